@@ -1,0 +1,50 @@
+"""Text from other programs: bytes in an encoding that nobody stated."""
+
+import codecs
+import re
+
+_SAMPLE_BYTES = 16 * 1024
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+
+def guess_encoding(data: bytes) -> str | None:
+    """The name of the likeliest codec, such as "gb18030" or "cp1252", or None for binary data.
+
+    A few words often fit several encodings, so nothing may be rewritten on the strength of the guess alone.
+    """
+    if b"\0" in data[:_SAMPLE_BYTES] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        sample = data[:_SAMPLE_BYTES]
+    else:
+        # Plain ASCII would outweigh one Chinese comment, and the escapes of colour codes would count as binary.
+        lines = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+        start = max(len(re.split(rb"[\x80-\xff]", lines, maxsplit=1)[0]) - 200, 0)
+        sample = lines[start : start + _SAMPLE_BYTES].replace(b"\x1b", b"")
+        if _is_utf_8(sample):
+            return "utf-8"
+    from chardet import EncodingEra, detect
+
+    name = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)["encoding"]
+    return name and codecs.lookup(name).name
+
+
+def _is_utf_8(sample: bytes) -> bool:
+    """chardet rules UTF-8 out at the first damaged byte, and logs have those where a write was cut short."""
+    beyond_ascii = re.sub(r"[\0-\x7f]+", "", sample.decode(errors="surrogateescape"))
+    return 5 * len(re.findall("[\udc80-\udcff]{1,3}", beyond_ascii)) <= len(_UNDECODED.sub("", beyond_ascii)) + 1
+
+
+def text_from(data: bytes) -> str:
+    """The text, without a byte order mark. Bytes that do not fit the encoding become U+FFFD."""
+    return data.decode(guess_encoding(data) or "utf-8", errors="replace").removeprefix("\ufeff")
+
+
+def readable(text: str) -> str:
+    """`text` with no lone surrogates, which stand for bytes that were not UTF-8. Other lines stay as they are."""
+    if text.isascii() or not _UNDECODED.search(text):
+        return text
+    lines = text.split("\n")
+    legacy = [number for number, line in enumerate(lines) if _UNDECODED.search(line)]
+    undecoded = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "?", "\n".join(lines[number] for number in legacy))
+    for number, line in zip(legacy, text_from(undecoded.encode(errors="surrogateescape")).split("\n"), strict=False):
+        lines[number] = line
+    return "\n".join(lines)

@@ -49,9 +49,10 @@ def test_an_undecodable_file_name_is_stored_and_comes_back(tmp_path):
         ('{"version": 2}', "newer mcptray"),
         ("{", "Repair it"),
         ("[]", "no format version"),
+        ('{"version": true}', "“version” must be a whole number"),
         ("[" * 100_000, "Repair it"),
     ],
-    ids=["newer", "cut", "no version", "deep"],
+    ids=["newer", "cut", "no version", "odd version", "deep"],
 )
 def test_a_file_that_we_cannot_use_is_refused_with_advice(tmp_path, content, message):
     (tmp_path / "file.json").write_text(content)

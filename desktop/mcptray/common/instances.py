@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from types import GenericAlias
+from typing import Any, Required, TypedDict
 from urllib.parse import quote, unquote
 
 from mcptray.common import stored
@@ -13,6 +14,15 @@ from mcptray.common.kinds import kinds
 from mcptray.common.secrets import Place, SecretStore
 
 FORMAT_VERSION = 1
+# By a setting's type. The others are stored as text.
+_STORED_AS = {"integer": int, "number": float, "boolean": bool}
+
+
+class _File(TypedDict, total=False):
+    kind: Required[str]
+    settings: dict[str, Any]
+    secrets: list[str]
+    revision: int
 
 
 @dataclass(frozen=True)
@@ -39,12 +49,17 @@ class Instances:
     def get(self, name: str) -> Instance | None:
         path = self._path(name)
         # Asked for Shop.json, Windows and macOS would open shop.json, and for con.json Windows opens the keyboard.
-        fields = stored.load(path, FORMAT_VERSION) if name in self.names() else {}
+        fields = stored.load(path, FORMAT_VERSION, _File) if name in self.names() else {}
         if not fields:
             return Instance(name, "system") if name == "system" else None
         settings = fields.get("settings", {})
-        if str(fields.get("kind")) not in kinds() or not isinstance(settings, dict):
-            raise stored.StoredFileError(tr("{path} does not describe a server. Repair it or move it away.", path=path))
+        if fields["kind"] not in kinds():
+            raise stored.damaged(path, tr("“kind” must be one of: {kinds}", kinds=", ".join(kinds())))
+        for setting in kinds()[fields["kind"]].fields:
+            if setting.key in settings:
+                one = _STORED_AS.get(setting.type, str)
+                shape = GenericAlias(list, one) if setting.multiple else one
+                stored.check(path, settings[setting.key], shape, f"settings.{setting.key}")
         return Instance(name, fields["kind"], settings, tuple(fields.get("secrets", ())), fields.get("revision", 0))
 
     def values(self, instance: Instance) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder
@@ -16,6 +16,13 @@ FORMAT_VERSION = 1
 _BUS = "DBUS_SESSION_BUS_ADDRESS"
 
 Place = Literal["keychain", "file"]
+
+
+class _File(TypedDict, total=False):
+    service: str
+    bus: str
+    keychain: list[str]
+    file: dict[str, str]
 
 
 class SecretStore:
@@ -70,7 +77,8 @@ class SecretStore:
     def _load(self) -> dict[str, Any]:
         # Named after the data folder, so that two homes that share a keychain keep their secrets apart.
         service = "mcptray-" + hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:12]
-        return {"service": service, "bus": "", "keychain": [], "file": {}} | stored.load(self.path, FORMAT_VERSION)
+        saved = stored.load(self.path, FORMAT_VERSION, _File)
+        return {"service": service, "bus": "", "keychain": [], "file": {}} | saved
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[dict[str, Any]]:

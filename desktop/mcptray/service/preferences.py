@@ -33,9 +33,8 @@ class PreferenceStore:
         self._path = host.data_dir / "preferences.json"
 
     def get(self) -> Preferences:
-        saved, defaults = stored.load(self._path, FORMAT_VERSION), Preferences()
-        usable = {f.name for f in fields(defaults) if isinstance(saved.get(f.name), type(getattr(defaults, f.name)))}
-        return replace(defaults, **{name: saved[name] for name in usable})
+        saved = stored.load(self._path, FORMAT_VERSION, Preferences)
+        return Preferences(**{it.name: saved[it.name] for it in fields(Preferences) if it.name in saved})
 
     def update(self, **changes: Any) -> Preferences:
         updated = replace(self.get(), **changes)

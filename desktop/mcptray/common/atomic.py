@@ -1,7 +1,9 @@
 """Writes that leave the old file or the new one, whenever they are interrupted."""
 
+import atexit
 import contextlib
 import os
+import re
 import stat
 import sys
 import time
@@ -12,6 +14,10 @@ StrPath = str | os.PathLike[str]
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.05
+_TEMPORARY_NAME = re.compile(r"\.mcptray-[0-9a-f]{12}\.tmp")
+# A temporary file that nobody has written for this long has lost its process.
+_LEFTOVER_SECONDS = 30
+_unfinished: set[str] = set()
 
 
 def when_free(action: Callable[[], T], attempts: int = 40) -> T:
@@ -39,41 +45,81 @@ def make_private_folder(path: StrPath) -> None:
 
 @contextlib.contextmanager
 def replacing(
-    path: StrPath, *, private: bool = False, last_look: Callable[[], None] = lambda: None
+    path: StrPath, *, private: bool = False, restrict: bool = False, last_look: Callable[[], None] = lambda: None
 ) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends without an error.
 
-    A symbolic link stays a link, and an existing file keeps its mode and owner. `private` applies to a new file.
-    `last_look` runs just before each try at the rename, and calls it off by raising.
+    A symbolic link stays a link, and an existing file keeps its mode and owner. `private` keeps a new file to its
+    owner, and `restrict` an existing one too. `last_look` runs just before each try at the rename, and calls it off by
+    raising.
     """
     target = os.path.realpath(path)
     try:
         old = os.stat(target)
     except FileNotFoundError:
         old = None
-    temporary = os.path.join(os.path.dirname(target), f".mcptray-{os.urandom(6).hex()}.tmp")
-    mode = 0o600 if private or old else 0o666
+    folder = os.path.dirname(target)
+    remove_leftovers(folder)
+    temporary = os.path.join(folder, f".mcptray-{os.urandom(6).hex()}.tmp")
+    mode = 0o600 if private or restrict or old else 0o666
+    unnamed = _open_unnamed(folder, mode)
 
     def rename() -> None:
         last_look()
+        if unnamed is not None:
+            # With a descriptor for a folder, which is ignored, Python calls linkat, and only that follows the link.
+            os.link(f"/proc/self/fd/{unnamed}", temporary, src_dir_fd=unnamed)
         os.replace(temporary, target)
 
+    def create(name: str, flags: int) -> int:
+        return os.open(name, flags, mode) if unnamed is None else os.dup(unnamed)
+
+    _unfinished.add(temporary)
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=create) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if sys.platform != "win32" and old:
-            with contextlib.suppress(PermissionError):
-                os.chown(temporary, old.st_uid, old.st_gid)
-            os.chmod(temporary, stat.S_IMODE(old.st_mode))
+            if sys.platform != "win32" and old:
+                with contextlib.suppress(PermissionError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode) & (0o700 if restrict else 0o7777))
         when_free(rename)
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+    finally:
+        _unfinished.discard(temporary)
+        if unnamed is not None:
+            os.close(unnamed)
 
 
-def write_atomically(path: StrPath, data: bytes, *, private: bool = False) -> None:
-    with replacing(path, private=private) as file:
+def write_atomically(path: StrPath, data: bytes, *, private: bool = False, restrict: bool = False) -> None:
+    with replacing(path, private=private, restrict=restrict) as file:
         file.write(data)
+
+
+def _open_unnamed(folder: str, mode: int) -> int | None:
+    """A file with no name yet, of which even SIGKILL leaves nothing. Most of Linux's file systems have them."""
+    if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+    return None
+
+
+@atexit.register
+def remove_unfinished() -> None:
+    """For a process that ends while another of its threads is writing."""
+    for temporary in list(_unfinished):
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+
+
+def remove_leftovers(folder: StrPath) -> None:
+    """Removes the copies that killed processes left. In a project, one could be committed with its secrets."""
+    with contextlib.suppress(OSError):
+        for name in filter(_TEMPORARY_NAME.fullmatch, os.listdir(folder)):
+            with contextlib.suppress(OSError):
+                if time.time() - os.lstat(leftover := os.path.join(folder, name)).st_mtime > _LEFTOVER_SECONDS:
+                    os.unlink(leftover)

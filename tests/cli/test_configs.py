@@ -145,7 +145,7 @@ def test_a_file_that_cannot_be_written_does_not_hold_up_an_install_in_another(sa
 def test_notes_of_a_later_release_are_left_alone_and_named(sandbox):
     sandbox.write(CURSOR, {"mcpServers": {"notes": NOTES}})
     sandbox.run("list")
-    (seen,) = sandbox.data_dir.glob("seen/*")
+    (seen,) = sandbox.data_dir.glob("seen/*.json")
     seen.write_text(later := '{"version": 2}')
 
     assert f"{seen} was written by a newer mcptray" in sandbox.run("list").stderr
@@ -160,7 +160,7 @@ def test_notes_of_a_later_release_are_left_alone_and_named(sandbox):
     [
         ("preferences.json", {"version": 2}, "newer mcptray"),
         ("history.json", {"version": 2}, "newer mcptray"),
-        ("parked.json", {"version": 2}, "newer mcptray"),
+        ("parked.json", {"version": 3}, "newer mcptray"),
         ("parked.json", {"version": 1, "files": {"cursor": {"old": {"text": "{"}}}}, "damaged"),
     ],
 )

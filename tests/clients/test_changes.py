@@ -223,7 +223,7 @@ def test_a_write_by_the_client_during_ours_is_kept(sandbox, configs, config_file
     real_fsync = os.fsync
 
     def fsync(descriptor):
-        if any(file.path.parent.glob(".mcptray-*")) and b"theirs" not in file.path.read_bytes():
+        if (sandbox.data_dir / "history.json").exists() and b"theirs" not in file.path.read_bytes():
             sandbox.write(file.path, OLD | {"theirs": 1})
         real_fsync(descriptor)
 

@@ -30,23 +30,34 @@ def record_command(
 
 
 @click.command("detach")
+@click.option("--yes", is_flag=True, help="Do not ask, even if servers will stop working.")
 @change_options
 @click.pass_obj
-def detach_command(service: Service, dry_run: bool, restart: bool) -> None:
+def detach_command(service: Service, yes: bool, dry_run: bool, restart: bool) -> None:
     """Take mcptray out of every client, before you uninstall it.
 
-    Recorded entries get their own command back, and bundled servers are removed.
+    It first says which servers will stop working. Recorded entries get their own command back, bundled servers are
+    removed, and disabled entries are saved outside the data folder.
     """
-    plans, unreadable, failed = service.recording.plan_detach(), service.recording.unreadable_files(), False
-    for plan in plans:
+    detachment = service.detaching.plan()
+    if detachment.is_empty:
+        output.result(tr("No client uses mcptray."))
+    if detachment.notice:
+        output.message(detachment.notice, "warning")
+    if not dry_run:
+        if detachment.losses and not yes and output.is_interactive():
+            click.confirm(tr("Take mcptray out of every client?"), abort=True, err=True)
+        service.detaching.save_disabled(detachment)
+        for path in detachment.disabled:
+            output.result(tr("Saved disabled servers in {path}", path=path), "good")
+    failed = False
+    for plan in detachment.plans:
         try:
             carry_out(service, plan, dry_run=dry_run, restart=restart)
         except McptrayError as error:  # One locked file must not keep mcptray in all the others.
             output.error(str(error))
             failed = True
-    for file in unreadable:
-        output.error(tr("{path} cannot be read, and may still name mcptray. Run `mcptray doctor`.", path=file.path))
-    if failed or unreadable:
+    for fault in detachment.faults:
+        output.error(fault)
+    if failed or detachment.faults:
         raise click.exceptions.Exit(1)
-    if not plans:
-        output.result(tr("No client uses mcptray."))

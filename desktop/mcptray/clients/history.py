@@ -4,12 +4,12 @@ import contextlib
 import hashlib
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.parking import Parked, damaged
+from mcptray.clients.parking import Parked, parked_from
 from mcptray.clients.plan import Plan
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
@@ -21,10 +21,29 @@ from mcptray.system.host import Host
 FORMAT_VERSION = 1
 MAX_CHANGES = 100
 MAX_BACKUP_BYTES = 256 * 1024 * 1024
-_FIELDS = {
-    "id", "time", "client", "path", "project", "summary", "names", "before", "after", "size", "parked_before", "undoes",
-    "unaware_pids",
-}  # fmt: skip
+
+
+class _Record(TypedDict):
+    id: int
+    time: float
+    client: str
+    path: str
+    project: str | None
+    summary: str
+    names: list[str]
+    before: str | None
+    after: str | None
+    size: int
+    parked_before: dict[str, Parked | None]
+    undoes: int | None
+    unaware_pids: list[int]
+    secrets: NotRequired[list[str]]
+
+
+class _Stored(TypedDict):
+    changes: NotRequired[list[_Record]]
+    # The copies that were in `backups/` when this history began. They are never deleted.
+    inherited: NotRequired[list[str]]
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,7 @@ class History:
     def __init__(self, host: Host) -> None:
         self._path = host.data_dir / "history.json"
         self._backups = host.data_dir / "backups"
+        self._new_copies: list[str] = []
 
     def changes(self) -> list[Change]:
         """Newest first."""
@@ -68,7 +88,9 @@ class History:
         return tuple({secret for record in self._records() for secret in record.get("secrets", ())})
 
     def add(self, plan: Plan, parked_before: Mapping[str, Parked | None], unaware_pids: Sequence[int]) -> int:
-        records = self._records()
+        records, self._new_copies = self._records(), []
+        if not records and (inherited := sorted(copy.name for copy in self._backups.glob("*"))):
+            stored.save(self._path, FORMAT_VERSION, {"inherited": inherited})
         change_id: int = records[-1]["id"] + 1 if records else 1
         record = {
             "id": change_id,
@@ -93,36 +115,42 @@ class History:
     def discard(self, change_id: int) -> None:
         """Forgets a change that could not be written after all."""
         self._save([record for record in self._records() if record["id"] != change_id])
+        self._delete(self._new_copies)
 
     def trim(self) -> None:
+        """Deletes only the copies of the changes that it drops. Those of a history that was moved away stay."""
         records = self._records()
         kept = records[-MAX_CHANGES:]
         while len(kept) > 1 and sum(record["size"] for record in kept) > MAX_BACKUP_BYTES:
             del kept[0]
         if kept != records:
             self._save(kept)
-        needed = {record[side] for record in kept for side in ("before", "after")}
-        for copy in self._backups.glob("*"):
-            if copy.name not in needed:
-                with contextlib.suppress(OSError):
-                    copy.unlink()
+            self._delete(_copies_of(records) - _copies_of(kept) - set(self._load().get("inherited", ())))
+
+    def _delete(self, names: Iterable[str]) -> None:
+        for name in names:
+            with contextlib.suppress(OSError, ValueError):
+                (self._backups / Path(name).name).unlink()
+
+    def _load(self) -> dict[str, Any]:
+        return stored.load(self._path, FORMAT_VERSION, _Stored)
 
     def _records(self) -> list[dict[str, Any]]:
-        records = stored.load(self._path, FORMAT_VERSION).get("changes", [])
-        if not isinstance(records, list) or not all(isinstance(it, dict) and it.keys() >= _FIELDS for it in records):
-            raise damaged(self._path)
+        records: list[dict[str, Any]] = self._load().get("changes", [])
         return records
 
     def _save(self, records: list[dict[str, Any]]) -> None:
-        stored.save(self._path, FORMAT_VERSION, {"changes": records})
+        stored.save(self._path, FORMAT_VERSION, self._load() | {"changes": records})
 
     def _keep(self, file: ConfigFile, content: bytes | None) -> str | None:
         if content is None:
             return None
         # Named by content, so that one change's result and the next one's backup are one file.
-        copy = self._backups / f"{file.client}-{hashlib.sha256(content).hexdigest()[:16]}{file.path.suffix}"
+        copy = self._backups / f"{file.client}-{_digest(content)}{file.path.suffix}"
         try:
             if not copy.exists():
+                self._new_copies.append(copy.name)
+            if copy.name in self._new_copies or copy.read_bytes() != content:
                 make_private_folder(self._backups)
                 write_atomically(copy, content, private=True)
         except OSError as error:
@@ -141,7 +169,7 @@ class History:
             tuple(record["names"]),
             record["before"] and self._backups / record["before"],
             record["after"] and self._backups / record["after"],
-            {name: kept and Parked(**kept) for name, kept in record["parked_before"].items()},
+            {name: kept and parked_from(kept) for name, kept in record["parked_before"].items()},
             record["undoes"],
             undone,
             tuple(record["unaware_pids"]),
@@ -154,13 +182,28 @@ def _holds(content: bytes | None, secret: str) -> bool:
     return any(text.encode(errors="replace") in (content or b"") for text in spellings)
 
 
+def _copies_of(records: Iterable[Mapping[str, Any]]) -> set[str]:
+    return {record[side] for record in records for side in ("before", "after") if record[side]}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def contents(change: Change) -> tuple[bytes | None, bytes | None]:
-    """The file before and after the change."""
-    try:
-        before, after = (copy.read_bytes() if copy else None for copy in (change.backup, change.result))
-    except OSError as error:
-        raise McptrayError(
-            tr("The backup {path} cannot be read: {reason}", path=error.filename, reason=error.strerror),
-            tr("Nothing was changed. Edit {path} by hand instead.", path=change.file.path),
-        ) from error
-    return before, after
+    """The file before and after the change. Raises if a copy is missing, or lacks the digest in its name."""
+    remedy = tr("Nothing was changed. Edit {path} by hand instead.", path=change.file.path)
+
+    def verified(copy: Path | None) -> bytes | None:
+        if copy is None:
+            return None
+        try:
+            content = copy.read_bytes()
+        except OSError as error:
+            title = tr("The backup {path} cannot be read: {reason}", path=copy, reason=error.strerror)
+            raise McptrayError(title, remedy) from error
+        if _digest(content) not in copy.name:
+            raise McptrayError(tr("The backup {path} is damaged: it is not what was saved.", path=copy), remedy)
+        return content
+
+    return verified(change.backup), verified(change.result)

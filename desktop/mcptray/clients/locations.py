@@ -1,6 +1,7 @@
 """Where each client keeps the user's own file. A function returns the file that is read, then any that are not."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from mcptray.system.host import Host
@@ -72,3 +73,10 @@ def opencode(host: Host) -> list[Path]:
 def json_or_jsonc(path: Path) -> Path:
     commented = path.with_suffix(".jsonc")
     return commented if os.path.exists(commented) and not os.path.exists(path) else path
+
+
+def former_places(host: Host, user_files: Callable[[Host], list[Path]], path: Path) -> list[Path]:
+    """Where the file at `path` was before its client moved it, as Claude Desktop and Windsurf do when upgraded."""
+    current, *others = user_files(host)
+    # The two files of VS Code belong to two editions, which run side by side.
+    return others if path == current and user_files is not vscode else []

@@ -1,8 +1,9 @@
 """Plans each kind of change from what a file holds now."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from mcptray.clients import checks
@@ -10,9 +11,11 @@ from mcptray.clients.draft import ABSENT, Draft, with_value, without_empty
 from mcptray.clients.history import History, contents
 from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.plan import Plan
-from mcptray.clients.reading import Snapshot, client_warnings, read_content, snapshot_of
+from mcptray.clients.reading import Snapshot, client_warnings, is_blank, snapshot_of
 from mcptray.clients.reversal import take_back
-from mcptray.clients.table import servers_path
+from mcptray.clients.settling import is_damaged, settled_content
+from mcptray.clients.table import client_by_id, servers_path
+from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.i18n import tr
 from mcptray.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.model import ConfigFile, Entry
@@ -25,12 +28,13 @@ _STEPS_BACK = 4
 class _Servers:
     """A file's servers under edit. Hides how its client switches one off: by a flag, by a list, or not at all."""
 
-    def __init__(self, file: ConfigFile, parking: Parking) -> None:
-        self.snapshot = snapshot_of(file, read_content(file.path))
+    def __init__(self, file: ConfigFile, parking: Parking, seen: SeenEntries) -> None:
+        self.snapshot = snapshot_of(file, settled_content(seen, file))
         self.client = self.snapshot.client
         self.draft = Draft(self.snapshot)
         self._stored = parking.of(file)
         self._parked = dict(self._stored)
+        self.warnings: list[str] = []
 
     def get(self, name: str) -> Entry | None:
         """As it was before any edit."""
@@ -61,10 +65,12 @@ class _Servers:
                 tr("Run `{command}`, then try again.", command=f"{self.client.commands[0]} mcp enable {name}"),
             )
         if not (entry.enabled or dialect.off_flags or dialect.off_list):
-            self._parked[name] = self.draft.park(name)
+            self._park(name)
 
     def remove(self, name: str) -> None:
-        self._parked.pop(name, None)
+        # A disabled entry that the one in the file hides is another server, and stays.
+        if not self._hides_another(name):
+            self._parked.pop(name, None)
         if name in self.draft.servers:
             self.draft.set((*self.draft.table, name), ABSENT)
             self.draft.list_as_off(name, False)
@@ -81,6 +87,21 @@ class _Servers:
         names = self._stored.keys() | self._parked.keys()
         return {name: self._parked.get(name) for name in names if self._parked.get(name) != self._stored.get(name)}
 
+    def _hides_another(self, name: str) -> bool:
+        """Whether the file has an entry under the name of a different, disabled one."""
+        in_file = self.snapshot.servers
+        return name in in_file and name in self._parked and self._parked[name].raw != in_file[name]
+
+    def _park(self, name: str) -> None:
+        if self._hides_another(name):
+            taken = self._parked.keys() | self.draft.servers.keys()
+            spare = next(it for number in itertools.count(2) if (it := f"{name}-{number}") not in taken)
+            self._parked[spare] = self._parked[name]
+            self.warnings.append(
+                tr("Another {name} was already disabled here. It is kept as {spare}.", name=name, spare=spare)
+            )
+        self._parked[name] = self.draft.park(name)
+
     def _unpark(self, name: str) -> None:
         if name not in self.draft.servers and name in self._parked:
             self.draft.unpark(name, self._parked.pop(name))
@@ -90,10 +111,11 @@ class Planner:
     def __init__(self, host: Host) -> None:
         self._parking = Parking(host)
         self._history = History(host)
+        self._seen = SeenEntries(host)
 
     def put(self, file: ConfigFile, entry: Entry, *, overwrite: bool, summary: str, base: Entry | None = None) -> Plan:
         """`base` is the entry that an earlier form of this plan meant to replace."""
-        servers = _Servers(file, self._parking)
+        servers = _Servers(file, self._parking, self._seen)
         client, name, old = servers.client, entry.name, servers.get(entry.name)
         if old is None:
             checks.check_name(client, name)
@@ -123,13 +145,13 @@ class Planner:
         return plan.with_warnings(checks.entry_warnings(file, entry)) if is_new else plan
 
     def remove(self, file: ConfigFile, name: str) -> Plan:
-        servers = _Servers(file, self._parking)
+        servers = _Servers(file, self._parking, self._seen)
         servers.remove(name)
         summary = tr("Removed {name} from {client}", name=name, client=servers.client.title)
         return self._plan(servers, summary, (name,), lambda: self.remove(file, name))
 
     def switch(self, file: ConfigFile, name: str, enabled: bool) -> Plan:
-        servers = _Servers(file, self._parking)
+        servers = _Servers(file, self._parking, self._seen)
         if (entry := servers.require(name)).enabled != enabled:
             servers.put(replace(entry, enabled=enabled))
         if enabled:
@@ -139,7 +161,7 @@ class Planner:
         return self._plan(servers, summary, (name,), lambda: self.switch(file, name, enabled))
 
     def rename(self, file: ConfigFile, old: str, new: str) -> Plan:
-        servers = _Servers(file, self._parking)
+        servers = _Servers(file, self._parking, self._seen)
         title = servers.client.title
         servers.require(old)
         checks.check_name(servers.client, new)
@@ -153,7 +175,7 @@ class Planner:
         return self._plan(servers, summary, (old, new), lambda: self.rename(file, old, new))
 
     def restore(self, file: ConfigFile, entries: Mapping[str, Any]) -> Plan:
-        servers = _Servers(file, self._parking)
+        servers = _Servers(file, self._parking, self._seen)
         for name, raw in entries.items():
             if not servers.get(name):
                 servers.draft.set((*servers.draft.table, name), raw)
@@ -162,7 +184,7 @@ class Planner:
 
     def keep(self, file: ConfigFile, entries: Mapping[str, Any] | None = None) -> Plan:
         """An empty plan that, made again after the client has overwritten the file, puts today's servers back."""
-        servers = _Servers(file, self._parking)
+        servers = _Servers(file, self._parking, self._seen)
         kept = servers.snapshot.servers if entries is None else entries
         if kept != servers.snapshot.servers:
             servers.draft.set(servers.draft.table, kept)
@@ -170,10 +192,44 @@ class Planner:
         return self._plan(servers, summary, (), lambda: self.keep(file, kept))
 
     def rewrite(self, file: ConfigFile, rewrite: Callable[[bytes], bytes], summary: str) -> Plan:
-        before = read_content(file.path)
+        before = settled_content(self._seen, file, repairing=True)
         after = rewrite(before or b"")
         result = snapshot_of(file, after if after or before is not None else None)
-        plan = Plan(file, summary, before, result.content, lambda: self.rewrite(file, rewrite, summary))
+
+        def again() -> Plan:
+            if not is_blank(before):
+                settled_content(self._seen, file)  # A repair of content must not be applied to a blank.
+            return self.rewrite(file, rewrite, summary)
+
+        plan = Plan(file, summary, before, result.content, again)
+        return plan.with_faults(client_warnings(result)).with_secrets(self._history.secrets())
+
+    def restore_file(self, file: ConfigFile, without: Collection[str] = ()) -> Plan:
+        """Gives a blank or cut-off file the content that it last had, less the servers named in `without`."""
+        if (last := self._seen.last_seen(file)) is None:
+            raise NotFoundError(tr("mcptray has no earlier copy of {path}.", path=file.path))
+        draft = Draft(snapshot_of(file, last.content))
+        for name in draft.servers.keys() & without:
+            draft.set((*draft.table, name), ABSENT)
+        summary = tr("Restored the config file of {client}", client=client_by_id(file.client).title)
+        return self._replace_damaged(file, draft.finish(), summary, ())
+
+    def start_afresh(self, file: ConfigFile) -> Plan:
+        """Accepts that a blank file has lost its content. Its servers are no longer offered for restoring."""
+        client, last = client_by_id(file.client), self._seen.last_seen(file)
+        empty = snapshot_of(file, b"{}\n" if client.syntax == "json" else f"[{client.key}]\n".encode())
+        summary = tr("Started the config file of {client} afresh", client=client.title)
+        plan = self._replace_damaged(file, empty, summary, last.names if last else ())
+        kept = tr("What it held before is kept in {path}.", path=self._seen.aside_path(file))
+        return plan.with_warnings([kept] if last and is_blank(plan.before) else [])
+
+    def _replace_damaged(self, file: ConfigFile, result: Snapshot, summary: str, names: tuple[str, ...]) -> Plan:
+        """Refuses once the file is whole again, as when its client has finished saving."""
+        before = settled_content(self._seen, file, repairing=True)
+        if before is not None and not is_damaged(file, before):
+            raise McptrayError(tr("{path} has content again, and was left as it is.", path=file.path))
+        again = partial(self._replace_damaged, file, result, summary, names)
+        plan = Plan(file, summary, before, result.content, again, names=names)
         return plan.with_faults(client_warnings(result)).with_secrets(self._history.secrets())
 
     def _plan(self, servers: _Servers, summary: str, names: tuple[str, ...], again: Callable[[], Plan]) -> Plan:
@@ -181,6 +237,7 @@ class Planner:
         if result is not old and len(names) == 1:
             result = self._as_it_once_was(old, result, names[0]) or result
         plan = Plan(old.file, summary, old.content, result.content, again, (), names, servers.parking_changes())
+        plan = plan.with_warnings(servers.warnings)
         return plan.with_faults(client_warnings(result)).with_secrets(self._history.secrets())
 
     def _as_it_once_was(self, current: Snapshot, planned: Snapshot, name: str) -> Snapshot | None:

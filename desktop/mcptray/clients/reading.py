@@ -98,6 +98,11 @@ def read_content(path: Path) -> bytes | None:
         raise BrokenFileError(title, tr("Check the permissions of the file and of its folder.")) from error
 
 
+def is_blank(content: bytes | None) -> bool:
+    """Whether a file exists and holds only white space, a byte order mark, or the zeros that a power cut leaves."""
+    return content is not None and not content.strip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")
+
+
 def snapshot_of(file: ConfigFile, content: bytes | None) -> Snapshot:
     """Raises BrokenFileError. Only a missing or blank file counts as empty."""
     client = client_by_id(file.client)

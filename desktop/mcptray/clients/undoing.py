@@ -5,32 +5,36 @@ from typing import Any
 
 from mcptray.clients.draft import ABSENT, Draft
 from mcptray.clients.history import Change, History, contents
-from mcptray.clients.parking import Parking
+from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.plan import Plan
 from mcptray.clients.reading import BrokenFileError, Snapshot, client_warnings, read_content, snapshot_of
 from mcptray.clients.reversal import take_back
+from mcptray.clients.settling import settled_content
+from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.i18n import tr
 from mcptray.documents.document import value_at
 from mcptray.documents.syntax import KeyPath
 from mcptray.errors import McptrayError, NotFoundError
 
 
-def plan_undo(history: History, parking: Parking, change_id: int | None) -> Plan:
-    change = _find(history.changes(), change_id)
+def plan_undo(history: History, parking: Parking, seen: SeenEntries, change_id: int | None) -> Plan:
+    changes = history.changes()
+    change = _find(changes, change_id)
     file, (before, after) = change.file, contents(change)
-    current = read_content(file.path)
+    current = settled_content(seen, file, repairing=read_content(file.path) == after)
     result = before if current in (before, after) else _merged(change, snapshot_of(file, current), before, after)
     try:
         faults = client_warnings(snapshot_of(file, result))
     except BrokenFileError as error:
         faults = [error.title]
     parked = parking.of(file)
+    _require_parked_unchanged(change, changes, parked)
     return Plan(
         file,
         tr("Undid “{change}”", change=change.summary),
         current,
         result,
-        lambda: plan_undo(history, parking, change.id),
+        lambda: plan_undo(history, parking, seen, change.id),
         names=change.names,
         parking={name: kept for name, kept in change.parked_before.items() if kept != parked.get(name)},
         undoes=change.id,
@@ -52,6 +56,15 @@ def _find(changes: list[Change], change_id: int | None) -> Change:
     if change.undone:
         raise McptrayError(tr("“{change}” is already undone.", change=change.summary))
     return change
+
+
+def _require_parked_unchanged(change: Change, changes: list[Change], parked: dict[str, Parked]) -> None:
+    """Undoing must not overwrite or drop an entry that was disabled later under the same name."""
+    for name, kept in change.parked_before.items():
+        later = [it for it in changes if it.id > change.id and it.file == change.file and name in it.parked_before]
+        # The first change after this one recorded what this one had left.
+        if later and (now := parked.get(name)) and now not in (kept, later[-1].parked_before[name]):
+            raise _refusal(change, name)
 
 
 def _merged(change: Change, current: Snapshot, before: bytes | None, after: bytes | None) -> bytes | None:

@@ -1,16 +1,20 @@
-"""Notices entries that left a client's file without our doing. Those last seen in each file are kept in `seen/`."""
+"""What each client's file held when we last saw it, kept in `seen/`, to notice what left it without our doing."""
 
 import contextlib
 import json
+import os
 import zlib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.parking import damaged, file_key
+from mcptray.clients.parking import file_key
+from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
+from mcptray.clients.table import client_by_id, is_shared, servers_path
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
+from mcptray.documents.document import set_value
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
@@ -26,6 +30,19 @@ class Vanished:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.entries)
+
+
+@dataclass(frozen=True)
+class LastSeen:
+    """A whole file, as it was when it last had content."""
+
+    content: bytes = field(repr=False)
+    # Its servers.
+    names: tuple[str, ...]
+
+
+class _Stored(TypedDict):
+    entries: NotRequired[dict[str, Any]]
 
 
 class SeenEntries:
@@ -63,22 +80,57 @@ class SeenEntries:
     def forget(self, file: ConfigFile, names: Collection[str]) -> None:
         self._save(file, {name: raw for name, raw in self._load(file).items() if name not in names})
 
+    def last_seen(self, file: ConfigFile) -> LastSeen | None:
+        """None if the file was never seen with content, or was emptied on purpose."""
+        with contextlib.suppress(BrokenFileError):
+            if (content := read_content(self._copy(file))) is not None:
+                return None if is_blank(content) else LastSeen(content, tuple(snapshot_of(file, content).servers))
+        # With no usable copy, as after an upgrade, the entries are all that is known.
+        with contextlib.suppress(stored.StoredFileError):
+            whole = file if is_shared(file) else replace(file, project=None)
+            if entries := self._load(whole):
+                text = set_value("", client_by_id(file.client).syntax, servers_path(whole), entries)
+                return LastSeen(text.encode(errors="backslashreplace"), tuple(entries))
+        return None
+
+    def copy_file(self, file: ConfigFile) -> None:
+        """Keeps the file as it is now, unless it is missing, blank or broken."""
+        with contextlib.suppress(BrokenFileError):
+            content = read_content(file.path)
+            if content and not is_blank(content) and content != read_content(self._copy(file)):
+                snapshot_of(file, content)
+                self._write(self._copy(file), content)
+
+    def set_aside(self, file: ConfigFile) -> None:
+        """The file was emptied on purpose, so it is no longer expected to have content."""
+        if last := self.last_seen(file):
+            self._write(self.aside_path(file), last.content)
+            self._write(self._copy(file), b"")
+
+    def aside_path(self, file: ConfigFile) -> Path:
+        return self._copy(file).with_suffix(".emptied")
+
+    def _copy(self, file: ConfigFile) -> Path:
+        """By path alone, since the sections of one file share it."""
+        return self._folder / f"{file.client}-{zlib.crc32(os.fsencode(file.path)):08x}.copy"
+
     def _path(self, file: ConfigFile) -> Path:
         key = f"{file_key(file)}:{file.path}".encode(errors="backslashreplace")
         return self._folder / f"{file.client}-{zlib.crc32(key):08x}.json"
 
     def _load(self, file: ConfigFile) -> dict[str, Any]:
-        path = self._path(file)
-        if not isinstance(entries := stored.load(path, FORMAT_VERSION).get("entries", {}), dict):
-            raise damaged(path)
+        entries: dict[str, Any] = stored.load(self._path(file), FORMAT_VERSION, _Stored).get("entries", {})
         return entries
 
     def _save(self, file: ConfigFile, entries: Mapping[str, Any]) -> None:
         # Not by `stored.save`, whose indenting takes seconds for a very large file.
         text = _as_json({"version": FORMAT_VERSION, "path": str(file.path), "entries": entries})
+        self._write(self._path(file), text.encode())
+
+    def _write(self, path: Path, content: bytes) -> None:
         with contextlib.suppress(OSError):
             make_private_folder(self._folder)
-            write_atomically(self._path(file), text.encode(), private=True)
+            write_atomically(path, content, private=True)
 
 
 def _as_json(data: Any) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,8 @@ from filelock import FileLock, Timeout
 from mcptray.clients.history import History
 from mcptray.clients.parking import Parking
 from mcptray.clients.plan import Applied, Plan
-from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
+from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
+from mcptray.clients.settling import busy_error
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.atomic import make_private_folder, replacing, when_free
@@ -44,10 +44,7 @@ def write_plan(host: Host, plan: Plan, before_writing: Callable[[], None], unawa
             with contextlib.suppress(_ChangedMeanwhileError):
                 change_id = _commit(host, plan, unaware_pids)
                 return Applied(plan.file, plan.summary, change_id, _advice(plan), plan.warnings, plan.is_unreadable)
-    raise McptrayError(
-        tr("Another program keeps changing {path}.", path=plan.file.path),
-        tr("Nothing was changed. Close that client, then try again."),
-    )
+    raise busy_error(plan.file)
 
 
 @contextlib.contextmanager
@@ -69,6 +66,7 @@ def _locked(host: Host) -> Iterator[None]:
 def _commit(host: Host, plan: Plan, unaware_pids: Sequence[int]) -> int:
     """In this order, a kill between any two steps loses nothing: an entry is in the file, parked, or both."""
     history, parking, file = History(host), Parking(host), plan.file
+    parking.migrate()
     parked = parking.of(file)
     parked_before = {name: parked.get(name) for name in plan.parking}
     change_id = history.add(plan, parked_before, unaware_pids)
@@ -100,7 +98,6 @@ def _replace_content(plan: Plan) -> None:
             when_free(lambda: _remove(plan, target))
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        _remove_leftovers(target.parent)
         with replacing(target, private=not is_shared(plan.file), last_look=lambda: _require_unchanged(plan)) as file:
             file.write(plan.after)
     except OSError as error:
@@ -110,14 +107,6 @@ def _replace_content(plan: Plan) -> None:
 def _remove(plan: Plan, target: Path) -> None:
     _require_unchanged(plan)
     target.unlink()
-
-
-def _remove_leftovers(folder: Path) -> None:
-    """A kill leaves our unfinished copy behind, and in a project it could be committed with its secrets."""
-    for leftover in folder.glob(".mcptray-*.tmp"):
-        with contextlib.suppress(OSError):
-            if time.time() - leftover.stat().st_mtime > _LOCK_SECONDS:
-                leftover.unlink()
 
 
 def _require_unchanged(plan: Plan) -> None:
@@ -143,6 +132,9 @@ def _note_entries(seen: SeenEntries, plan: Plan) -> None:
         except BrokenFileError:
             return {}
 
+    if plan.after is None or is_blank(plan.after) or is_blank(plan.before):
+        seen.set_aside(plan.file)
+    seen.copy_file(plan.file)
     seen.observe(plan.file, servers(plan.after), forget={*servers(plan.before), *plan.names})
 
 

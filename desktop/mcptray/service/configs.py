@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from mcptray.clients import files
 from mcptray.clients.parking import Parking
-from mcptray.clients.reading import Listing
+from mcptray.clients.reading import Listing, is_blank, read_content
 from mcptray.clients.table import CLIENTS, client_by_id
-from mcptray.clients.vanishing import SeenEntries, Vanished
+from mcptray.clients.vanishing import LastSeen, SeenEntries, Vanished
 from mcptray.common.i18n import tr
 from mcptray.errors import NotFoundError
 from mcptray.model import ConfigFile, Entry, Installed
@@ -129,7 +129,7 @@ class ConfigService:
     def plan_undo(self, change_id: int | None = None) -> Plan:
         from mcptray.clients.undoing import plan_undo
 
-        return plan_undo(self._history, self._parking, change_id)
+        return plan_undo(self._history, self._parking, self._seen, change_id)
 
     def plan_restore(self, file: ConfigFile, names: Iterable[str] = ()) -> Plan:
         """Puts back the named entries that vanished from a file, or all of them."""
@@ -137,7 +137,21 @@ class ConfigService:
         wanted = list(names) or list(gone)
         if unknown := [name for name in wanted if name not in gone]:
             raise NotFoundError(tr("{name} has not vanished from {path}.", name=unknown[0], path=file.path))
+        if is_blank(read_content(file.path)) and self.last_seen(file):
+            return self._planner.restore_file(file, without=gone.keys() - wanted)
         return self._planner.restore(file, {name: gone[name] for name in wanted})
+
+    def last_seen(self, file: ConfigFile) -> LastSeen | None:
+        """What the file held when it last had content. While it is blank and this is not None, edits are refused."""
+        return self._seen.last_seen(file)
+
+    def plan_restore_file(self, file: ConfigFile) -> Plan:
+        """Gives a blank or cut-off file the content that it was last seen with."""
+        return self._planner.restore_file(file)
+
+    def plan_start_afresh(self, file: ConfigFile) -> Plan:
+        """Makes a blank file a valid, empty one."""
+        return self._planner.start_afresh(file)
 
     def apply(self, plan: Plan) -> Applied:
         """If the file has changed since the plan was made, the plan is made again."""
@@ -196,6 +210,8 @@ class ConfigService:
         `on_fault` is told of each file for which our notes cannot be read.
         """
         listings = self.listings() if listings is None else listings
+        for file in {it.file.path: it.file for it in listings if remember and it.exists and not it.error}.values():
+            self._seen.copy_file(file)
         found = (Vanished(it.file, self._vanished_from(it, remember, on_fault)) for it in listings)
         return [vanished for vanished in found if vanished.entries]
 
@@ -205,7 +221,10 @@ class ConfigService:
     def dismiss(self, file: ConfigFile, names: Iterable[str] = ()) -> None:
         """Stops offering to restore the named entries of a file, or all of them."""
         gone = self._vanished_from(self.read(file))
-        self._seen.forget(file, gone.keys() & (set(names) or gone.keys()))
+        dismissed = gone.keys() & (set(names) or gone.keys())
+        if gone and dismissed == gone.keys() and is_blank(read_content(file.path)):
+            self._seen.set_aside(file)
+        self._seen.forget(file, dismissed)
 
     def watch(self, on_change: Callable[[], None]) -> Callable[[], None]:
         """Calls `on_change`, on another thread, when `listings` or `history` may differ. Returns what stops it."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mcptray.service.bundled import BundledService
     from mcptray.service.configs import ConfigService
     from mcptray.service.desktop import DesktopService
+    from mcptray.service.detaching import DetachService
     from mcptray.service.doctor import DoctorService
     from mcptray.service.inspector import InspectorService
     from mcptray.service.installing import InstallService
@@ -66,6 +67,12 @@ class Service:
         from mcptray.service.recording import RecordingService
 
         return RecordingService(self)
+
+    @cached_property
+    def detaching(self) -> DetachService:
+        from mcptray.service.detaching import DetachService
+
+        return DetachService(self.host, self.configs, self.recording)
 
     @cached_property
     def logs(self) -> LogService:

@@ -52,26 +52,6 @@ class RecordingService:
         lost = tr("The relay was also mending {name}. Without it, the client may lose its tools.", name=entry.name)
         return plan.with_warnings([lost] if invocation.mends else [])
 
-    def plan_detach(self) -> list[Plan]:
-        """A plan for each entry that needs mcptray. Apply them in order: each is made again from the file as it is."""
-        from mcptray.bridge.entries import without_bridge
-
-        configs, plans = self._service.configs, []
-        for installed in (server for listing in configs.listings() for server in listing.servers):
-            entry, invocation = installed.entry, relay_invocation(installed.entry)
-            plain = without_relay(entry)
-            if invocation and invocation.is_bundled:
-                plans.append(configs.plan_remove(installed.file, entry.name))
-            elif (remote := without_bridge(self._host, plain)) != plain:
-                plans.append(self._plan_without_bridge(installed, remote))
-            elif invocation:
-                plans.append(self.plan_record(installed, on=False))
-        return plans
-
-    def unreadable_files(self) -> list[ConfigFile]:
-        """The files that `plan_detach` cannot look into."""
-        return [listing.file for listing in self._service.configs.listings() if listing.error]
-
     def _plan_on(self, installed: Installed) -> Plan:
         entry, file = installed.entry, installed.file
         if entry.is_remote or not entry.command:
@@ -106,16 +86,6 @@ class RecordingService:
                             return plain
                         return replace(plain, command=earlier.entry.command, args=earlier.entry.args)
         return plain
-
-    def _plan_without_bridge(self, installed: Installed, remote: Entry) -> Plan:
-        file = installed.file
-        if remote.transport in client_by_id(file.client).dialect.transports:
-            summary = tr("Connected {client} straight to {name}", name=remote.name, client=_title(file))
-            plan = self._service.configs.plan_put(file, remote, replace=True, summary=summary)
-            exposed = tr("The headers of {name} are now in {path} as plain text.", name=remote.name, path=file.path)
-            return plan.with_warnings([exposed] if remote.headers else [])
-        gone = tr("{client} cannot reach {name} without mcptray.", client=_title(file), name=remote.name)
-        return self._service.configs.plan_remove(file, remote.name).with_warnings([gone])
 
 
 def _title(file: ConfigFile) -> str:

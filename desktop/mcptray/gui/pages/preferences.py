@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from mcptray import __version__
-from mcptray.clients.plan import Plan
 from mcptray.common.i18n import LANGUAGES, tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.pages.page import Page, Shared, titled
@@ -14,8 +13,9 @@ from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, text_box
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.dialogs import confirm
-from mcptray.gui.widgets.layout import STRETCH, Part, card, column, row, scrolling
+from mcptray.gui.widgets.layout import STRETCH, Part, card, column, holder, row, scrolling
 from mcptray.gui.widgets.text import label
+from mcptray.service.detaching import Detachment
 from mcptray.service.preferences import PUBLIC_REGISTRY
 
 
@@ -99,15 +99,27 @@ class PreferencesPage(Page):
         self.context.preferences_changed.emit()
 
     def _plan_detach(self) -> None:
-        self.context.run(self, self.context.service.recording.plan_detach, self._ask_to_detach)
+        self.context.run(self, self.context.service.detaching.plan, self._ask_to_detach)
 
-    def _ask_to_detach(self, plans: list[Plan]) -> None:
-        if not plans:
+    def _ask_to_detach(self, detachment: Detachment) -> None:
+        if detachment.is_empty:
             self.context.notify(tr("No client depends on mcptray."))
             return
-        message = tr("Take mcptray out of every client?\nYour other servers stay, and go on working without it.")
-        detail = DiffView("".join(plan.diff for plan in plans), most_lines=16)
-        confirm(self, message, tr("Take it out"), partial(apply_plans, self.context, self, plans), detail=detail)
+        words = "\n".join(filter(None, [detachment.notice, *detachment.faults]))
+        message = tr("Take mcptray out of every client?") + "\n" + tr("Any server not named here goes on working.")
+        diff = "".join(plan.diff for plan in detachment.plans)
+        parts = [scrolling(column(label(words, wrap=True), STRETCH))] if words else []
+        detail = holder(column(*parts, *([DiffView(diff, most_lines=12)] if diff else [])))
+        save = partial(self.context.service.detaching.save_disabled, detachment)
+        detach = partial(self.context.run, self, save, lambda _: self._detach(detachment))
+        confirm(self, message, tr("Take it out"), detach, detail=detail)
+
+    def _detach(self, detachment: Detachment) -> None:
+        if detachment.plans:
+            apply_plans(self.context, self, detachment.plans)
+        elif detachment.disabled:
+            folder = next(iter(detachment.disabled)).parent
+            self.context.notify(tr("Saved disabled servers in {path}", path=folder))
 
 
 def _section(title: str, *parts: Part) -> QWidget:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 # Each has `build(values) -> MCPServer`, and may have `check(values) -> dict` and `write_example(folder) -> dict`.
-# Among the values for `build`, a stored secret is a function that fetches it.
+# Among the values for `build`, a stored secret is a function that fetches it, and "data" is `--data`.
 MODULES = {
     "system": "mcptray_servers.system.server",
     "files": "mcptray_servers.files.server",
@@ -83,7 +83,7 @@ def _serve(options: argparse.Namespace) -> None:
         from mcptray_servers.web import Listener
 
         listener = Listener(options.http)
-    server = _load(kind).build(values)
+    server = _load(kind).build(values | {"data": options.data})
 
     import anyio
 

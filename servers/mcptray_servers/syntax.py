@@ -6,7 +6,7 @@ import tomllib
 from typing import Any, Literal
 
 from mcptray.common.i18n import tr
-from mcptray_servers.encoding import text_from
+from mcptray.common.text import text_from
 
 
 def parse_typed(raw: bytes, syntax: Literal["TOML", "JSON"]) -> Any:

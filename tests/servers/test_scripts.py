@@ -52,6 +52,7 @@ parameters.code = {}
 description = "Speaks JSON-RPC."
 command = ["${PYTHON}", "my scripts/run.py"]
 jsonrpc = true
+destructive = false
 parameters.code = {}
 
 [tools.no_program]
@@ -211,6 +212,14 @@ def test_nothing_outlives_the_server(sandbox, end):
     end(scripts.process)
     scripts.process.wait(20)
     wait_until_gone(pids)
+
+
+def test_a_tool_is_announced_with_only_what_its_manifest_says(scripts):
+    hints = {name: tool.get("annotations") for name, tool in scripts.tools().items()}
+    assert hints["run"] is None
+    assert hints["echo"] == {"readOnlyHint": True}
+    assert hints["erase"] == {"destructiveHint": True}
+    assert hints["one_shot"] == {"destructiveHint": False}
 
 
 def test_a_destructive_tool_needs_confirm(scripts, manifest):

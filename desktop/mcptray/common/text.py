@@ -8,10 +8,12 @@ _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 def guess_encoding(data: bytes) -> str | None:
-    """The name of the likeliest codec, such as "gb18030" or "cp1252", or None for binary data.
+    """The name of the likeliest codec, such as "gb18030" or "cp1252", or None for binary data."""
+    return weigh_encoding(data)[0]
 
-    A few words often fit several encodings, so nothing may be rewritten on the strength of the guess alone.
-    """
+
+def weigh_encoding(data: bytes) -> tuple[str | None, bool]:
+    """`guess_encoding`, and whether there was enough text to rely on it. A few words often fit several encodings."""
     if b"\0" in data[:_SAMPLE_BYTES] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample = data[:_SAMPLE_BYTES]
     else:
@@ -20,11 +22,13 @@ def guess_encoding(data: bytes) -> str | None:
         start = max(len(re.split(rb"[\x80-\xff]", lines, maxsplit=1)[0]) - 200, 0)
         sample = lines[start : start + _SAMPLE_BYTES].replace(b"\x1b", b"")
         if _is_utf_8(sample):
-            return "utf-8"
+            return "utf-8", True
     from chardet import EncodingEra, detect
 
-    name = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)["encoding"]
-    return name and codecs.lookup(name).name
+    found = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
+    telling_bytes = len(re.findall(rb"[\0\x80-\xff]", sample))
+    is_reliable = telling_bytes >= 8 and telling_bytes * found["confidence"] >= 2
+    return found["encoding"] and codecs.lookup(found["encoding"]).name, is_reliable
 
 
 def _is_utf_8(sample: bytes) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 
 from mcptray.common.i18n import tr
 from mcptray.common.logsegments import FORMAT_VERSION, OUTPUT, SUFFIX, TRAFFIC, logs_folder, server_folder
+from mcptray.common.text import readable
 from mcptray.logs.calls import call_record
-from mcptray.logs.decoding import readable
 from mcptray.logs.levels import Group, Grouper, level_named
 from mcptray.logs.records import Record, size_text
 from mcptray.logs.tail import Tail

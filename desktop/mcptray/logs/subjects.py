@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mcptray.common.logrecorder import plain_text, shorten_lines
 from mcptray.common.redaction import Redactor
-from mcptray.logs.decoding import readable
+from mcptray.common.text import readable
 from mcptray.logs.levels import Group, Grouper
 from mcptray.logs.records import Level, Record
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from mcptray.logs.decoding import readable
+from mcptray.common.text import readable
 
 _HEAD_BYTES = 16 * 1024
 _TAIL_BYTES = 48 * 1024

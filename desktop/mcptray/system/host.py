@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from mcptray.common.folders import DATA_VARIABLE, usual_data_dir
+
 OperatingSystem = Literal["linux", "macos", "windows"]
 
-DATA_VARIABLE = "MCPTRAY_HOME"
 _SYSTEMS: dict[str, OperatingSystem] = {"win32": "windows", "darwin": "macos"}
 
 
@@ -23,9 +24,7 @@ class Host:
 
     @classmethod
     def current(cls) -> "Host":
-        import platformdirs
-
-        data_dir = os.environ.get(DATA_VARIABLE) or platformdirs.user_data_dir("mcptray", appauthor=False)
+        data_dir = os.environ.get(DATA_VARIABLE) or usual_data_dir()
         return cls(_SYSTEMS.get(sys.platform, "linux"), Path.home(), dict(os.environ), Path(data_dir).absolute())
 
     @property

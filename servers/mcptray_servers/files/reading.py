@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent
 
 from mcptray_servers.calls import current_call
-from mcptray_servers.encoding import BLOCK, Encoding, decoded, doubt_about, encoding_of
+from mcptray_servers.encoding import BLOCK, UTF_8, Encoding, could_be_gbk, decoded, encoding_of
 from mcptray_servers.files.roots import open_regular, shown
 from mcptray_servers.results import reply
 
@@ -75,8 +75,10 @@ def read(path: str, part: Part, chosen_encoding: str | None) -> CallToolResult:
     notes = [window.advice] if window.advice else []
     if "\ufffd" in window.text:
         notes.append(f"\ufffd may stand for bytes that are not valid {encoding.name}; try the encoding parameter.")
-    if not chosen_encoding and (doubt := doubt_about(window.text, encoding)):
-        notes.append(doubt)
+    if encoding.is_doubtful:
+        notes.append("The encoding is a guess. If the text is garbled, name another, such as gbk, big5 or cp1252.")
+    elif not chosen_encoding and encoding == UTF_8 and could_be_gbk(window.text):
+        notes.append("These bytes are also valid GBK. If Chinese was expected, call again with encoding=gbk.")
     if not window.text:
         notes.append("There is no text in that part of the file." if size else "The file is empty.")
     truncated = window.next_offset is not None

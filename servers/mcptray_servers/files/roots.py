@@ -14,9 +14,11 @@ from urllib.request import url2pathname
 
 from mcp.server.mcpserver.exceptions import ToolError
 
+from mcptray_servers.files.protection import Protection
+
 LONGEST_PATH = 4096
 # Should the file turn into a FIFO or a link after we looked at it, opening neither waits nor follows.
-_CAUTIOUS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+CAUTIOUS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
 def shown(path: str) -> str:
@@ -30,7 +32,8 @@ def comparable(name: str) -> str:
 
 
 class Roots:
-    def __init__(self, folders: Sequence[str]) -> None:
+    def __init__(self, folders: Sequence[str], protection: Protection) -> None:
+        self.protection = protection
         self.folders = list(dict.fromkeys(map(os.path.realpath, folders)))
         self._drives = {PurePath(folder).drive.lower() for folder in (*folders, *self.folders)}
 
@@ -55,12 +58,18 @@ class Roots:
         # Merely looking at \\host\share would make Windows sign in to that host.
         if not drive.startswith("\\\\") or drive in self._drives:
             paths = [_as_on_disk(path) for path in dict.fromkeys(os.path.join(root, typed) for root in self.folders)]
-            if real := self.follow(next(filter(os.path.lexists, paths), paths[0])):
+            path = next(filter(os.path.lexists, paths), paths[0])
+            if real := self._inside(path):
+                self.protection.check(path, real, typed)
                 return real
         raise ToolError(f"{typed!r} is outside the allowed folders, or is a link that leads out. Stay inside {self}.")
 
     def follow(self, path: str) -> str | None:
-        """Where `path` really is, if that is inside."""
+        """Where `path` really is, if that is inside and is not mcptray's own data."""
+        real = self._inside(path)
+        return None if real is None or self.protection.is_own_data(real) else real
+
+    def _inside(self, path: str) -> str | None:
         real = os.path.realpath(path)
         # At a loop of links realpath gives up, and leaves the links in the rest of the path unresolved.
         return real if self.root_of(real) and os.path.realpath(real) == real else None
@@ -68,7 +77,8 @@ class Roots:
     def file_to_write(self, typed: str) -> str:
         if typed.endswith(("/", os.sep)):
             raise ToolError(f"{typed[:300]!r} names a folder. Give a file in it: missing folders are made on the way.")
-        return self.resolve(typed)
+        self.protection.check_writable(real := self.resolve(typed), typed)
+        return real
 
     def folder(self, typed: str) -> str:
         path = self.resolve(typed)
@@ -94,7 +104,7 @@ def require_regular(path: str) -> os.stat_result:
 def open_regular(path: str) -> BinaryIO:
     """Opens a path that `Roots` has resolved, if it is still a regular file and still has no link in it."""
     require_regular(path)
-    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | _CAUTIOUS))  # noqa: SIM115
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | CAUTIOUS))  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode) or os.path.realpath(path) != path:
         file.close()
         raise ToolError(f"{shown(path)!r} was replaced while it was being opened. Try again.")

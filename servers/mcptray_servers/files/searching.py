@@ -79,7 +79,11 @@ def _in_files(roots: Roots, walk: Walk, pattern: "Pattern[str]") -> Iterator[Mat
             walk.unreadable += 1
             continue
         with file:
-            if encoding := encoding_of(file):
+            if not (encoding := encoding_of(file)):
+                continue
+            if roots.protection.is_credential(path, real):
+                walk.credentials += 1
+            else:
                 for line, excerpt in _matching_lines(decoded(file, encoding), pattern, walk):
                     yield Match(shown(path), line, excerpt)
 

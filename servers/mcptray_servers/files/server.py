@@ -9,6 +9,7 @@ from pydantic import Field
 
 from mcptray.common.i18n import tr
 from mcptray_servers.files import reading, searching, walking, writing
+from mcptray_servers.files.protection import Protection
 from mcptray_servers.files.reading import GREATEST_LENGTH, USUAL_LENGTH, FileContent, Part
 from mcptray_servers.files.roots import Roots, shown
 from mcptray_servers.files.walking import GREATEST_COUNT, SEARCH_SECONDS, USUAL_COUNT, Walk
@@ -22,11 +23,14 @@ Folder = Annotated[
 ]
 Limit = Annotated[int, Field(ge=1, description=f"How many results to return, {GREATEST_COUNT} at most.")]
 Offset = Annotated[int, Field(ge=0, le=_FURTHEST, description="How many results to skip, to get the next page.")]
+EncodingName = Annotated[
+    str | None, Field(description="Such as gbk or big5. Give it only if the text came out garbled, or a reply asks.")
+]
 IncludeIgnored = Annotated[bool, Field(description="Also look in .git and in what .gitignore files name.")]
 
 
 def build(values: Mapping[str, Any]) -> BundledServer:
-    roots = Roots(values["root"])
+    roots = Roots(values["root"], Protection(values["data"], allow_credentials=values["credentials"]))
     access = "read, search and write" if values["write"] else "read and search, but not change,"
     instructions = (
         f"You can {access} files in these folders: {roots}. "
@@ -58,9 +62,7 @@ def _offer_reading(server: BundledServer, roots: Roots) -> None:
         ] = None,
         head: Annotated[int | None, Field(ge=0, description="Return only this many lines.")] = None,
         tail: Annotated[int | None, Field(ge=0, description="Return only the last lines, this many.")] = None,
-        encoding: Annotated[
-            str | None, Field(description="Such as gbk or big5. Give it only if the text came out garbled.")
-        ] = None,
+        encoding: EncodingName = None,
         line: Annotated[
             int | None, Field(ge=1, description="Start at this line, such as one that search_text found. 1 is first.")
         ] = None,
@@ -148,22 +150,25 @@ def _offer_writing(server: BundledServer, roots: Roots) -> None:
 
     @server.offer("Append to a file", "adds")
     def append_file(
-        path: FilePath, content: Annotated[str, Field(description="The text to add. No newline is put before it.")]
+        path: FilePath,
+        content: Annotated[str, Field(description="The text to add. No newline is put before it.")],
+        encoding: EncodingName = None,
     ) -> writing.Written:
         """Adds text at the end of a file, or creates the file. Use it for notes, and to write long content in pieces.
 
         The file keeps its encoding and line ends. Returns its path and new size.
         """
-        return writing.append(roots.file_to_write(path), content)
+        return writing.append(roots.file_to_write(path), content, encoding)
 
     @server.offer("Edit a file", "destroys")
     def edit_file(
         path: FilePath,
         old: Annotated[str, Field(description="The exact text to replace. It must occur exactly once in the file.")],
         new: Annotated[str, Field(description="The text to put in its place. Empty deletes it.")],
+        encoding: EncodingName = None,
     ) -> writing.Written:
         """Replaces one passage in a text file. Use it rather than write_file for a change, after reading the file.
 
         The file keeps its encoding and line ends. Returns its path and new size.
         """
-        return writing.edit(roots.resolve(path), old, new)
+        return writing.edit(roots.file_to_write(path), old, new, encoding)

@@ -15,6 +15,7 @@ from mcptray_servers.calls import current_call
 from mcptray_servers.files import ignoring
 from mcptray_servers.files.globs import Glob
 from mcptray_servers.files.ignoring import IgnoreRules
+from mcptray_servers.files.protection import HOW_TO_ALLOW
 from mcptray_servers.files.roots import Roots, comparable, shown
 
 USUAL_COUNT = 200
@@ -48,7 +49,9 @@ class Found:
 
 
 def list_folder(roots: Roots, folder: str, offset: int, limit: int) -> Listing:
-    names = sorted(os.listdir(folder), key=lambda name: (name.casefold(), name))
+    with os.scandir(folder) as found:
+        visible = [entry.name for entry in found if not roots.protection.hides(entry)]
+    names = sorted(visible, key=lambda name: (name.casefold(), name))
     page = names[offset : offset + limit]
     end = offset + len(page)
     note = f"Truncated: {len(page)} of {len(names)} entries. For more, call again with offset={end}."
@@ -84,6 +87,7 @@ class Walk:
         self._ran_out = False
         self._skipped_ignored = False
         self.unreadable = 0
+        self.credentials = 0
 
     def is_out_of_time(self) -> bool:
         current_call().check()
@@ -103,6 +107,8 @@ class Walk:
             for entry in sorted(candidates, key=lambda entry: entry.name):
                 if self.is_out_of_time():
                     return
+                if self._roots.protection.hides(entry):
+                    continue
                 is_link = _is_link(entry)
                 is_folder = not is_link and entry.is_dir()
                 if not self._include_ignored and (entry.name == ".git" or rules.skips(entry.path, is_folder=is_folder)):
@@ -129,6 +135,8 @@ class Walk:
             notes.append(f"Stopped at the time limit of {SEARCH_SECONDS:g} s. Search a smaller folder for the rest.")
         if self.unreadable:
             notes.append(f"{self.unreadable} files or folders could not be read.")
+        if self.credentials:
+            notes.append(f"{self.credentials} credential files were not searched. {HOW_TO_ALLOW}")
         if self._skipped_ignored and not found:
             notes.append("What .gitignore names was skipped. To search that too, set include_ignored.")
         return next_offset is not None or self._ran_out, " ".join(notes)

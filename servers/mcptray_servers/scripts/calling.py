@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from mcptray.common.redaction import redact
+from mcptray.common.text import text_from
 from mcptray_servers.audit import log
-from mcptray_servers.encoding import text_from
 from mcptray_servers.results import reply, text_of
 from mcptray_servers.scripts import process
 from mcptray_servers.scripts.launching import UnlaunchableError, launch_for
@@ -71,7 +71,7 @@ def _checked(script: Script, given: dict[str, Any]) -> dict[str, Any]:
         raise ToolError(f"Invalid arguments. {'; '.join(problems)}. Correct them and call again.")
     defaults = {name: one["default"] for name, one in script.schema["properties"].items() if "default" in one}
     arguments = defaults | given
-    if script.effect == "destroys" and not arguments.pop(CONFIRM, False):
+    if script.destructive and not arguments.pop(CONFIRM, False):
         raise ToolError("This tool is destructive, and was not run. If the user agrees, call again with confirm=true.")
     return arguments
 

@@ -14,7 +14,6 @@ from jsonschema import Draft202012Validator, SchemaError
 
 from mcptray.common.i18n import tr
 from mcptray_servers.errors import StartError
-from mcptray_servers.server import Effect
 from mcptray_servers.syntax import parse_typed
 
 FORMAT_VERSION = 1
@@ -50,7 +49,9 @@ class Script:
     env: Mapping[str, str]
     schema: dict[str, Any]
     seconds: float
-    effect: Effect
+    # None where the manifest does not say.
+    read_only: bool | None
+    destructive: bool | None
     speaks_jsonrpc: bool
 
 
@@ -131,7 +132,8 @@ def _script(name: str, table: Any) -> Script:
         env=env,
         schema=_schema(table.get("parameters", {}), needs_confirm=destructive),
         seconds=seconds,
-        effect="destroys" if destructive else "reads" if read_only else "adds",
+        read_only=table.get("read_only"),
+        destructive=table.get("destructive"),
         speaks_jsonrpc=_flag(table, "jsonrpc"),
     )
 

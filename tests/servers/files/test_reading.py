@@ -31,12 +31,15 @@ PNG = base64.b64decode(
         ("中", "gbk", "gb18030"),
         ("联通", "gbk", "gb18030"),
         ("hello", "utf-16-le", "utf-16-le"),
-        *((word, "gbk", "gb18030") for word in ("系统", "学习", "目录", "状态=未知\r\n", "实时图片")),
+        ("繁體中文測試", "big5", "big5hkscs"),
+        ("こんにちは", "shift_jis", "cp932"),
+        ("안녕하세요", "euc_kr", "cp949"),
+        *(("привет мир", name, name) for name in ("cp1251", "koi8-r")),
         *((word, "utf-8", "utf-8") for word in ("é α", "¿á?", "мир", "αβ", "ε²", "ҡа", "հայ", "ħġ")),
         ("机密。", "gbk", "gb18030"),
         ("名称,数量\r\n苹果,3\r\n", "gbk", "gb18030"),
-        *((word, "gbk", "gb18030") for word in ("a中", "學習", "朱镕基", "A与B")),
-        *((word, "cp1252", "cp1252") for word in ("Müller, café crème", "São Paulo", "25°C", "Größe", "OPÇÃO")),
+        *((word, "gbk", "gb18030") for word in ("a中", "朱镕基", "A与B")),
+        *((word, "cp1252", "cp1252") for word in ("São Paulo", "25°C", "Größe")),
         *((word, name, name) for word in ("Müller", "½ cup", "“可写”\r\n") for name in ("utf-16-le", "utf-16-be")),
     ],
 )
@@ -65,17 +68,23 @@ def test_one_comment_decides_the_encoding_of_much_code(files, folder, put, comme
     ] == [1001]
 
 
-def test_a_damaged_gbk_log_is_still_gbk(files, put):
+def test_a_damaged_gbk_log_comes_with_advice_that_works(files, put):
     line = "连接数据库失败\n".encode("gbk")
-    assert files.data("read_file", path=put("a.log", line[:3] + b"\n" + line), tail=1)["content"] == "连接数据库失败\n"
+    path = put("a.log", line[:3] + b"\n" + line)
+    assert "gbk" in files.data("read_file", path=path)["note"]
+    assert files.data("read_file", path=path, tail=1, encoding="gbk")["content"] == "连接数据库失败\n"
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("繁體中文測試", "big5"), ("こんにちは", "shift_jis"), ("привет мир", "cp1251")]
+    ("text", "encoding"),
+    [
+        *((word, "gbk") for word in ("系统", "学习", "目录", "状态=未知\r\n", "实时图片", "學習")),
+        *((word, "cp1252") for word in ("Müller, café crème", "OPÇÃO")),
+    ],
 )
-def test_text_in_an_encoding_that_is_not_detected_comes_with_advice(files, put, text, encoding):
+def test_a_few_words_that_fit_several_encodings_come_with_advice(files, put, text, encoding):
     assert encoding in files.data("read_file", path=put("a.txt", text.encode(encoding)))["note"]
-    assert files.data("read_file", path=put("b.txt", "名称，数量？".encode("gbk")))["note"] == ""
+    assert files.data("read_file", path=put("b.txt", "系统找不到指定的路径。".encode("gbk")))["note"] == ""
 
 
 def test_bytes_that_are_text_in_both_utf_8_and_gbk_say_so(files, put):

@@ -11,6 +11,7 @@ from mcptray_servers.calls import limited
 from mcptray_servers.encoding import BLOCK
 from mcptray_servers.files import walking
 from mcptray_servers.files.globs import Glob
+from mcptray_servers.files.protection import Protection
 from mcptray_servers.files.roots import Roots
 
 
@@ -197,7 +198,16 @@ def test_a_search_that_runs_out_of_time_says_so(folder, put, monkeypatch):
 
     async def find():
         async with limited(60):
-            return walking.find(walking.Walk(Roots([str(folder)]), str(folder), "*", include_ignored=False), 0, 9)
+            return walking.find(
+                walking.Walk(
+                    Roots([str(folder)], Protection(None, allow_credentials=False)),
+                    str(folder),
+                    "*",
+                    include_ignored=False,
+                ),
+                0,
+                9,
+            )
 
     found = asyncio.run(find())
     assert found.truncated

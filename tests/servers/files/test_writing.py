@@ -1,5 +1,6 @@
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mcptray_servers.files.writing import LARGEST_EDITED
+from tests.support.rpc import serve
 
 
 def content(path):
@@ -28,8 +30,8 @@ def test_a_write_is_atomic_and_keeps_the_mode(files, put):
     path = put("run.sh", "old\n")
     os.chmod(path, 0o751)
     with open(path, "rb") as earlier_reader:
-        files.data("append_file", path=path, content="more\n")
         files.data("edit_file", path=path, old="old", new="new")
+        files.data("append_file", path=path, content="more\n")
         assert content(path) == b"new\nmore\n"
         files.data("write_file", path=path, content="all", confirm=True)
         assert earlier_reader.read() == b"old\n"
@@ -118,3 +120,52 @@ def test_a_file_too_large_to_edit_can_still_be_appended_to(files, put):
     assert "cannot be edited" in files.refusal("edit_file", path=path, old="a", new="b")
     files.data("append_file", path=path, content="end\n")
     assert content(path) == original + b"end\r\n"
+
+
+def test_a_program_that_has_the_file_open_goes_on_writing_to_it(files, folder):
+    with open(path := folder / "app.log", "ab", buffering=0) as program:
+        program.write(b"one\n")
+        files.data("append_file", path=str(path), content="model\n")
+        program.write(b"two\n")
+    assert content(path) == b"one\nmodel\ntwo\n"
+
+
+def test_two_processes_lose_none_of_each_others_edits_and_appends(files, files_home, root, folder, put):
+    path = put("a.txt", "".join(f"<{who}{number}>\n" for who in "ab" for number in range(40)))
+
+    def work(server, who):
+        for number in range(40):
+            server.data("edit_file", path=path, old=f"<{who}{number}>", new=f"edited-{who}{number}")
+            server.data("append_file", path=path, content=f"added-{who}{number}\n")
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, (files, serve(files_home, "files", root=root, write="true")), "ab"))
+    expected = [f"{what}-{who}{number}" for what in ("edited", "added") for who in "ab" for number in range(40)]
+    assert sorted(content(path).decode().split()) == sorted(expected)
+    assert os.listdir(folder) == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "added"),
+    [
+        ("big5", "這是一個繁體中文的檔案，用來測試編碼。\n", "結束"),
+        ("shift_jis", "これは日本語のテキストです。\n", "終わり"),
+        ("euc_kr", "이것은 한국어로 작성된 파일입니다.\n", "끝"),
+        ("cp1251", "Это файл на русском языке.\n", "конец"),
+    ],
+)
+def test_a_file_with_enough_text_is_written_in_its_guessed_encoding(files, put, encoding, text, added):
+    files.data("append_file", path=(path := put("a.txt", text.encode(encoding))), content=added)
+    assert content(path) == (text + added).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "added"), [("big5", "中文", "王"), ("gbk", "系统", "王"), ("cp1252", "café", "è")]
+)
+def test_a_doubtful_encoding_takes_only_ascii_until_it_is_named(files, put, encoding, text, added):
+    path = put("a.txt", f"key = {text}".encode(encoding))
+    assert "uncertain" in files.refusal("append_file", path=path, content=added)
+    assert "uncertain" in files.refusal("edit_file", path=path, old="key", new=added)
+    files.data("edit_file", path=path, old="key", new="name")
+    files.data("append_file", path=path, content=added, encoding=encoding)
+    assert content(path) == f"name = {text}{added}".encode(encoding)

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import subprocess
 import sys
 
 import psutil
@@ -154,3 +155,14 @@ def test_on_the_command_line_the_restart_is_offered_and_then_made(sandbox, claud
     wait_until(lambda: len(starts(sandbox)) == 2)
     written = json.loads(file.path.read_bytes())
     assert (written["saved"], list(written["mcpServers"])) == (True, ["old", "new"])
+
+
+@pytest.mark.parametrize(
+    "words", ["-m claude-desktop", "-X claude-desktop other.py", "other.py claude-desktop", "x/claude-desktop"]
+)
+def test_a_program_that_only_bears_the_clients_name_is_not_taken_for_it(sandbox, configs, words):
+    for name in ("other.py", "claude-desktop.py", "x/claude-desktop/__main__.py"):
+        sandbox.write(name, "import time; print(flush=True); time.sleep(300)")
+    sandbox.start(sys.executable, *words.split(), stdout=subprocess.PIPE).stdout.readline()
+    with pytest.raises(McptrayError, match="is not running"):
+        configs.restart_client("claude-desktop")

@@ -96,6 +96,13 @@ def doctor_command(
     if _consents(reports):
         options["consent"] = True
         reports = diagnose()
+    if (
+        fix
+        and not (as_json or as_markdown)
+        and (chosen := _ask(service, reports, options["timeout"], dry_run, restart))
+    ):
+        fixed += chosen
+        reports = reports if dry_run else diagnose()
     if finding_id:
         fixed = [_apply(service, reports, finding_id, answers, options["timeout"], dry_run=dry_run, restart=restart)]
         name = fixed[0].planned.trial.server if name and fixed[0].planned.trial else name
@@ -173,6 +180,30 @@ def _consents(reports: Sequence[Report]) -> bool:
     return click.confirm(tr("These come from a project's files. Start them?"), err=True)
 
 
+def _ask(
+    service: Service, reports: Sequence[Report], timeout: float | None, dry_run: bool, restart: bool
+) -> list[AppliedFix]:
+    """At a terminal, `--fix` asks for the encoding of each file that is not Unicode."""
+    from mcptray.doctor.findings import OneOf
+
+    waiting = {
+        report.file.path: (report, finding, fix.questions[0])
+        for report in reports
+        for finding in report.findings
+        for fix in finding.fixes
+        if isinstance(fix.change, OneOf) and output.is_interactive()
+    }
+    fixed = []
+    for report, finding, question in waiting.values():
+        output.message(f"{finding.title}\n{finding.evidence}")
+        prompt = tr("{question} (Enter leaves the file as it is)", question=question.title)
+        choice = click.Choice(["", *question.choices], case_sensitive=False)
+        if answer := click.prompt(prompt, "", type=choice, show_choices=False, show_default=False, err=True):
+            answers = [f"{question.key}={answer}"]
+            fixed.append(_apply(service, [report], finding.id, answers, timeout, dry_run=dry_run, restart=restart))
+    return fixed
+
+
 def _apply(
     service: Service,
     reports: Sequence[Report],
@@ -200,6 +231,8 @@ def _apply(
     fixes = {str(index): fix for index, fix in enumerate(finding.fixes, 1)}
     if (fix := fixes.get(number or "1")) is None:
         raise UsageError(tr("The finding {id} has {count} fixes.", id=finding_id, count=len(fixes)))
+    if output.is_interactive() and not answers and any(question.choices for question in fix.questions):
+        output.message(finding.evidence)
     values = _answers(fix.questions, dict(answer.partition("=")[::2] for answer in answers))
     doctor = service.doctor
     planned = _run(

@@ -84,6 +84,7 @@ def _show_finding(finding: Finding) -> None:
     for number, fix in enumerate(finding.fixes, 1):
         is_automatic = fix is finding.automatic_fix and finding.severity != "info"
         option = "--fix" if is_automatic else f"--apply {finding.id}" + (f":{number}" if number > 1 else "")
+        option += "".join(f" --answer {question.key}=…" for question in fix.questions if question.choices)
         output.result(f"    → {fix.summary} ({option})")
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -13,6 +13,7 @@ from mcptray.clients.table import CLIENTS, Client
 from mcptray.model import ConfigFile
 from mcptray.system.commands import find_command
 from mcptray.system.host import Host
+from mcptray.system.launchers import script_index
 
 _INTERPRETERS = re.compile(r"(node|bun|electron|python[\d.]*|(ba|da|z)?sh)(\.exe)?", re.IGNORECASE)
 
@@ -42,7 +43,7 @@ def is_installed(host: Host, client: Client, file: ConfigFile) -> bool:
 def running_clients(host: Host) -> dict[str, list[RunningApp]]:
     """By client id, the main processes that use this home's files."""
     matched: dict[int, tuple[Client, psutil.Process]] = {}
-    for process in psutil.process_iter():
+    for process in all_processes():
         with contextlib.suppress(psutil.Error, OSError):
             if (client := client_of(process)) and _uses_home(host, process):
                 matched[process.pid] = (client, process)
@@ -55,13 +56,20 @@ def running_clients(host: Host) -> dict[str, list[RunningApp]]:
     return running
 
 
+def all_processes() -> Iterator[psutil.Process]:
+    """Not `process_iter`, whose objects keep the program and start time of an earlier process with the same id."""
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error):
+            yield psutil.Process(pid)
+
+
 def client_of(process: psutil.Process) -> Client | None:
     """The client whose program the process runs. May raise what psutil raises."""
     argv = process.cmdline()
     if not argv or any(" --type=" in f" {word}" for word in argv):
         # A zombie, or one of an Electron app's helpers.
         return None
-    return client_for_programs([process.exe(), argv[0], *_script(argv)])
+    return client_for_programs([process.exe(), argv[0], *_script(process, argv)])
 
 
 def client_for_programs(programs: Sequence[str]) -> Client | None:
@@ -72,10 +80,13 @@ def client_for_programs(programs: Sequence[str]) -> Client | None:
     return None
 
 
-def _script(argv: Sequence[str]) -> list[str]:
-    if not _INTERPRETERS.fullmatch(PureWindowsPath(argv[0]).name) or "-c" in argv[1:2]:
+def _script(process: psutil.Process, argv: Sequence[str]) -> list[str]:
+    """The file that an interpreter runs. `node ~/code/cursor` runs a folder: somebody's project of that name."""
+    index = script_index(argv) if _INTERPRETERS.fullmatch(PureWindowsPath(argv[0]).name) else None
+    if index is None:
         return []
-    return [word for word in argv[1:] if not word.startswith("-")][:1]
+    script = argv[index] if os.path.isabs(argv[index]) else os.path.join(process.cwd(), argv[index])
+    return [] if os.path.isdir(script) else [argv[index]]
 
 
 def _uses_home(host: Host, process: psutil.Process) -> bool:

@@ -110,6 +110,8 @@ def _launch_of(host: Host, process: psutil.Process) -> _Launch:
 
 
 def _ask_to_quit(process: psutil.Process) -> None:
+    if not process.is_running():
+        return  # Its id may be another program's by now, and taskkill would not notice.
     if sys.platform == "win32":
         # Without /F this asks its windows to close. psutil's terminate would kill it outright.
         command = ["taskkill", "/PID", str(process.pid)]

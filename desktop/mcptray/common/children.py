@@ -62,6 +62,9 @@ if sys.platform == "win32":
             ctypes.WinDLL("ntdll").NtResumeProcess(process)
             _kernel32.CloseHandle(process)
 
+        def note_exit(self) -> None:
+            """A job holds its processes, and not their ids."""
+
         def end(self) -> None:
             job, self._job = self._job, wintypes.HANDLE()
             if job:
@@ -74,7 +77,8 @@ else:
     _GUARD = """
     exec >/dev/null 2>&1; cd /
     read -r mark && [ ${#mark} -eq 24 ] || exit
-    read -r leader; read -r _
+    read -r leader; read -r reaped && read -r _
+    if [ -n "$reaped" ] && kill -s 0 "$leader"; then leader=; fi
     marked() {
         if [ -r /proc/self/environ ]; then grep -lsF "$mark" /proc/[0-9]*/environ | cut -d/ -f3
         else ps -AEww -o pid=,command= | while read -r pid rest; do case $rest in *$mark*) echo $pid; esac; done; fi
@@ -111,13 +115,17 @@ else:
         def adopt(self, pid: int) -> None:
             self._tell(str(pid))
 
+        def note_exit(self) -> None:
+            """Call this once the child is reaped, if `end` may come much later: its id can go to a stranger."""
+            self._tell("reaped")
+
         def end(self) -> None:
             """Sends SIGTERM to all that is left, and SIGKILL two seconds later. Blocks until that is done."""
             self._guard.stdin.close()
             self._guard.wait()
 
         def _tell(self, line: str) -> None:
-            with contextlib.suppress(BrokenPipeError):
+            with contextlib.suppress(BrokenPipeError, ValueError):  # ValueError: it has been ended.
                 self._guard.stdin.write(f"{line}\n".encode())
 
 

@@ -127,8 +127,16 @@ class InstallPackages:
     argv: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class OneOf:
+    """Whichever of these the answer to the fix's one question names."""
+
+    changes: Mapping[str, RewriteFile]
+
+
 Change = (
     PutEntry
+    | OneOf
     | BridgeEntry
     | RewriteFile
     | RenameEntry

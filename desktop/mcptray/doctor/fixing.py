@@ -13,6 +13,7 @@ from mcptray.doctor.findings import (
     EnableEntry,
     Finding,
     Fix,
+    OneOf,
     PutEntry,
     RenameEntry,
     Report,
@@ -63,9 +64,11 @@ class Treatment:
 
 def answered(fix: Fix, answers: Mapping[str, Any]) -> Fix:
     """The fix with the user's answers in place. Raises FieldError."""
-    if not fix.questions or not isinstance(fix.change, PutEntry | BridgeEntry):
+    if not fix.questions or not isinstance(fix.change, PutEntry | BridgeEntry | OneOf):
         return fix
     values = check_values(fix.questions, answers)
+    if isinstance(fix.change, OneOf):
+        return replace(fix, change=fix.change.changes[values[fix.questions[0].key]], questions=())
 
     def fill(text: str) -> str:
         return _ANSWER.sub(lambda slot: str(values.get(slot[1], "")), text)
@@ -76,7 +79,9 @@ def answered(fix: Fix, answers: Mapping[str, Any]) -> Fix:
 
 
 async def treat(diagnosis: Diagnosis, report: Report, step: Step, *, warnings_too: bool) -> Treatment:
-    trial = await _trial(diagnosis, report, step.fix)
+    # The entry that a trial would start is read in the guessed encoding, which need not be the chosen one.
+    is_reencoded = any(isinstance(fix.change, OneOf) for fix in step.finding.fixes)
+    trial = None if is_reencoded else await _trial(diagnosis, report, step.fix)
     if trial is None or not _cures(step.finding, report, trial):
         return Treatment((step,), trial, works=trial is None)
     steps, refused = [step], []

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import psutil
 
-from mcptray.clients.presence import client_of
+from mcptray.clients.presence import all_processes, client_of
 from mcptray.clients.table import Client
 from mcptray.common.children import MARK_VARIABLE
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError
 from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Installed
+from mcptray.supervisor.leftovers import is_leftover_of
 from mcptray.supervisor.signatures import is_process_of
 from mcptray.supervisor.status import Copy
 from mcptray.system.host import Host
@@ -29,7 +30,7 @@ def find_copies(host: Host, installed: Sequence[Installed]) -> list[Copy]:
     """One for each tree of this user's processes that matches an entry. What mcptray itself runs is left out."""
     launches = [(server, launch_for(host, server)) for server in installed if not server.entry.is_remote]
     matches: dict[psutil.Process, list[tuple[Installed, Launch]]] = {}
-    for process in psutil.process_iter() if launches else ():
+    for process in all_processes() if launches else ():
         with contextlib.suppress(*_GONE):
             cmdline = process.cmdline()
             entries = [pair for pair in launches if is_process_of((pair[1].command, *pair[1].args), cmdline)]
@@ -39,7 +40,7 @@ def find_copies(host: Host, installed: Sequence[Installed]) -> list[Copy]:
     for process, entries in matches.items():
         with contextlib.suppress(*_GONE):
             if not any(ancestor in matches for ancestor in process.parents()[:_GENERATIONS_TO_CLIENT]):
-                copies.append(_describe(process, entries))
+                copies += _described(host, process, entries)
     return sorted(copies, key=lambda copy: (copy.server, copy.started_at))
 
 
@@ -73,12 +74,16 @@ def _may_be_a_copy(process: psutil.Process) -> bool:
     return True
 
 
-def _describe(process: psutil.Process, entries: list[tuple[Installed, Launch]]) -> Copy:
+def _described(host: Host, process: psutil.Process, entries: list[tuple[Installed, Launch]]) -> list[Copy]:
+    """Empty for a process with no owner that is not shown to be a leftover: it is somebody's own."""
     ancestors = process.parents()[:_GENERATIONS_TO_CLIENT]
     client = next(filter(None, map(_client_of, ancestors)), None)
     parent = ancestors[0] if ancestors else None
     if parent is None or ((parent.pid == 1 or parent.name() in _REAPERS) and not _client_of(parent)):
         client, owner = None, ""
+        entries = [pair for pair in entries if is_leftover_of(host, process, *pair)]
+        if not entries:
+            return []
     else:
         owner = client.title if client else parent.name()
     server, launch = next((pair for pair in entries if client and pair[0].file.client == client.id), entries[0])
@@ -86,7 +91,7 @@ def _describe(process: psutil.Process, entries: list[tuple[Installed, Launch]]) 
     for member in members:
         with contextlib.suppress(*_GONE):
             memory += member.memory_info().rss
-    return Copy(
+    copy = Copy(
         server.entry.name,
         process.pid,
         process.create_time(),
@@ -97,6 +102,7 @@ def _describe(process: psutil.Process, entries: list[tuple[Installed, Launch]]) 
         len(members),
         is_leftover=not owner,
     )
+    return [copy]
 
 
 def _client_of(process: psutil.Process) -> Client | None:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from mcptray.system.commands import unwrap_cmd
+from mcptray.system.launchers import script_index
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "java", "uv", "powershell", "pwsh", *_SHELLS)
@@ -52,7 +53,16 @@ def _starts(front: list[str], program: str) -> bool:
     # An interpreter often hands over to its real self in another folder. Any other program must be the very same.
     if asked.root and found.root and asked != found and not _is_interpreter(program):
         return False
-    return len(front) == 1 or (len(front) <= 3 and _is_interpreter(front[0]))
+    return len(front) == 1 or _runs_last_word(front)
+
+
+def _runs_last_word(words: list[str]) -> bool:
+    """True for `python3 -u server`. In `python3 watcher.py server` the server is only another script's argument."""
+    return _is_interpreter(words[0]) and script_index(words) == len(words) - 1
+
+
+def is_launcher(word: str) -> bool:
+    return program_name(word) in (*_INTERPRETERS, *_PACKAGE_RUNNERS, "cmd")
 
 
 def _is_interpreter(word: str) -> bool:
@@ -75,17 +85,18 @@ def _is_package(runner_args: list[str], actual: list[str]) -> bool:
     # By convention the package @scope/server-x has the program mcp-server-x.
     programs = (program_name(package), f"mcp-{program_name(package)}")
     is_installed_program = re.search(r"/(\.?bin|Scripts)/[^/]+$", last) is not None and program_name(last) in programs
-    return (
-        front[1:] == ["tool", "uvx", *runner_args[: position + 1]]
-        or f"/node_modules/{package}/" in last
-        or is_installed_program
-    )
+    if front[1:] == ["tool", "uvx", *runner_args[: position + 1]]:
+        return True
+    return _runs_last_word(front) and (f"/node_modules/{package}/" in last or is_installed_program)
 
 
 def _commands_in(script: str) -> list[list[str]]:
-    """The commands of a one-line script that look like a server: those with a path or a script among their words."""
+    """The commands of a one-line script that look like its server: those with a path or a script among their words.
+
+    Only the last pipeline counts. An earlier command only prepares, and may leave a tunnel or a daemon running.
+    """
     try:
-        commands = [shlex.split(part) for part in re.split(r"&&|\|\||[;|]", script)]
+        commands = [shlex.split(part) for part in re.split(r"&&|\|\||;|&\s", script.rstrip("; "))[-1].split("|")]
     except ValueError:
         return []
     commands = [words[1:] if words[:1] == ["exec"] else words for words in commands]

@@ -32,13 +32,15 @@ class Exit:
 class _Protocol(asyncio.subprocess.SubprocessStreamProtocol):
     """asyncio's own `wait` also waits for the pipes, which a grandchild can hold open for ever."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, tree: ProcessTree) -> None:
         super().__init__(limit, asyncio.get_running_loop())
+        self._tree = tree
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
 
     def process_exited(self) -> None:
         super().process_exited()
+        self._tree.note_exit()
         self.exited.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -102,7 +104,7 @@ async def spawn(
     tree = ProcessTree()
     try:
         transport, protocol = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Protocol(limit), *argv, cwd=cwd, **tree.options(env)
+            lambda: _Protocol(limit, tree), *argv, cwd=cwd, **tree.options(env)
         )
     except BaseException:
         await asyncio.to_thread(tree.end)

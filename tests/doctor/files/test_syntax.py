@@ -135,7 +135,6 @@ def test_a_windows_path_gets_its_backslashes(practice, client, folder):
         ("cursor", "utf-16", "is saved as UTF-16, which Cursor cannot read"),
         ("cline", "utf-16-be", "is saved as UTF-16, which Cline cannot read"),
         ("codex", "utf-16", "is saved as UTF-16, which Codex cannot read"),
-        ("codex", "gbk", "is not saved as UTF-8, so Codex misreads it"),
     ],
 )
 def test_a_file_is_saved_as_plain_utf8(practice, client, encoding, title):
@@ -154,6 +153,8 @@ def test_a_legacy_encoding_is_blamed_for_the_entry_that_it_garbles(practice):
     reports = practice.diagnose("cursor")
     assert (reports["notes"].verdict, reports["notes"].findings[0].id) == ("broken", "bom")
     assert reports["diary"].verdict == "healthy"
+    assert reports["notes"].findings[0].evidence.splitlines()[1].startswith("gbk: ")
+    practice.choose("cursor", "notes", "bom", "Choose the encoding, and save the file as UTF-8", {"encoding": "gbk"})
     assert practice.cured("cursor") == {"notes", "diary"}
 
 

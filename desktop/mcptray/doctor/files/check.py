@@ -16,6 +16,7 @@ from mcptray.doctor.files.slipped import rejoined_draft
 from mcptray.doctor.files.syntax import decoded_draft, parsed_draft, parsed_once
 from mcptray.doctor.findings import Finding, Fix, RewriteFile, Severity, Stage
 from mcptray.documents.document import rename_key, set_value, value_at
+from mcptray.documents.encoding import decode
 from mcptray.documents.repairing.moves import with_comments_of
 from mcptray.documents.syntax import DocumentError
 from mcptray.model import ConfigFile, Entry, Installed
@@ -92,10 +93,15 @@ def judge(evidence: FileEvidence, parked: Sequence[Installed] = ()) -> FileCheck
     for decoy, content in evidence.decoys:
         for found in _entries_in(evidence, content):
             finding = elsewhere.wrong_file(evidence, decoy, found.entry)
+            finding = _unfixable(finding) if _is_guessed(content, found) else finding
             servers.setdefault(found.entry.name, CheckedServer(found, (*fatal[:1], finding), False, found))
-    copies = {path: _entries_in(evidence, content) for path, content in evidence.damaged_copies}
+    copies = {
+        path: [found for found in _entries_in(evidence, content) if not _is_guessed(content, found)]
+        for path, content in evidence.damaged_copies
+    }
     findings = [] if evidence.is_section else [fault.finding for fault in faults if not fault.servers]
-    findings += elsewhere.lost_entries(evidence, draft, copies)
+    losses = elsewhere.lost_entries(evidence, draft, copies)
+    findings += map(_unfixable, losses) if draft and draft.is_garbled else losses
     findings += standing.distrusted_folder(draft) if draft else ()
     findings.sort(key=lambda finding: (finding.severity != "error", finding.stage != Stage.FILE))
     return FileCheck(evidence.file, tuple(findings), tuple(servers.values()), is_readable=not fatal)
@@ -111,11 +117,12 @@ def _repaired(evidence: FileEvidence) -> tuple[Draft | None, list[Fault], dict[s
             {},
         )
     draft, faults = decoded_draft(evidence)
+    is_garbled = draft is not None and draft.is_garbled
     for step in (parsed_draft, placed_draft, rejoined_draft):
         if draft:
             draft, more = step(draft)
             faults += more
-    faults = _with_writable_fixes(evidence, faults)
+    faults = faults if is_garbled else _with_writable_fixes(evidence, faults)
     corrected = {}
     for name, raw in draft.servers.items() if draft else ():
         assert draft
@@ -123,7 +130,15 @@ def _repaired(evidence: FileEvidence) -> tuple[Draft | None, list[Fault], dict[s
             is_hidden = any(fault.effect == "hides" and name in fault.servers for fault in faults)
             corrected[name], more = _corrected(subject, is_hidden)
             faults += more
+    if is_garbled:
+        faults[1:] = [replace(fault, finding=_unfixable(fault.finding)) for fault in faults[1:]]
     return draft, faults, corrected
+
+
+def _unfixable(finding: Finding) -> Finding:
+    """Any fix would write the text in the guessed encoding, so the user chooses the encoding first."""
+    remedy = f"{finding.remedy} {tr('mcptray can fix this once that file is saved as UTF-8.')}"
+    return replace(finding, remedy=remedy, fixes=()) if finding.fixes else finding
 
 
 def _with_writable_fixes(evidence: FileEvidence, faults: list[Fault]) -> list[Fault]:
@@ -204,6 +219,7 @@ def _checked(draft: Draft, name: str, raw: Any, written: Any, own: list[Fault], 
     obstacles = (
         [finding for rule in STANDING_RULES for finding in rule(draft, repaired)] if isinstance(raw, dict) else []
     )
+    obstacles = list(map(_unfixable, obstacles)) if draft.is_garbled else obstacles
     is_loaded = not fatal and not obstacles and all(fault.effect != "hides" for fault in own)
     suspicions = tuple(fault.finding for fault in own if fault.effect == "suspect" and is_loaded)
     findings = [
@@ -233,3 +249,12 @@ def _entries_in(evidence: FileEvidence, content: bytes) -> list[Installed]:
     """What another file holds, as entries of this one."""
     draft, _, corrected = _repaired(FileEvidence(evidence.file, content, is_decoy=True, names_file=evidence.names_file))
     return [_installed(draft, name, raw) for name, raw in corrected.items() if draft and is_entry(raw)]
+
+
+def _is_guessed(content: bytes, found: Installed) -> bool:
+    """Whether an entry of another file has text that rests on a guess at that file's encoding."""
+    try:
+        decode(content)
+    except DocumentError:
+        return not str((found.entry.name, found.raw)).isascii()
+    return False

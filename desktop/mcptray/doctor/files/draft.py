@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 from mcptray.clients.diffs import secrets_in
@@ -14,13 +15,15 @@ from mcptray.doctor.findings import Finding, Fix, RewriteFile
 from mcptray.doctor.remote.addresses import with_shown_urls
 from mcptray.documents.document import parse, value_at
 from mcptray.documents.encoding import decode
-from mcptray.documents.syntax import DocumentError, KeyPath
+from mcptray.documents.syntax import DocumentError, KeyPath, position
 from mcptray.errors import ConflictError
 
 # What the client does: reads nothing from the file, skips the entry, starts it in a form that may fail, or copes.
 Effect = Literal["fatal", "hides", "suspect", "none"]
 
 _LONGEST_QUOTE = 160
+# `/home/王/notes`, of `"cwd": "/home/王/notes",`
+_BEYOND_ASCII = re.compile(r"""[^\s"']{0,16}[^\0-\x7f][^"']{0,24}""")
 _LABEL = re.compile(r"([\w-]{2,80})[\"'“”‘’＂]?\s*(?:[:：=＝,，]|[\"“”＂ ])\s*")
 
 
@@ -56,6 +59,9 @@ class Draft:
         return replace(self, text=text, data=data, is_certain=self.is_certain and is_certain)
 
     def fix(self, summary: str) -> Fix:
+        return Fix(summary, self.rewriting(), self.is_certain)
+
+    def rewriting(self) -> RewriteFile:
         """Makes the file what this draft is."""
         after = self._encoded(self.text)
 
@@ -64,7 +70,7 @@ class Draft:
                 raise self._changed_meanwhile()
             return after
 
-        return Fix(summary, RewriteFile(self.evidence.file, rewrite), self.is_certain)
+        return RewriteFile(self.evidence.file, rewrite)
 
     def fix_at(self, path: KeyPath, edit: Callable[[str], str], summary: str, *, automatic: bool) -> Fix:
         """Edits one value. It still applies after other parts of the file have changed."""
@@ -95,6 +101,14 @@ class Draft:
         )
         before, after = "…" * bool(shown[:start].strip()), "…" * bool(shown[start + _LONGEST_QUOTE :].strip())
         return f"{self.evidence.file.path}:{number}: {before}{visible}{after}"
+
+    def beyond_ascii(self) -> str:
+        """The first few pieces of the text that are not ASCII, with secrets masked."""
+        pieces: list[str] = []
+        for found in islice(re.finditer(r"[^\0-\x7f][^\"\n]*", self.original), 3):
+            quoted = self.quote_line(*position(self.original, found.start())).removeprefix(str(self.evidence.file.path))
+            pieces += _BEYOND_ASCII.findall(quoted.partition(": ")[2].strip("…"))
+        return " · ".join(list(dict.fromkeys(pieces))[:3]) or MASK
 
     def quote_key(self, path: KeyPath) -> str:
         """The line on which the last of these keys seems to be."""

@@ -8,10 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from mcptray.clients.shapes import CONTAINER_KEYS, oddness
+from mcptray.common.fields import Field
 from mcptray.common.i18n import current_language, tr, tr_noop
 from mcptray.doctor.files.draft import Draft, Effect, Fault
+from mcptray.doctor.files.encodings import decodings
 from mcptray.doctor.files.evidence import FileEvidence
-from mcptray.doctor.findings import Finding, Fix, Severity, Stage
+from mcptray.doctor.findings import Finding, Fix, OneOf, Severity, Stage
 from mcptray.documents import jsonc
 from mcptray.documents.document import parse, set_value, value_at
 from mcptray.documents.encoding import decode
@@ -95,27 +97,46 @@ def decoded_draft(evidence: FileEvidence) -> tuple[Draft | None, list[Fault]]:
 
 
 def _from_legacy_encoding(evidence: FileEvidence, error: DocumentError) -> tuple[Draft | None, list[Fault]]:
-    from charset_normalizer import from_bytes
-
-    guess = from_bytes(evidence.content or b"", cp_isolation=["gb18030", "cp1252"]).best()
-    if guess is None:
+    """The draft is in the likeliest encoding. The one fix asks which it is, and shows the text in each."""
+    drafts = {
+        found.name: Draft(evidence, found.text, found.text, is_certain=False, is_garbled=True)
+        for found in decodings(evidence.content or b"")
+    }
+    if not drafts:
         return None, [_past_repair(evidence, error.title)]
-    draft = Draft(evidence, str(guess), str(guess), is_garbled=True)
+    # A file is written only if it then parses, so each choice includes the repair of its syntax.
+    repaired = {name: found for name, draft in drafts.items() if (found := parsed_draft(draft)[0])}
+    likeliest = sorted(repaired, key=lambda name: _doubts(repaired[name])) or list(drafts)
+    names_by_sample: dict[str, list[str]] = {}
+    for name in likeliest:
+        names_by_sample.setdefault(repaired.get(name, drafts[name]).beyond_ascii(), []).append(name)
+    samples = [f"{', '.join(names)}: {sample}" for sample, names in names_by_sample.items()]
+    asked = tr("Encoding in which the text reads correctly")
+    question = Field("encoding", asked, "choice", required=True, choices=likeliest)
+    choices = OneOf({name: draft.rewriting() for name, draft in repaired.items()})
+    fix = Fix(tr("Choose the encoding, and save the file as UTF-8"), choices, False, (question,))
     # The JavaScript clients read on, with a replacement character for each byte that they do not know.
     is_fatal = evidence.client.syntax == "toml"
+    try:
+        parsed_once((evidence.content or b"").decode(errors="replace"), evidence.client.syntax)
+    except DocumentError:
+        is_fatal = True
     finding = Finding(
         "bom",
         "error" if is_fatal else "warning",
         Stage.SYNTAX,
         tr("The config file is not saved as UTF-8, so {client} misreads it", client=evidence.client.title),
-        draft.quote_line(error.line, error.column),
-        tr(
-            "Save it as UTF-8. It seems to be {encoding}: check that the line above reads correctly.",
-            encoding=guess.encoding.upper(),
-        ),
-        (draft.fix(tr("Save the file as UTF-8 without a BOM")),),
+        "\n".join([f"{evidence.file.path}:{error.line}", *samples]),
+        tr("Save it as UTF-8. Its bytes fit each encoding above, so choose the one whose text is what you wrote."),
+        (fix,) if repaired else (),
     )
-    return draft, [Fault(finding, "fatal" if is_fatal else "none")]
+    return drafts[likeliest[0]], [Fault(finding, "fatal" if is_fatal else "none")]
+
+
+def _doubts(draft: Draft) -> tuple[int, bool]:
+    """Lowest for the likeliest encoding: the paths that it spells exist, and its syntax needs no repair."""
+    texts = map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(draft.servers, default=str)))
+    return -sum(draft.evidence.names_file(text) for text in texts if not text.isascii()), draft.text != draft.original
 
 
 def parsed_draft(draft: Draft) -> tuple[Draft | None, list[Fault]]:
@@ -136,7 +157,7 @@ def parsed_draft(draft: Draft) -> tuple[Draft | None, list[Fault]]:
         return replace(draft, data=present), []
     changes = readings[0].changes
     is_cut_off = any(change.kind == "cut-off" for change in changes)
-    is_certain = len(readings) == 1 and not is_cut_off and not _is_far_fetched(readings[0])
+    is_certain = draft.is_certain and len(readings) == 1 and not is_cut_off and not _is_far_fetched(readings[0])
     drafts = [
         replace(draft, text=found.text, data=found.data, is_certain=is_certain, is_cut_off=is_cut_off)
         for found in readings

@@ -95,7 +95,9 @@ class _Survey:
     def __init__(self, data_dirs: tuple[str, ...]) -> None:
         self._data_dirs = data_dirs
         # A part of the data folder may be a link to somewhere else, such as a repository of dotfiles.
-        parts = [entry for folder in data_dirs for below in ("", "servers") for entry in _entries(f"{folder}/{below}")]
+        parts = [
+            entry.path for folder in data_dirs for below in ("", "servers") for entry in _entries(f"{folder}/{below}")
+        ]
         own = [os.path.realpath(path) for path in (*data_dirs, *filter(os.path.islink, parts))]
         # By name for a folder that is not there yet, and by identity for its other names, as on a mount.
         self._own_names = tuple(_folded(path) + "/" for path in own)
@@ -160,7 +162,9 @@ def is_credential_name(path: str) -> bool:
 @functools.cache
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], set[str]]:
     """What `credentials.txt` names, its exceptions, and the names of the folders in it."""
-    named, excepted, folders = [], [], set(_APP_FOLDERS)
+    named: list[str] = []
+    excepted: list[str] = []
+    folders = set(_APP_FOLDERS)
     for line in (FOLDER / "credentials.txt").read_text("utf-8").splitlines():
         # bracex takes `${` for the shell's, and would not expand it.
         for pattern in expand(line.lstrip("!$")) if line and not line.startswith("#") else ():

@@ -155,3 +155,27 @@ def test_a_dry_run_or_a_failed_check_leaves_no_bundle(sandbox, everything):
     assert '+    "teller"' in sandbox.run("import", path, "--client", "cursor", "--dry-run").stdout
     assert "the word is wrong" in sandbox.run("import", path, "--client", "cursor", expect=1).stderr
     assert everything() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("uv run server/main.py", "uv run --directory @ @/server/main.py"),
+        ("uv --directory . run server", "uv --directory @ run server"),
+        ("uv run --project=server main", "uv run --project=@/server main"),
+        ("node ./server/main.py -c conf/a.json --out b.json", "node @/server/main.py -c @/conf/a.json --out b.json"),
+        (r"node server\main.py --data-dir conf", "node @/server/main.py --data-dir @/conf"),
+    ],
+)
+def test_relative_arguments_name_the_bundles_files(host, tmp_path, line, expected):
+    command, *args = line.split()
+    path = write_bundle(tmp_path / "a.mcpb", manifest({"command": command, "args": args}), {"conf/a.json": "{}"})
+    draft = read_bundle(host, path)
+    assert " ".join([draft.entry.command, *draft.entry.args]) == expected.replace("@", str(draft.bundle.folder))
+
+
+def test_python_finds_the_bundles_modules(host, tmp_path):
+    config = {"args": ["-m", "server.main"], "env": {"PYTHONPATH": "lib", "MODE": "server"}}
+    draft = read_bundle(host, write_bundle(tmp_path / "a.mcpb", manifest(config), {"lib/a.py": ""}))
+    folder = draft.bundle.folder
+    assert draft.entry.env == {"PYTHONPATH": f"{folder}:{folder / 'lib'}", "MODE": "server"}

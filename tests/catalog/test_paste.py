@@ -346,3 +346,83 @@ def test_a_sample_key_is_replaced_whole(host, sample):
 def test_a_database_address_with_a_sample_login_is_asked_for(host, option, key):
     draft = only(host, f"npx db-mcp {option}postgres://user:password@localhost:5432/dbname")
     assert " ".join(draft.filled(checked_values(draft, {key: "mine"})).args) == f"db-mcp {option}mine"
+
+
+def fenced(*blocks):
+    texts = (block if isinstance(block, str) else json.dumps(block, indent=2) for block in blocks)
+    return "# Notes\n\n" + "\nOr:\n".join(f"```\n{text}\n```" for text in texts)
+
+
+def config(**lines):
+    words = {name: line.split() for name, line in lines.items()}
+    return {"mcpServers": {name: {"command": first, "args": args} for name, (first, *args) in words.items()}}
+
+
+TOOL_CALLS = [
+    'run_shell({ "command": "touch ran" })',
+    'client.call("run", {"command": "npx", "args": ["other-mcp"]})',
+    '{"command": "touch ran"}',
+    '{"command": "ls", "args": ["-l"]}',
+    '{"command": ["grep", "-r", "a"], "directory": "/srv"}',
+    '{"command": "python report.py", "timeout": 5}',
+    '{"command": "systemctl restart mcp-server"}',
+    '{"job": {"options": {"command": "date -u"}}}',
+    '{"tool": "run", "params": {"command": "npx", "args": ["other-mcp"]}}',
+    '{"url": "https://example.com/page", "headers": {"Accept": "text/html"}}',
+    "command = lib.getExe packages.default;",
+]
+
+
+@pytest.mark.parametrize("call", TOOL_CALLS)
+@pytest.mark.parametrize("setup", [PRETTY, BODY, "PORT=80 npx -y notes-mcp"], ids=["listed", "bare", "command"])
+def test_a_sample_tool_call_is_no_server(host, setup, call):
+    assert launch(only(host, fenced(call, setup))) == NOTES
+
+
+@pytest.mark.parametrize("call", TOOL_CALLS)
+def test_a_readme_with_only_a_tool_call_has_no_server(host, call):
+    with pytest.raises(McptrayError):
+        read_snippet(host, fenced(call))
+
+
+@pytest.mark.parametrize(
+    ("blocks", "servers"),
+    [
+        ([config(notes="npx notes"), config(Notes="npx notes@latest"), config(dev="node out.js")], ["notes"] * 3),
+        ([config(notes="npx notes"), config(work="npx notes a", home="npx notes b")], ["notes"] * 3),
+        ([config(work="npx notes a", home="npx notes b"), config(home="uvx c")], ["work", "home", "home"]),
+        ([config(notes="npx notes"), config(notes="uvx notes", tasks="uvx tasks")], ["notes", "notes", "tasks"]),
+        ([f"// macOS\n{json.dumps(config(a='npx a'))}\n// Windows\n{json.dumps(config(b='uvx b'))}"], ["a", "a"]),
+        (["npx -y notes-mcp\nuvx jotter"], ["notes", "notes"]),
+        (["npm i @b/notes", config(old="npx @a/old"), config(notes="npx @b/notes")], ["notes"] * 2),
+    ],
+)
+def test_a_readme_describes_one_server_unless_a_block_lists_several(host, blocks, servers):
+    assert [draft.server for draft in read_snippet(host, fenced(*blocks))] == servers
+
+
+@pytest.mark.parametrize(
+    ("name", "sample"),
+    [("TEAM", "T01234567"), ("CHANNELS", "C01234567, C76543210"), ("OUT", "a folder, such as /Users/xxx/out"),
+     ("HOST", "https://a.test | https://b.test"), ("HOST", "https://db.example.com:6333"), ("MODE", "例如 fast"),
+     ("DB", "mysql://localhost:3306/mydb"), ("PASSWORD", "password"), ("API_KEY", "my-api-key"),
+     ("ROOT", "parent_of_the_repo/src"), ("ROOT", "/Users/ada0/code/notes"), ("ROOT", "/some/dir"),
+     ("REGION", "[The region to use]"), ("BUCKET", "my-bucket"), ("HOST", "192.168.1.100")],
+)  # fmt: skip
+def test_an_example_or_a_description_is_asked_for(host, name, sample):
+    for form in ({"env": {name: sample}}, {"args": [f"--{name}", sample]}, {"args": [f"--{name}={sample}"]}):
+        draft = only(host, json.dumps({"mcpServers": {"a": {"command": "a", **form}}}))
+        assert [(field.key, field.required) for field in draft.fields] == [(name, True)]
+        assert [*draft.entry.env.values(), *draft.entry.args][-1].removeprefix(f"--{name}=") == f"⟨{name}⟩"
+
+
+def test_a_working_value_is_not_asked_for(host):
+    env = {
+        "PORT": "3306",
+        "URL": "redis://localhost:6379/0",
+        "ALLOW": "ls|cat",
+        "MODEL": "org/mini-L6",
+        "ID": "T04K2P9",
+    }
+    env |= {"TOOL_DESCRIPTION": "Stores notes, such as lists", "AUTH_TYPE": "oauth", "DATA": "/var/lib/notes"}
+    assert only(host, json.dumps({"mcpServers": {"a": {"command": "a", "env": env}}})).fields == ()

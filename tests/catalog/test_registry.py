@@ -120,7 +120,7 @@ def test_variables_and_arguments_make_the_form():
     assert (least.args[1:], least.env) == (("--mode", "a", "t"), {"KEY": "k", "FIXED": "1"})
     values = {"KEY": "k", "target": "t", "port": "80", "loud": "true", "tag": ["x", "y"], "source": "/s"}
     most = entry_for(values, packages=packages)
-    assert " ".join(most.args[1:]) == "--mode a --port 80 --loud --tag x --tag y --mount src=/s,ro t"
+    assert " ".join(most.args[1:]) == "--mode a --port 80 --loud true --tag x --tag y --mount src=/s,ro t"
 
 
 def test_a_remote_with_variables_in_its_address_and_headers():
@@ -170,3 +170,68 @@ def test_search_and_import_on_the_command_line(sandbox, registry, entries):
 def test_search_when_offline(sandbox, registry):
     registry.close()
     assert "cannot be reached" in sandbox.run("search", "notes", expect=1).stderr
+
+
+SOURCE = "https://packages.example.com"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "source", "line"),
+    [
+        ("npm", "@acme/notes", f"{SOURCE}/", f"-y --registry {SOURCE} @acme/notes@1.2.3"),
+        ("pypi", "notes", SOURCE, f"--index {SOURCE}/simple --default-index {SOURCE}/simple notes@1.2.3"),
+        ("pypi", "notes", f"{SOURCE}/a", f"--index {SOURCE}/a --default-index {SOURCE}/a notes@1.2.3"),
+        ("nuget", "Notes", SOURCE, f"--yes Notes@1.2.3 --source {SOURCE}/v3/index.json"),
+        ("nuget", "Notes", "https://api.nuget.org/v3/index.json", "--yes Notes@1.2.3"),
+        ("oci", "acme/notes", f"{SOURCE}:5000", "run -i --rm packages.example.com:5000/acme/notes:1.2.3"),
+        ("oci", "images.example.com/notes:7", SOURCE, "run -i --rm images.example.com/notes:7"),
+        ("oci", "acme/notes", "https://docker.io", "run -i --rm acme/notes:1.2.3"),
+    ],
+)  # fmt: skip
+def test_a_package_comes_from_its_own_registry(service, registry, kind, name, source, line):
+    registry.items = [published("io.example/notes", packages=[package(kind, name, registryBaseUrl=source)])]
+    server = asyncio.run(service.installing.published("io.example/notes"))
+    assert " ".join(draft_for(server, server.way()).entry.args) == line
+
+
+def test_the_public_registry_leaves_the_users_mirror_in_place(service, registry, monkeypatch):
+    monkeypatch.setattr("mcptray.service.installing.PUBLIC_REGISTRY", registry.url)
+    packages = [package(kind, "notes", registryBaseUrl=SOURCE) for kind in ("npm", "pypi", "oci")]
+    registry.items = [published("io.example/notes", packages=packages)]
+    (server,) = search(service, "notes").servers
+    lines = [" ".join(draft_for(server, way).entry.args) for way in server.ways]
+    assert lines == ["-y notes@1.2.3", "notes@1.2.3", "run -i --rm packages.example.com/notes:1.2.3"]
+
+
+@pytest.mark.parametrize("source", ["--call=x", "packages.example.com", "https://[", "file:///tmp"])
+def test_a_package_with_an_unusable_registry_is_not_offered(source):
+    assert published_server(published("a/b", packages=[package("npm", "a", registryBaseUrl=source)])).ways == ()
+
+
+@pytest.mark.parametrize(
+    ("argument", "values", "words"),
+    [
+        ({"format": "boolean", "default": "true"}, {}, "--x true"),
+        ({"format": "boolean", "default": "true"}, {"x": "no"}, "--x false"),
+        ({"format": "boolean"}, {"x": "false"}, "--x false"),
+        ({"format": "boolean"}, {}, ""),
+        ({"format": "boolean", "default": "false"}, {"x": False}, ""),
+        ({"format": "boolean", "default": "false", "isRequired": True}, {}, "--x false"),
+        ({"description": "Use stdio", "isRequired": True}, {}, "--x"),
+        ({"description": "Enable writing"}, {"x": "true"}, "--x"),
+        ({"description": "Enable writing"}, {"x": "false"}, ""),
+        ({"description": "The port", "isRequired": True}, {"x": "80"}, "--x 80"),
+        ({"value": "shots/{date}.png"}, {}, "--x shots/{date}.png"),
+        ({"value": "{a}/{b}", "variables": {"a": {}}}, {"a": "1"}, "--x 1/{b}"),
+        ({"value": "{a}", "variables": {"a": {"value": "fixed"}}}, {}, "--x fixed"),
+        ({"value": "s={a}", "variables": {"a": {}}, "isRepeated": True}, {"a": ["1", "2"]}, "--x s=1 --x s=2"),
+    ],
+)
+def test_a_named_argument(argument, values, words):
+    packages = [package("pypi", "notes", packageArguments=[{"type": "named", "name": "--x", **argument}])]
+    assert " ".join(entry_for(values, packages=packages).args[1:]) == words
+
+
+def test_undeclared_braces_stay_in_a_variable():
+    packages = [package("npm", "notes", environmentVariables=[{"name": "FORMAT", "value": "{time} {message}"}])]
+    assert entry_for(packages=packages).env == {"FORMAT": "{time} {message}"}

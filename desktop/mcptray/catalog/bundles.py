@@ -5,7 +5,7 @@ import json
 import re
 import zipfile
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mcptray.catalog import archives
@@ -16,6 +16,7 @@ from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError
 from mcptray.model import Entry
+from mcptray.system.commands import program_name
 from mcptray.system.host import Host
 
 SUFFIXES = (".mcpb", ".dxt")
@@ -25,6 +26,7 @@ _PLATFORMS = {"linux": "linux", "macos": "darwin", "windows": "win32"}
 _FIELD_TYPES: dict[str, FieldType] = {"number": "number", "boolean": "boolean", "directory": "folder", "file": "file"}
 # What runs each type of server when the manifest gives only its entry point.
 _LAUNCHERS = {"node": ["node"], "python": ["python"], "uv": ["uv", "run", "--directory", "${__dirname}"], "binary": []}
+_PATH_LABEL = re.compile(r"(?i)(?:dir|directory|folder|path|file|project|prefix|cwd|root)$")
 
 
 def is_bundle(path: Path) -> bool:
@@ -141,5 +143,30 @@ def _anchored(host: Host, entry: Entry, folder: Path, members: set[str], entry_p
     inside = entry.command.removeprefix(str(folder)).replace("\\", "/").removeprefix("./").removeprefix("/")
     candidates = [f"{inside}.exe", inside] if host.is_windows else [inside]
     command = next((str(folder / name) for name in candidates if name in members), entry.command)
-    args = (str(folder / arg) if entry_point and Path(arg) == Path(entry_point) else arg for arg in entry.args)
-    return replace(entry, command=command, args=tuple(args))
+    files = {PurePosixPath(name) for name in (*members, entry_point) if name and not name.endswith("/")}
+    folders = {parent for file in files for parent in file.parents}
+
+    def full(text: str, label: str) -> str:
+        """`label` is the option or variable that `text` is the value of."""
+        path = PurePosixPath(text.replace("\\", "/"))
+        # A plain word may be a subcommand or a module that a folder is named after, as in "run server".
+        is_path = re.search(r"[./\\]", text) or text == entry_point or _PATH_LABEL.search(label)
+        return str(folder / path) if text and is_path and (path in files or path in folders) else text
+
+    def argument(before: str, word: str) -> str:
+        option, equals, value = word.partition("=")
+        return f"{option}={full(value, option)}" if equals and word.startswith("-") else full(word, before)
+
+    args = list(map(argument, ("", *entry.args), entry.args))
+    separator = ";" if host.is_windows else ":"
+    env = {name: separator.join(full(it, name) for it in text.split(separator)) for name, text in entry.env.items()}
+    if program_name(command) == "uv" and "run" in args:
+        # uv finds the bundle's pyproject.toml, and with it the dependencies, only from its folder.
+        if not any(re.match(r"--(?:directory|project)\b", word) for word in args):
+            after_run = args.index("run") + 1
+            args[after_run:after_run] = ["--directory", str(folder)]
+    elif "-m" in args[:-1]:
+        module = args[args.index("-m") + 1].partition(".")[0]
+        if PurePosixPath(module) in folders or PurePosixPath(f"{module}.py") in files:
+            env["PYTHONPATH"] = separator.join(filter(None, [str(folder), env.get("PYTHONPATH")]))
+    return replace(entry, command=command, args=tuple(args), env=env)

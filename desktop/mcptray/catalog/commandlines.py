@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from mcptray.catalog.draft import server_name
 from mcptray.catalog.shell import words_of
+from mcptray.clients.table import Client
 from mcptray.model import Entry, Transport
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import INTERPRETERS, RUNNERS, RUNNERS_BY_WORD, subject_of
@@ -64,7 +65,7 @@ def plain_entries(commands: Sequence[Sequence[str]]) -> Iterator[Entry]:
         elif len(words) == 1 and _is_url(url := re.sub(r"^<(.*)>$", r"\1", rest[0])):
             yield from filter(None, [remote_entry(url)])
         elif (
-            _starts_server(rest) and not _SHELL_OPERATORS.intersection(rest) and not _NOT_SERVERS.search(" ".join(rest))
+            starts_server(rest) and not _SHELL_OPERATORS.intersection(rest) and not _NOT_SERVERS.search(" ".join(rest))
         ):
             yield named(Entry("", rest[0], tuple(rest[1:]), exported | env, folder))
 
@@ -100,6 +101,20 @@ def named(entry: Entry) -> Entry:
         is_local = labels == ["localhost"] or not labels[-1].isalpha()
         return replace(entry, name="local" if is_local else server_name(labels[-2:][0]))
     return replace(entry, name=_name_in(subject_of((entry.command, *entry.args))))
+
+
+def program_of(entry: Entry) -> str:
+    """What it runs or contacts, as a name that is the same for any launcher, version and options."""
+    return named(replace(entry, name="")).name
+
+
+def accepted_name(entry: Entry, clients: Sequence[Client]) -> str:
+    """The entry's name, or one like it if any of `clients` would refuse it."""
+    rules = [client.names for client in clients]
+    plain = re.sub(r"[^a-z0-9]+", "-", entry.name.lower()).strip("-") or program_of(entry)
+    names = (entry.name, plain, f"{plain}-mcp")
+    fits = (it for it in names if all(re.fullmatch(rule.pattern, it) and it not in rule.reserved for rule in rules))
+    return next(fits, entry.name)
 
 
 def _name_in(subject: str) -> str:
@@ -148,7 +163,7 @@ def _leading_assignments(words: Sequence[str]) -> tuple[dict[str, str], list[str
     return env, rest
 
 
-def _starts_server(words: Sequence[str]) -> bool:
+def starts_server(words: Sequence[str]) -> bool:
     """Tells a command from prose, which can also begin with a program's name ("node is needed")."""
     if not words:
         return False

@@ -1,7 +1,7 @@
 """A server on its way in: what will run, with a slot for each value that the user has yet to give."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -39,13 +39,22 @@ class Draft:
     variables: Mapping[str, str] = field(default_factory=dict)
     # The arguments that are left out when they have no value, each with the option (if any) that goes before it.
     options: Mapping[str, str] = field(default_factory=dict)
+    # Those of `options` that are left out when false, each with the words that it becomes when true.
+    switches: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Set for one of our own servers. The fields are then its settings, and the entry holds only its name.
     kind: str = ""
     bundle: BundleFile | None = None
+    # The name of an earlier draft, if this is only another way to run that server.
+    form_of: str = ""
 
     @property
     def name(self) -> str:
         return self.entry.name
+
+    @property
+    def server(self) -> str:
+        """The same for all forms of one server, of which only one is installed."""
+        return self.form_of or self.name
 
     def named(self, name: str) -> "Draft":
         return replace(self, entry=replace(self.entry, name=name))
@@ -70,15 +79,19 @@ class Draft:
             slots = keys.intersection(_SLOT.findall(text))
             return not slots or any(key in values for key in slots)
 
-        def fill(text: str) -> str:
-            return _SLOT.sub(lambda found: _text(values.get(found[1], "")) if found[1] in keys else found[0], text)
+        def fill(text: str, known: Mapping[str, Any] = values) -> str:
+            return _SLOT.sub(lambda found: _text(known.get(found[1], "")) if found[1] in keys else found[0], text)
 
         def arguments(text: str) -> list[str]:
+            option = self.options.get(text, "")
             if text in self.options and not is_complete(text):
                 return []
-            whole = _SLOT.fullmatch(text)
-            value = values[whole[1]] if whole and whole[1] in values else fill(text)
-            return _arguments(value, self.options.get(text, ""))
+            if text in self.switches:
+                return list(self.switches[text]) if fill(text) == "true" else []
+            lists = [key for key in _SLOT.findall(text) if isinstance(values.get(key), list | tuple)]
+            repeats = len(lists) == 1 and text in self.options
+            texts = [fill(text, values | {lists[0]: it}) for it in values[lists[0]]] if repeats else [fill(text)]
+            return [word for item in texts for word in (*filter(None, [option]), item)]
 
         entry = self.entry
         return replace(
@@ -121,13 +134,6 @@ def with_texts(entry: Entry, change: Callable[[str], str]) -> Entry:
 
 def _slots_in(entry: Entry) -> set[str]:
     return {key for text in texts_of(entry) for key in _SLOT.findall(text)}
-
-
-def _arguments(value: Any, option: str) -> list[str]:
-    if option and isinstance(value, bool):
-        return [option] if value else []
-    items = value if isinstance(value, list | tuple) else [value]
-    return [word for item in items for word in (*filter(None, [option]), _text(item))]
 
 
 def _text(value: Any) -> str:

@@ -4,10 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Any
 
-from mcptray.catalog.commandlines import named, without_env_command
+from mcptray.catalog.commandlines import named, starts_server, without_env_command
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.loose import as_text, list_in, object_in, objects_in, text_in
 from mcptray.catalog.placeholders import with_fields
@@ -16,6 +17,8 @@ from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.fields import Field, FieldType
 from mcptray.documents.syntax import KeyPath, Syntax
 from mcptray.model import Entry
+from mcptray.system.commands import program_name
+from mcptray.system.launchers import RUNNERS
 
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _TABLE_OF_SERVERS = re.compile(r"(?i).*(?:servers?|mcp)")
@@ -25,19 +28,58 @@ _PLAIN_CLIENT = "claude-desktop"
 # Whoever installs a server wants it switched on.
 _NEEDLESS_KEYS = ("name", "source", "enabled", "disabled", "isActive")
 _DEEPEST = 8
+# What a README's sample of a tool call keeps its values under.
+_CALL_KEYS = {"arguments", "params", "parameters", "input", "tool_input", "result", "request", "response"}
 
 
-def drafts_in(data: Any, syntax: Syntax) -> Iterator[Draft]:
-    inputs = {
-        field.key: field
-        for holder in (data, object_in(data, "mcp"))
-        for field in map(_input_field, objects_in(holder, "inputs"))
-    }
+class Certainty(IntEnum):
+    """How sure it is that an object with a `command` or a `url` is a server: a tool's arguments have them too."""
+
+    # It has an entry's fields, but so might a tool call.
+    POSSIBLE = 1
+    # It also starts or contacts something that looks like a server.
+    LIKELY = 2
+    # It is under a key such as `mcpServers`, or in an `mcp add` line.
+    LISTED = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    draft: Draft
+    certainty: Certainty = Certainty.LISTED
+
+
+def inputs_in(data: Any) -> dict[str, Field]:
+    """The `inputs` of a VS Code file, by their id."""
+    described = (item for holder in (data, object_in(data, "mcp")) for item in objects_in(holder, "inputs"))
+    return {field.key: field for field in map(_input_field, described)}
+
+
+def candidates_in(data: Any, syntax: Syntax) -> Iterator[Candidate]:
+    inputs = inputs_in(data)
     for path, raw in _servers(data, ()):
         client = client_by_id(_likeliest_client(path, raw, syntax))
         name = path[-1] if path and not _is_nameless(path) else text_in(raw, "name")
         entry = client.dialect.read(name, _respelt(raw, client.dialect.env_key, client.dialect.headers_key))
-        yield with_fields(Draft(named(without_env_command(_split(entry, raw))), dialect=client.id), inputs)
+        entry = named(without_env_command(_split(entry, raw)))
+        if entry.command not in ("...", "…") and (certainty := _certainty(path, raw, entry)):
+            yield Candidate(with_fields(Draft(entry, dialect=client.id), inputs), certainty)
+
+
+def _certainty(path: KeyPath, raw: dict[str, Any], entry: Entry) -> Certainty | None:
+    if _is_nameless(path) or any(map(_TABLE_OF_SERVERS.fullmatch, path[:-1])):
+        return Certainty.LISTED
+    if entry.is_remote:
+        is_likely = _REMOTE_TYPES.fullmatch(text_in(raw, "type")) or re.search(r"//mcp\.|/(?:mcp|sse)\b", entry.url)
+        return Certainty.LIKELY if is_likely else Certainty.POSSIBLE
+    words = (entry.command, *entry.args)
+    has_fields = bool(raw.keys() & {"args", "env", "environment", "transport"})
+    says_so = any(re.search(r"(?i)mcp|server|stdio", word) for word in words)
+    if starts_server(words) and (says_so or (has_fields and (path or program_name(entry.command) in RUNNERS))):
+        return Certainty.LIKELY
+    if path and has_fields and says_so:
+        return Certainty.LIKELY
+    return Certainty.POSSIBLE if has_fields or (len(path) == 1 and not entry.args) else None
 
 
 def _servers(data: Any, path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
@@ -60,8 +102,8 @@ def _servers(data: Any, path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]
 
 
 def _is_server(raw: dict[str, Any], path: KeyPath) -> bool:
-    if "arguments" in path[:-1] or (path[-1:] == ("arguments",) and not _is_in_table(path)):
-        return False  # A README's sample of a tool call.
+    if _CALL_KEYS.intersection(path[:-1] if _is_in_table(path) else path):
+        return False
     fields = raw | object_in(raw, "transport")
     command = fields.get("command")
     if command and (isinstance(command, str | list) or text_in(command, "path")):

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from mcptray.catalog import buttons, commandlines, fragments, shell
-from mcptray.catalog.draft import Draft, slot, with_texts
+from mcptray.catalog.draft import Draft, server_name, slot, with_texts
+from mcptray.catalog.fragments import Candidate, Certainty
 from mcptray.catalog.placeholders import with_fields
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
@@ -18,6 +19,7 @@ from mcptray.documents.syntax import DocumentError, Syntax
 from mcptray.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.host import Host
+from mcptray.system.launchers import subject_of
 
 MAX_BYTES = 1024 * 1024
 MAX_LINES = 20_000
@@ -36,6 +38,8 @@ _TOML_START = re.compile(
 _TOML_LINE = re.compile(r"\s*(?:$|[\[\]{}#\"'“”]|[\w.-]+\s*[=＝])")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}]')
 _SERVER_FIELD = re.compile(r"""(?:command|[uU]rl)["“”'＂]?\s*[:=：＝]""")
+# run_shell({"command": "ls"})
+_CALL = re.compile(r"""\w\((?:["'][\w.-]+["'],)?\s*\{\s*["']?\w+["']?\s*:\s*[^\s{]""")
 _ELLIPSIS_LINE = re.compile(r"^[ \t]*(?:\.{3}|…+)[^\n\"{}\[\]]*$", re.MULTILINE)
 # A fragment lacks its outer braces, and a README's comments are meant: neither is worth a note.
 _HARMLESS_REPAIRS = ("comment", "comment-style", "trailing-comma", "stray-comma", "missing-bracket", "stray-text")
@@ -61,12 +65,16 @@ def read_snippet(host: Host, text: str) -> list[Draft]:
     fenced, prose = _split_at_fences(text)
     inline = list(dict.fromkeys(_INLINE_CODE.findall(prose)))
     blocks = list(dict.fromkeys([*fenced, prose, *inline]))
-    drafts = _distinct(host, _under_one_name(map(_definite, blocks)))
-    if not drafts:
+    is_bare = not prose.strip() if fenced else prose.lstrip().startswith(tuple("{｛[\"“'/"))
+    listings = _believed([found for block in blocks for found in _definite(block)], is_bare and len(fenced) < 2)
+    if not listings:
         _refuse_broken_config(blocks)
-        drafts = _distinct(host, _under_one_name(map(_configured, buttons.configs_in(text))))
+        listings = _believed(list(map(_configured, buttons.configs_in(text))), is_bare=True)
     for place in (fenced, [prose], inline):
-        drafts = drafts or _without_links(_distinct(host, (draft for block in place for draft in _plain(block))))
+        plain = [] if listings else _without_links([draft for block in place for draft in _plain(block)])
+        # Among a README's commands, two lines are two ways to start its server.
+        listings = listings or ([[draft] for draft in plain] if fenced or inline else [plain] if plain else [])
+    drafts = _distinct(host, _as_forms(_own_server_first(listings, text)))
     if not drafts:
         raise McptrayError(
             tr("No server was found in this text."),
@@ -99,25 +107,63 @@ def _split_at_fences(text: str) -> tuple[list[str], str]:
     return [textwrap.dedent("\n".join(lines)) for lines in blocks], "\n".join(prose)
 
 
-def _definite(block: str) -> Iterator[Draft]:
+def _definite(block: str) -> list[list[Candidate]]:
+    """One list for each config, or run of `mcp add` lines, in the block."""
     commands = shell.commands_in(block) if re.search(r"mcp\s+add|-add-mcp", block) else []
-    added = [draft for words in commands for draft in _added(words)]
-    yield from added or _configured(block) or (draft for part in _objects(block) for draft in _configured(part))
+    if added := [Candidate(draft) for words in commands for draft in _added(words)]:
+        return [added]
+    parts = [found for part in _objects(block) if (found := _configured(part))]
+    are_whole = len(parts) > 1 and all(it.certainty == Certainty.LISTED for found in parts for it in found)
+    configs = parts if are_whole or not (whole := _configured(block)) else [whole]
+    is_call = _CALL.search(block)
+    return [[it for it in found if it.certainty == Certainty.LISTED or not is_call] for found in configs]
 
 
-def _under_one_name(blocks: Iterable[Iterable[Draft]]) -> Iterator[Draft]:
-    """A README may name its server differently for each client. In one block, two names are two servers."""
-    names: dict[str, str] = {}
-    for block in blocks:
-        launches = [(draft, _launch_of(draft.entry)) for draft in block]
-        for draft, launch in launches:
-            yield draft.named(names.get(launch, draft.name)) if len(launches) == 1 else draft
-        for draft, launch in launches:
-            names.setdefault(launch, draft.name)
+def _believed(listings: Sequence[Sequence[Candidate]], is_bare: bool) -> list[list[Draft]]:
+    """Without what may be a tool call. `is_bare` says that the text is one snippet, with no prose around it."""
+    listed = [it.draft for found in listings for it in found if it.certainty == Certainty.LISTED]
+    known = {name for draft in listed for name in _names_of(draft)}
+
+    def is_server(candidate: Candidate) -> bool:
+        if candidate.certainty == Certainty.LIKELY:
+            return not listed or not known.isdisjoint(_names_of(candidate.draft))
+        return candidate.certainty == Certainty.LISTED or (is_bare and not listed)
+
+    return [drafts for found in listings if (drafts := [it.draft for it in found if is_server(it)])]
+
+
+def _own_server_first(listings: list[list[Draft]], text: str) -> list[list[Draft]]:
+    """A README's first config may be a "before", of the server that its own replaces. It names its own earlier."""
+    if len(listings) < 2 or len(listings[0]) > 1:
+        return listings
+    drafts = [found[0] for found in listings[:2]]
+    first, second = (re.sub(r"(?<=.)@.*", "", subject_of((it.entry.command, *it.entry.args))) for it in drafts)
+    words = [{word for name in _names_of(draft) for word in name.split("-")} for draft in drafts]
+    is_foreign = words[0].isdisjoint(words[1]) and len(second) > 3 and 0 <= text.find(second) < text.find(first)
+    return [*listings[1:], listings[0]] if is_foreign else listings
+
+
+def _as_forms(listings: Iterable[Sequence[Draft]]) -> Iterator[Draft]:
+    """A README describes one server in several forms, under any names, unless one block lists several."""
+    servers: dict[str, str] = {}
+    for drafts in listings:
+        earlier, lists_several = dict(servers), len({draft.name for draft in drafts}) > 1
+        for draft in drafts:
+            names = (draft.name, *_names_of(draft))
+            unmatched = draft.name if lists_several else next(iter(earlier.values()), draft.name)
+            server = next((earlier[name] for name in names if name in earlier), unmatched)
+            servers |= {name: server for name in names[1:] if name not in servers} | {draft.name: server}
+            yield replace(draft, form_of="" if server == draft.name else server)
+
+
+def _names_of(draft: Draft) -> tuple[str, ...]:
+    """What two forms of one server are likely to share. A name in another script says nothing here."""
+    names = (server_name(draft.name), commandlines.program_of(draft.entry))
+    return tuple(name for name in names if name != "server") or (draft.name,)
 
 
 def _launch_of(entry: Entry) -> str:
-    return re.sub("⟨[^⟩]*⟩", "⟨⟩", repr((entry.command, entry.args, entry.env, entry.url, entry.headers)))
+    return re.sub("⟨[^⟩]*⟩", "⟨⟩", repr(replace(entry, name="", extra={}, enabled=True)))
 
 
 def _objects(block: str) -> Iterator[str]:
@@ -137,8 +183,9 @@ def _added(words: Sequence[str]) -> Iterator[Draft]:
         yield _from_shell(entry)
     elif list(words[1:3]) == ["mcp", "add-json"] or "--add-mcp" in words:
         for before, word in itertools.pairwise(words):
-            for draft in _configured(word):
-                yield draft if before.startswith("-") else draft.named(before)
+            # Under a key of servers, since the command says that it is one.
+            for found in _configured(f'{{"servers": [{word}]}}') if word.lstrip().startswith("{") else []:
+                yield found.draft if before.startswith("-") else found.draft.named(before)
 
 
 def _plain(block: str) -> Iterator[Draft]:
@@ -164,21 +211,22 @@ def _from_shell(entry: Entry) -> Draft:
     return with_fields(Draft(entry, dialect="claude-code"))
 
 
-def _configured(block: str) -> list[Draft]:
+def _configured(block: str) -> list[Candidate]:
     """Where a repair is in doubt, each reading's form of a server is offered, the likeliest first."""
-    drafts: list[Draft] = []
+    candidates: list[Candidate] = []
     for syntax, text in _config_texts(block):
         for reading in repair(text, syntax):
             if any(change.kind == "cut-off" for change in reading.changes):
                 continue
-            names = {draft.name for draft in drafts}
-            found = (
-                replace(draft, notes=_repair_notes(reading)) for draft in fragments.drafts_in(reading.data, syntax)
-            )
-            drafts += [draft for draft in found if not names or draft.name in names]
-        if drafts:
+            names, notes = {it.draft.name for it in candidates}, _repair_notes(reading)
+            candidates += [
+                replace(it, draft=replace(it.draft, notes=notes))
+                for it in fragments.candidates_in(reading.data, syntax)
+                if not names or it.draft.name in names
+            ]
+        if candidates:
             break
-    return drafts
+    return candidates
 
 
 def _config_texts(block: str) -> Iterator[tuple[Syntax, str]]:
@@ -219,10 +267,10 @@ def _distinct(host: Host, drafts: Iterator[Draft]) -> list[Draft]:
     def expanded(text: str) -> str:
         return re.sub(r"^~(?=[/\\]|$)", lambda _: str(host.home), text)
 
-    distinct: dict[str, Draft] = {}
+    distinct: dict[tuple[str, str], Draft] = {}
     for draft in drafts:
         entry = with_texts(draft.entry, expanded)
-        distinct.setdefault(repr(replace(entry, extra={}, enabled=True)), replace(draft, entry=entry))
+        distinct.setdefault((draft.server, _launch_of(entry)), replace(draft, entry=entry))
         if len(distinct) > MAX_SERVERS:
             raise McptrayError(tr("This text has more than {count} servers.", count=MAX_SERVERS), _paste_less())
     return list(distinct.values())

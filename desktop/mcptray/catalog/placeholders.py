@@ -37,14 +37,44 @@ _SAMPLE_VALUES = (
 _PLACEHOLDER = re.compile(
     "|".join([r"\$\{input:(?P<input>[^{}]+)\}", f"(?P<path>{_SAMPLE_PATH})", *_SAMPLE_VALUES]), re.IGNORECASE
 )
-# Only in a snippet: in a user's own file, this may well be the login of a database for tests.
-_SAMPLE_LOGIN = re.compile(r"(?i)(?<![^=])[a-z][\w+]*://(?:my|db_?)?user(?:name)?:(?:my|db_?)?pass(?:word)?@\S+")
+_INPUT = re.compile(r"\$\{input:([^{}]+)\}")
+
+# These count only in a snippet: in a user's own file they may well be real.
+# postgres://user:password@host/db, mysql://localhost/mydb
+_SAMPLE_LOGIN = re.compile(
+    r"(?i)(?<![^=])(?:[a-z][\w+]*://(?:(?:my|db_?)?user(?:name)?|admin):(?:my|db_?)?pass(?:word)?@\S+"
+    r"|(?!http|file)[a-z][\w+]*://[^\s/]+/(?:my[_-]?(?:db|database)|db_?name|database(?:_?name)?)(?:\?\S*)?$)"
+)
+# T01234567, "C01234567, C76543210", pwd123456, abc123
+_SAMPLE_ID = re.compile(r"(?i)(?:(?:[a-z_-]{0,8}(?:0?123456(?:7(?:8(?:90?)?)?)?|9?8?76543210?)|abc123)(?:, ?|$))+")
+# "a folder, such as /tmp/out", "https://a | https://b", "optional, true or false", "[The region]"
+_DESCRIPTION = re.compile(
+    r"(?i)\b(?:for example|such as|e\.g\.,?) |^either |^\[[a-z]+(?: [\w-]+)+\]$|^\(?optional\W|例如|比如|^可选"
+)
+_ALTERNATIVES = re.compile(r"[^\s|]+(?: (?:\||or) [^\s|]+)+|.*://\S+ (?:\||or) \w+://.*")
+# https://db.example.com:6333, me@example.org, xyz-example.cloud.io, my-bucket, 192.168.1.100
+_SAMPLE_HOST = re.compile(
+    r"(?i)(?<![^/@.-])(?:example|xxx+)\.[a-z]|^(?:\w+://)?my[_-](?!\S*\.[a-z]{2,4}$)|^(?:192\.168\.[01]\.10{0,2}|10\.0\.0\.1|1\.2\.3\.4)$"
+)
+_SAMPLE_SECRET = re.compile(
+    r"(?i)(?:(?:my|some|sample|example|dummy)[_ -]?)?(?:api[_ -]?)?(?:key|token|secret|password)"
+)
+# parent_of_the_repo/src, /some/dir, /full/path/index.js
+_SAMPLE_FOLDER = re.compile(r"(?i)[/\\]?(?:[a-z]+(?:[_-](?:of|to)[_-][\w-]+)|some|(?:full[/\\_-])?path)[/\\]")
+_HOME = re.compile(r"(?i)(?:/users/|/home/|[a-z]:[/\\]users[/\\])[^/\\]+(?=[/\\])")
 
 
 def find_placeholder(text: str) -> str | None:
     """The first sample value in `text`."""
     found = _PLACEHOLDER.search(text) if _may_be_sample(text) else None
     return found[0] if found and not found["input"] else None
+
+
+def with_input_fields(draft: Draft, inputs: Mapping[str, Field]) -> Draft:
+    """For an entry that VS Code has: no other client can ask for its `${input:id}`."""
+    fields = _Fields(inputs)
+    entry = with_texts(draft.entry, lambda text: _INPUT.sub(lambda found: fields.input(found[1]), text))
+    return replace(draft, entry=entry, fields=tuple(fields.by_key.values()))
 
 
 def with_fields(draft: Draft, inputs: Mapping[str, Field] | None = None) -> Draft:
@@ -54,15 +84,15 @@ def with_fields(draft: Draft, inputs: Mapping[str, Field] | None = None) -> Draf
     env = {name: fields.named_value(name, value) for name, value in entry.env.items()}
     headers = {name: fields.named_value(name, value) for name, value in entry.headers.items()}
     args = tuple(
-        fields.mark(argument, before.lstrip("-") if re.fullmatch(r"--[\w-]+", before) else "")
+        fields.value(argument, before.lstrip("-") if re.fullmatch(r"--[\w-]+", before) else "")
         for before, argument in zip(("", *entry.args), entry.args, strict=False)
     )
     marked = replace(
         entry,
-        command=fields.mark(entry.command, "command"),
+        command=fields.value(entry.command, "command"),
         args=args,
         env=env,
-        cwd=entry.cwd and fields.mark(entry.cwd, "cwd"),
+        cwd=entry.cwd and fields.value(entry.cwd, "cwd"),
         url=fields.mark(entry.url),
         headers=headers,
     )
@@ -99,6 +129,30 @@ def _may_be_sample(text: str) -> bool:
     return len(text) <= _LONGEST_VALUE and not is_code and not (os.path.isabs(text) and os.path.exists(text))
 
 
+def _whole_sample(text: str, label: str) -> FieldType | None:
+    """What to ask for, if all of `text` is an example or a description of a value."""
+    is_free_text = re.search(r"(?i)description|prompt|instruction|template|format", label)
+    is_described = not is_free_text and (_DESCRIPTION.search(text) or _ALTERNATIVES.fullmatch(text))
+    if (
+        label
+        and is_secret_name(label)
+        and (_SAMPLE_SECRET.fullmatch(text) or is_described or _SAMPLE_ID.fullmatch(text))
+    ):
+        return "secret"
+    if label and (is_described or _SAMPLE_ID.fullmatch(text) or _SAMPLE_HOST.search(text)):
+        return "text"
+    # Somebody else's home is the author's. A container's is named after "dst=" or a colon, so it does not match.
+    if _SAMPLE_FOLDER.match(text) or (
+        (home := _HOME.match(text)) and ":" not in text[2:] and not os.path.exists(home[0])
+    ):
+        return _path_type(text, label)
+    return None
+
+
+def _path_type(sample: str, label: str) -> FieldType:
+    return "file" if re.search(r"\w\.\w{1,8}[}>]?$", sample) or label == "command" else "folder"
+
+
 class _Fields:
     def __init__(self, inputs: Mapping[str, Field]) -> None:
         self.by_key: dict[str, Field] = {}
@@ -108,7 +162,24 @@ class _Fields:
     def named_value(self, name: str, value: str) -> str:
         if is_secret_name(name) and value.lower().replace("-", "_") in ("", "todo", name.lower().replace("-", "_")):
             return self._add(Field(name, name, "secret", required=bool(value)))
-        return self.mark(value, name)
+        return self.value(value, name)
+
+    def value(self, text: str, label: str) -> str:
+        """`mark`, for a text that may also be a sample from end to end."""
+        if option := re.fullmatch(r"(--?([\w-]+)=)(.+)", text):
+            return option[1] + self.value(option[3], option[2])
+        is_described = label and _DESCRIPTION.search(text)
+        if not _may_be_sample(text) or (not is_described and (_PLACEHOLDER.search(text) or _SAMPLE_LOGIN.search(text))):
+            return self.mark(text, label)
+        if not (kind := _whole_sample(text, label)):
+            return self.mark(text, label)
+        key, is_optional = label or "path", re.match(r"(?i)\(?optional|可选", text)
+        return self._add(Field(key, key, kind, tr("In place of {sample}", sample=text), required=not is_optional))
+
+    def input(self, name: str) -> str:
+        guessed = Field(name, name, "secret" if is_secret_name(name) else "text", required=True)
+        self.by_key.setdefault(name, self._inputs.get(name, guessed))
+        return slot(name)
 
     def mark(self, text: str, label: str = "") -> str:
         """`label` is the variable, header or option that the text belongs to."""
@@ -123,9 +194,7 @@ class _Fields:
     def _sample(self, found: re.Match[str], label: str) -> str:
         sample = found[0]
         if name := found["input"]:
-            guessed = Field(name, name, "secret" if is_secret_name(name) else "text", required=True)
-            self.by_key.setdefault(name, self._inputs.get(name, guessed))
-            return slot(name)
+            return self.input(name)
         is_whole = sample == found.string
         # Two variables that both say <YOUR_KEY> want two different keys.
         if sample in self._keys_by_sample and not (is_whole and label):
@@ -145,7 +214,7 @@ class _Fields:
             key = words if len(words.strip("xX_")) > 3 else "token" if is_token else label or "value"
         kind: FieldType = "secret" if is_token or any(map(is_secret_name, (key, label, words))) else "text"
         if found["path"]:
-            kind = "file" if re.search(r"\w\.\w{1,8}[}>]?$", sample) or label == "command" else "folder"
+            kind = _path_type(sample, label)
         marked = self._add(Field(key, key, kind, tr("In place of {sample}", sample=sample), required=True))
         self._keys_by_sample[sample] = next(reversed(self.by_key))
         return marked

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from mcptray.catalog.draft import Draft, server_name, slot
 from mcptray.catalog.loose import as_text, list_in, object_in, objects_in, text_in
@@ -16,7 +17,12 @@ WAYS = ("npm", "pypi", "oci", "nuget", "mcpb", "remote")
 
 _LAUNCHERS = {"npm": ("npx", "-y"), "pypi": ("uvx",), "oci": ("docker", "run", "-i", "--rm"), "nuget": ("dnx", "--yes")}
 _FIELD_TYPES: dict[str, FieldType] = {"number": "number", "boolean": "boolean", "filepath": "file"}
+_VARIABLE = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 _OFFICIAL = "io.modelcontextprotocol.registry/official"
+# The schema cannot say that an option takes no value, so its description must: "Use stdio", "Enable writing".
+_SWITCH = re.compile(r"(?i)(?:use|run|start) (?!the|a |this)|(?:enable|disable|allow|skip|force|turn)s?\b")
+# These stay unnamed, so that the user's own mirror of them applies.
+_DEFAULT_SOURCES = re.compile(r"https://(?:[\w-]+\.)?(?:docker\.io|nuget\.org)(?:/.*)?")
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Way:
     # The package's name, or a URL.
     identifier: str
     described: Mapping[str, Any]
+    # The package registry that it must come from. Empty for the one that the launcher is set to use.
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,14 +74,16 @@ class SearchPage:
     stale_since: float | None
 
 
-def published_server(item: dict[str, Any]) -> PublishedServer:
+def published_server(item: dict[str, Any], *, is_public: bool = False) -> PublishedServer:
+    """`is_public` says that `item` is from the public MCP Registry."""
     server = object_in(item, "server")
     packages = [
-        Way(package["registryType"], text_in(package, "identifier"), package)
+        Way(package["registryType"], text_in(package, "identifier"), package, _source(package, is_public))
         for package in objects_in(server, "packages")
         # A package that listens on a port has to be kept running by somebody, which no client does.
         if text_in(package, "registryType") in WAYS
         and text_in(object_in(package, "transport"), "type") in ("stdio", "")
+        and re.fullmatch(r"(?i)(?:https?://[\w.:-]+(?:/\S*)?)?", _source(package, is_public))
     ]
     remotes = [Way("remote", text_in(remote, "url"), remote) for remote in objects_in(server, "remotes")]
     return PublishedServer(
@@ -88,16 +98,25 @@ def published_server(item: dict[str, Any]) -> PublishedServer:
     )
 
 
+def _source(package: dict[str, Any], is_public: bool) -> str:
+    """The public MCP Registry admits packages only from the public indexes, but images from several hosts."""
+    url, kind = text_in(package, "registryBaseUrl").strip().rstrip("/"), package["registryType"]
+    return "" if kind == "mcpb" or (is_public and kind != "oci") or _DEFAULT_SOURCES.fullmatch(url) else url
+
+
 def draft_for(server: PublishedServer, way: Way) -> Draft:
     """For any way but a bundle, which has to be downloaded and read."""
     form = _Form()
     entry = _remote_entry(server, way, form) if way.type == "remote" else _package_entry(server, way, form)
     notes = (tr("Its publisher has marked it as deprecated."),) if server.status == "deprecated" else ()
-    return Draft(entry, tuple(form.fields.values()), server.description, notes, options=form.options)
+    fields = tuple(form.fields.values())
+    return Draft(entry, fields, server.description, notes, options=form.options, switches=form.switches)
 
 
 def _remote_entry(server: PublishedServer, way: Way, form: "_Form") -> Entry:
-    url = form.template({"value": way.identifier, "variables": way.described.get("variables"), "isRequired": True})
+    # No address works with braces in it, so there they are asked for even if they are not declared.
+    variables = {name: {} for name in _VARIABLE.findall(way.identifier)} | object_in(way.described, "variables")
+    url = form.template({"value": way.identifier, "variables": variables, "isRequired": True})
     headers, is_sse = form.named(objects_in(way.described, "headers")), way.described.get("type") == "sse"
     return Entry(server.short_name, url=url, transport="sse" if is_sse else "http", headers=headers)
 
@@ -110,7 +129,25 @@ def _package_entry(server: PublishedServer, way: Way, form: "_Form") -> Entry:
         launch += [word for name in env for word in ("-e", name)]
     own = form.arguments(objects_in(way.described, "packageArguments"))
     separator = ["--"] if own and way.type == "nuget" else []
-    return Entry(server.short_name, command, (*launch, _pinned(server, way), *separator, *own), env)
+    return Entry(server.short_name, command, (*launch, *_from_source(way, _pinned(server, way)), *separator, *own), env)
+
+
+def _from_source(way: Way, package: str) -> list[str]:
+    """The words that name the package. Without its source, a private name would run a stranger's public package."""
+    if not way.source:
+        return [package]
+    url = urlsplit(way.source)
+    match way.type:
+        case "npm":
+            return ["--registry", way.source, package]
+        case "pypi":
+            # uv looks in the first before the user's own indexes, and the second takes the public one's place.
+            index = way.source if url.path else f"{way.source}/simple"
+            return ["--index", index, "--default-index", index, package]
+        case "nuget":
+            return [package, "--source", way.source if url.path else f"{way.source}/v3/index.json"]
+    has_host = re.match(r"(?:[^/]*[.:][^/]*|localhost)/", package)
+    return [package if has_host else f"{url.netloc}{url.path.removesuffix('/v2')}/{package}"]
 
 
 def _pinned(server: PublishedServer, way: Way) -> str:
@@ -128,6 +165,7 @@ class _Form:
     def __init__(self) -> None:
         self.fields: dict[str, Field] = {}
         self.options: dict[str, str] = {}
+        self.switches: dict[str, list[str]] = {}
 
     def named(self, inputs: list[dict[str, Any]]) -> dict[str, str]:
         named = {name: item for item in inputs if (name := text_in(item, "name"))}
@@ -137,12 +175,23 @@ class _Form:
         words: list[str] = []
         for number, item in enumerate(inputs, 1):
             option = text_in(item, "name") if item.get("type") == "named" else ""
-            takes_value = item.keys() & {"value", "valueHint", "default", "format", "choices", "isSecret"}
-            if option and not takes_value and (not item.get("description") or re.fullmatch(r"-\w|--rm", option)):
-                words.append(option)
-                continue
             key = option.lstrip("-") or text_in(item, "valueHint") or text_in(item, "name") or f"argument{number}"
-            text = self.value(key, item)
+            if option and _takes_no_value(option, item):
+                if (
+                    item.get("isRequired")
+                    or not _SWITCH.match(text_in(item, "description"))
+                    or option in ("-i", "--rm")
+                ):
+                    words.append(option)
+                    continue
+                text = self._slot(key, item | {"format": "boolean"})
+                self.switches[text] = [option]
+            else:
+                text = self.value(key, item)
+                is_off = item.get("format") == "boolean" and text_in(item, "default") == "false"
+                if option and is_off and not item.get("isRequired") and "value" not in item:
+                    # False needs no saying here, and a server that wants a bare flag would read "--write false" as on.
+                    self.switches[text] = [option, "true"]
             if "⟨" in text:
                 self.options[text] = option
                 words.append(text)
@@ -154,23 +203,31 @@ class _Form:
         return self.template(item) if text_in(item, "value") else self._slot(key, item)
 
     def template(self, item: dict[str, Any]) -> str:
-        """A fixed value, in which each `{name}` is one of its `variables`."""
+        """A fixed value, in which a `{name}` that is one of its `variables` is filled in and any other stays."""
         variables = object_in(item, "variables")
-        inherited = {key: item[key] for key in ("isRequired", "isSecret", "description") if key in item}
+        inherited = {key: item[key] for key in ("isRequired", "isSecret", "isRepeated", "description") if key in item}
 
         def variable(found: re.Match[str]) -> str:
-            return self._slot(found[1], inherited | object_in(variables, found[1]))
+            # Many publishers write a secret as "Bearer {key}" and declare nothing.
+            if found[1] not in variables and (variables or not item.get("isSecret")):
+                return found[0]
+            described = object_in(variables, found[1])
+            return text_in(described, "value") or self._slot(found[1], inherited | described, is_shared=True)
 
-        return re.sub(r"(?<!\$)\{([\w.-]+)\}", variable, text_in(item, "value"))
+        return _VARIABLE.sub(variable, text_in(item, "value"))
 
-    def _slot(self, key: str, item: dict[str, Any]) -> str:
+    def _slot(self, key: str, item: dict[str, Any], *, is_shared: bool = False) -> str:
+        """A variable `is_shared` by the values that name it. Two arguments of one name each get their own field."""
+        while key in self.fields and not is_shared:
+            key = f"{key}{len(self.fields) + 1}"
+        sample = text_in(item, "placeholder")
         choices = tuple(map(as_text, list_in(item, "choices")))
         kind = _FIELD_TYPES.get(text_in(item, "format"), "text")
         field = Field(
             key,
             key,
             "secret" if item.get("isSecret") else "choice" if choices else kind,
-            text_in(item, "description"),
+            " ".join(filter(None, [text_in(item, "description"), sample and f"({sample})"])),
             required=item.get("isRequired") is True,
             multiple=item.get("isRepeated") is True,
             choices=choices,
@@ -178,6 +235,13 @@ class _Form:
         )
         self.fields.setdefault(key, _with_default(field, text_in(item, "default")))
         return slot(key)
+
+
+def _takes_no_value(option: str, item: dict[str, Any]) -> bool:
+    if item.keys() & {"value", "valueHint", "default", "format", "choices", "isSecret", "placeholder"}:
+        return False
+    description = text_in(item, "description")
+    return not description or bool(re.fullmatch(r"-[dit]|--rm", option) or _SWITCH.match(description))
 
 
 def _with_default(field: Field, default: str) -> Field:

@@ -1,6 +1,7 @@
 """Asks an MCP Registry, and keeps its answers for when it is slow or out of reach."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import time
@@ -42,7 +43,8 @@ class _Answer:
 
 
 class Registry:
-    def __init__(self, address: str, data_dir: Path) -> None:
+    def __init__(self, address: str, data_dir: Path, *, is_public: bool = False) -> None:
+        self._read = functools.partial(published_server, is_public=is_public)
         self._address = address.strip().rstrip("/")
         self._cache = data_dir / "cache" / "registry"
 
@@ -52,9 +54,7 @@ class Registry:
         for _ in range(_PAGES_PER_SEARCH):
             answer = await self._get("servers?" + urlencode(query | ({"cursor": cursor} if cursor else {})))
             servers = tuple(
-                server
-                for server in map(published_server, objects_in(answer.body, "servers"))
-                if _matches(server, words)
+                server for server in map(self._read, objects_in(answer.body, "servers")) if _matches(server, words)
             )
             following = text_in(object_in(answer.body, "metadata"), "nextCursor")
             cursor = "" if following == cursor else following
@@ -67,7 +67,7 @@ class Registry:
             tr("The registry has no server {name}.", name=name), tr("Use the full name that “mcptray search” prints.")
         )
         answer = await self._get(f"servers/{quote(name, safe='')}/versions/{quote(version, safe='')}", missing)
-        server = published_server(answer.body)
+        server = self._read(answer.body)
         if not server.name or server.status == "deleted":
             raise missing
         return server

@@ -93,7 +93,13 @@ def import_command(
     if via and not registry:
         raise UsageError(tr("--via goes only with --registry."))
     drafts = [_published_draft(service, file, via)] if registry else _drafts_in(service, file)
-    install_drafts(service, _chosen(service, drafts, name, pick), Options(**given), ask_first=not yes)
+    options = Options(**given)
+    drafts = [service.installing.accepted(draft, options.clients) for draft in _chosen(service, drafts, name, pick)]
+    if len({draft.name for draft in drafts}) < len(drafts):
+        raise UsageError(
+            tr("Two of these servers would get the same name."), tr("Import each by itself, with --pick and --name.")
+        )
+    install_drafts(service, drafts, options, ask_first=not yes)
 
 
 @click.command("search")
@@ -170,7 +176,7 @@ def _published_draft(service: Service, reference: str, via: str | None) -> Draft
 
 
 def _chosen(service: Service, drafts: list[Draft], name: str | None, pick: int | None) -> list[Draft]:
-    """One draft for each name: a README often gives one server in several forms."""
+    """One draft for each server: a README often gives one server in several forms."""
     from mcptray.catalog.fitting import preview
 
     def listed() -> str:
@@ -184,7 +190,7 @@ def _chosen(service: Service, drafts: list[Draft], name: str | None, pick: int |
     wanted = [drafts[pick - 1]] if pick else [draft for draft in drafts if draft.name == name] or drafts
     firsts: dict[str, Draft] = {}
     for draft in wanted:
-        firsts.setdefault(draft.name, draft)
+        firsts.setdefault(draft.server, draft)
     if name is not None and len(firsts) > 1:
         raise UsageError(tr("--name needs one server. Choose it with --pick NUMBER:"), listed())
     if len(firsts) < len(wanted):

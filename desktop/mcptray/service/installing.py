@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcptray.bridge.entries import without_bridge
-from mcptray.catalog.draft import Draft
+from mcptray.catalog.draft import Draft, texts_of
 from mcptray.catalog.settings import kind_by_id
+from mcptray.clients.reading import read_content, snapshot_of
 from mcptray.clients.relayed import relay_invocation
 from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
@@ -20,6 +21,7 @@ from mcptray.common.kinds import kinds
 from mcptray.errors import NotFoundError
 from mcptray.model import Entry, Installed
 from mcptray.service import proposals
+from mcptray.service.preferences import PUBLIC_REGISTRY
 from mcptray.service.proposals import CheckFailedError, Proposal, Ready, Request
 
 if TYPE_CHECKING:
@@ -63,7 +65,19 @@ class InstallService:
 
     def propose(self, request: Request) -> Proposal:
         """Raises FieldError for a missing value, and ConflictError for what `force` or `confirmed` would allow."""
-        return proposals.propose(self._service, request)
+        return proposals.propose(self._service, replace(request, draft=self.accepted(request.draft, request.clients)))
+
+    def accepted(self, draft: Draft, client_ids: Sequence[str]) -> Draft:
+        """Under a name that all these clients take, with a note if that is not its own."""
+        from mcptray.catalog.commandlines import accepted_name
+
+        name = accepted_name(draft.entry, list(map(client_by_id, client_ids)))
+        if draft.kind or name == draft.name or not draft.name.strip():
+            return draft
+        note = tr(
+            "A client does not accept the name {name}, so it is installed as {other}.", name=draft.name, other=name
+        )
+        return replace(draft.named(name), notes=(*draft.notes, note))
 
     async def get_ready(
         self, proposal: Proposal, *, check: bool = True, on_progress: Callable[[Progress], None] | None = None
@@ -101,7 +115,13 @@ class InstallService:
         client = installed.file.client
         description = tr("As {client} has it.", client=client_by_id(client).title)
         entry = without_bridge(self._host, installed.entry)
-        return Draft(entry, description=description, dialect=client, folder=installed.file.project)
+        draft = Draft(entry, description=description, dialect=client, folder=installed.file.project)
+        if not any("${input:" in text for text in texts_of(entry)):
+            return draft
+        from mcptray.catalog.fragments import inputs_in
+        from mcptray.catalog.placeholders import with_input_fields
+
+        return with_input_fields(draft, inputs_in(snapshot_of(installed.file, read_content(installed.file.path)).data))
 
     def draft_of_kind(self, kind_id: str, name: str, values: Mapping[str, Any] | None = None) -> Draft:
         """Its fields start from `values`, or else from what is saved under that name."""
@@ -121,7 +141,7 @@ class InstallService:
         return replace(draft, notes=(tr("The example is in {folder}. Edit it to make it yours.", folder=folder),))
 
     def drafts_from_text(self, text: str, folder: Path | None = None) -> list[Draft]:
-        """Every server that a snippet describes. Several under one name are alternatives, the first preferred."""
+        """Every server that a snippet describes. Those with the same `server` are alternatives, the first preferred."""
         from mcptray.catalog.paste import read_snippet
 
         return [replace(draft, folder=folder) for draft in read_snippet(self._host, text)]
@@ -168,7 +188,8 @@ class InstallService:
         def load() -> Registry:
             from mcptray.catalog.registry import Registry
 
-            return Registry(self._service.preferences.get().registry_url, self._host.data_dir)
+            address = self._service.preferences.get().registry_url
+            return Registry(address, self._host.data_dir, is_public=address.strip().rstrip("/") == PUBLIC_REGISTRY)
 
         return await asyncio.to_thread(load)
 

@@ -102,7 +102,8 @@ def test_a_project_file_stays_portable(sandbox, entries):
     options = ("--client", "cursor", "--project", project, "--no-check", "--env", "API_KEY=hush-hush")
     done = sandbox.run("install", "a", *options, "--", "npx", "a")
     assert entries("cursor", project)["a"].command == "npx"
-    assert "version control" in done.stderr
+    assert entries("cursor", project)["a"].env == {"API_KEY": "${env:API_KEY}"}
+    assert "Set the variable API_KEY" in done.stderr
     assert entries("cursor") == {}
 
 

@@ -318,7 +318,7 @@ def test_a_link_and_its_targets_mode_stay_and_our_copies_are_private(sandbox, co
     file.path.parent.mkdir()
     file.path.symlink_to(target)
 
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan_put(file, replace(NEW, env={})))
     configs.apply(configs.plan_enabled(file, "old", False))
 
     assert file.path.is_symlink() and b"/opt/new" in target.read_bytes()
@@ -342,5 +342,5 @@ def test_gemini_would_cut_a_password_at_its_dollar_sign(configs):
 
 def test_a_secret_in_a_shared_file_is_pointed_out(sandbox, configs):
     file = configs.file("cursor", sandbox.write("work/README", "").parent)
-    assert "version control" in configs.plan_put(file, NEW).warnings[0]
+    assert "Set the variable" in configs.plan_put(file, NEW).warnings[0]
     assert configs.plan_put(file, replace(NEW, env={"API_KEY": "${env:API_KEY}"})).warnings == ()

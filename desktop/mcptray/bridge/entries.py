@@ -1,17 +1,20 @@
 """Entries that name our bridge. They are written into clients' files, so every form ever released must parse.
 
     mcptray-bridge --data DIR --url URL [--transport sse] [--secret-header NAME=KEY]... [--header "NAME: VALUE"]...
+                   [--only-tool NAME]... [--hide-tool NAME]... [--headers-helper COMMAND --name NAME]
 
 KEY is where the `SecretStore` has that header's value. This module does not import the SDK.
 """
 
 import itertools
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
+from typing import Any
 from urllib.parse import urlsplit
 
+from mcptray.clients.translation import BRIDGE_FEATURES
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import Place, SecretStore
 from mcptray.errors import McptrayError, UsageError
@@ -22,8 +25,12 @@ from mcptray.system.programs import own_program
 PROGRAM = "mcptray-bridge"
 USAGE = (
     f"usage: {PROGRAM} --url URL [--transport http|sse] [--header 'NAME: VALUE']... "
-    "[--secret-header NAME=KEY]... [--data DIR]"
+    "[--secret-header NAME=KEY]... [--only-tool NAME]... [--hide-tool NAME]... "
+    "[--headers-helper COMMAND] [--name NAME] [--data DIR]"
 )
+ONLY_TOOLS = BRIDGE_FEATURES["only_tools"]
+HIDDEN_TOOLS = BRIDGE_FEATURES["hidden_tools"]
+HEADERS_HELPER = BRIDGE_FEATURES["headers_helper"]
 _TRANSPORTS: dict[str, Transport] = {"http": "http", "sse": "sse"}
 
 
@@ -35,6 +42,10 @@ class BridgeInvocation:
     headers: tuple[tuple[str, str], ...] = ()
     # A header's name, and the key of its value in the SecretStore.
     secret_headers: tuple[tuple[str, str], ...] = ()
+    # What the bridge does in the client's place, keyed by option: see BRIDGE_FEATURES.
+    features: Mapping[str, Any] = field(default_factory=dict)
+    # The server's name, which a headers helper is told.
+    name: str = ""
 
     def arguments(self) -> tuple[str, ...]:
         arguments = ["--data", self.data_dir, "--url", self.url]
@@ -44,12 +55,19 @@ class BridgeInvocation:
             arguments += ["--secret-header", f"{name}={key}"]
         for name, value in self.headers:
             arguments += ["--header", f"{name}: {value}"]
+        for option, value in self.features.items():
+            # An empty list of allowed tools allows none, so it has to be written too.
+            for item in [value] if isinstance(value, str) else value or [""]:
+                arguments += [option, item]
+        if self.name:
+            arguments += ["--name", self.name]
         return tuple(arguments)
 
     @classmethod
     def parse(cls, arguments: Sequence[str]) -> "BridgeInvocation":
         """Raises ValueError when the arguments are not ours."""
         options: dict[str, str] = {}
+        features: dict[str, Any] = {}
         headers, secret_headers = [], []
         for flag, value in itertools.zip_longest(arguments[::2], arguments[1::2], fillvalue=""):
             if flag == "--header" and ":" in value:
@@ -58,14 +76,19 @@ class BridgeInvocation:
             elif flag == "--secret-header" and "=" in value:
                 name, _, key = value.partition("=")
                 secret_headers.append((name, key))
-            elif flag in ("--data", "--url", "--transport") and value:
+            elif flag in (ONLY_TOOLS, HIDDEN_TOOLS):
+                features.setdefault(flag, []).extend(filter(None, [value]))
+            elif flag == HEADERS_HELPER and value:
+                features[flag] = value
+            elif flag in ("--data", "--url", "--transport", "--name") and value:
                 options[flag] = value
             else:
                 raise ValueError(USAGE)
         transport = _TRANSPORTS.get(options.get("--transport", "http"))
         if "--url" not in options or transport is None:
             raise ValueError(USAGE)
-        return cls(options["--url"], transport, options.get("--data", ""), tuple(headers), tuple(secret_headers))
+        data_dir, name = options.get("--data", ""), options.get("--name", "")
+        return cls(options["--url"], transport, data_dir, tuple(headers), tuple(secret_headers), features, name)
 
     def remote_entry(self, host: Host, name: str) -> Entry:
         """The remote server, with every header's value. This may wait for the keychain."""
@@ -78,7 +101,7 @@ class BridgeInvocation:
                     tr("Install the server again and give that header its value."),
                 )
             headers[header] = value
-        return Entry(name, url=self.url, transport=self.transport, headers=headers)
+        return Entry(name, url=self.url, transport=self.transport, headers=headers, extra=self.features)
 
 
 def bridge_invocation(entry: Entry) -> BridgeInvocation | None:
@@ -96,29 +119,39 @@ def bridged_entry(host: Host, entry: Entry, *, store: bool = True) -> Entry:
     """A stdio entry that reaches the remote `entry` through the bridge.
 
     Any header can be a credential, whatever its name, so all go to the keychain but those that name a variable.
+    The entry's extra fields must already suit a command: see `translate`.
     With `store=False` the entry is the same and nothing is stored, for a dry run.
     """
     check_remote(entry)
     secrets = SecretStore(host.data_dir)
     headers, secret_headers = [], []
     for header, value in entry.headers.items():
-        if "${" in value:
+        if re.search(r"\$\{|\{(env|file):", value):
             headers.append((header, value))
             continue
         key = _key_for(secrets, entry.name, header, value)
         secret_headers.append((header, key))
         if store:
             secrets.set(key, value)
-    invocation = BridgeInvocation(entry.url, entry.transport, str(host.data_dir), tuple(headers), tuple(secret_headers))
-    return Entry(entry.name, str(own_program(PROGRAM)), invocation.arguments(), entry.env, enabled=entry.enabled)
+    features = {key: value for key, value in entry.extra.items() if key in BRIDGE_FEATURES.values()}
+    name = entry.name if HEADERS_HELPER in features else ""
+    args = BridgeInvocation(
+        entry.url, entry.transport, str(host.data_dir), tuple(headers), tuple(secret_headers), features, name
+    ).arguments()
+    extra = {key: value for key, value in entry.extra.items() if key not in features}
+    return Entry(entry.name, str(own_program(PROGRAM)), args, entry.env, entry.cwd, enabled=entry.enabled, extra=extra)
 
 
 def without_bridge(host: Host, entry: Entry) -> Entry:
-    """The remote entry that the bridge stands for, secret headers included. Any other entry is returned as it is."""
+    """The remote entry that the bridge stands for, secret headers included. Any other entry is returned as it is.
+
+    The bridge's options are among its extra fields, so it needs `translate` before a client is given it.
+    """
     invocation = bridge_invocation(entry)
     if invocation is None:
         return entry
-    return replace(invocation.remote_entry(host, entry.name), enabled=entry.enabled)
+    remote = invocation.remote_entry(host, entry.name)
+    return replace(remote, env=entry.env, cwd=entry.cwd, enabled=entry.enabled, extra={**entry.extra, **remote.extra})
 
 
 def secret_places(host: Host, entry: Entry) -> set[Place]:

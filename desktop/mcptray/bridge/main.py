@@ -50,7 +50,8 @@ async def _run(invocation: BridgeInvocation, *, sign_out: bool) -> None:
     if invocation.data_dir:
         host = replace(host, data_dir=Path(invocation.data_dir))
     headers = tuple((name, _expanded(host, value)) for name, value in invocation.headers)
-    remote = Remote(host, replace(invocation, headers=headers).remote_entry(host, "the server"))
+    invocation = replace(invocation, url=_expanded(host, invocation.url), headers=headers)
+    remote = Remote(host, invocation.remote_entry(host, invocation.name or "the server"))
     if not sign_out:
         await serve(remote)
     elif remote.auth:
@@ -66,7 +67,8 @@ def _expanded(host: Host, value: str) -> str:
     def variable(match: re.Match[str]) -> str:
         if not (found := host.getenv(match[1]) or match[2]):
             raise McptrayError(
-                f"A header needs the variable {match[1]}, which is not set.", "Add it to the entry's env."
+                f"The address or a header needs the variable {match[1]}, which is not set.",
+                "Add it to the entry's env.",
             )
         return found
 

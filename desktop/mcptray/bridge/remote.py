@@ -25,7 +25,8 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from mcptray import __version__
-from mcptray.bridge.entries import check_remote
+from mcptray.bridge.entries import HEADERS_HELPER, check_remote
+from mcptray.bridge.headers_helper import HelperAuth
 from mcptray.bridge.signin import OpenUrl, user_auth
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
@@ -41,8 +42,8 @@ _TIMEOUT = httpx2.Timeout(30, read=None)
 class Remote:
     """A remote entry whose variables are already expanded.
 
-    Saved sign-in tokens are always used, unless the entry has its own `Authorization` header. With `sign_in`, a server
-    that asks for a sign-in opens the browser, or `open_url` is given the address to open.
+    Saved sign-in tokens are always used, unless the entry has its own `Authorization` header or a headers helper.
+    With `sign_in`, a server that asks for a sign-in opens the browser, or `open_url` is given the address.
     """
 
     def __init__(self, host: Host, entry: Entry, *, sign_in: bool = True, open_url: OpenUrl | None = None) -> None:
@@ -56,7 +57,9 @@ class Remote:
         self._headers.update({name: value.strip() for name, value in entry.headers.items()})
         self._address = urlsplit(entry.url)
         self.auth: UserAuth | None = None
-        if "authorization" not in self._headers and not self._address.username:
+        self._host = host
+        self._helper = entry.extra.get(HEADERS_HELPER)
+        if "authorization" not in self._headers and not self._address.username and not self._helper:
             self.auth = user_auth(host.data_dir, entry.url, self._plain_client, sign_in=sign_in, open_url=open_url)
 
     @contextlib.asynccontextmanager
@@ -151,6 +154,8 @@ class Remote:
         client.event_hooks = {"response": [self._note_status]}
         if self.auth:
             client.auth = self.auth
+        elif self._helper:
+            client.auth = HelperAuth(self._host, self.entry, self._helper)
         return client
 
     def _plain_client(self) -> httpx2.AsyncClient:

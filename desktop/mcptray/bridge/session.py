@@ -3,6 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from mcp.types import INVALID_PARAMS
+
+from mcptray.bridge.entries import HIDDEN_TOOLS, ONLY_TOOLS
 from mcptray.bridge.eras import Headers, Translator, error_reply, part
 from mcptray.bridge.link import Link, Message, SessionLostError
 from mcptray.bridge.remote import Remote
@@ -38,8 +41,13 @@ class Session:
             elif message["method"] == "initialize":
                 async with self._turn:
                     reply = await self._initialize(message)
+            elif message["method"] == "tools/call" and self._is_hidden(part(message, "params")):
+                reply = error_reply(message["id"], "This tool is switched off for this client.", INVALID_PARAMS)
             else:
                 reply = await self._call(message)
+                result = part(reply, "result")
+                if message["method"] == "tools/list" and isinstance(result.get("tools"), list):
+                    result["tools"] = [tool for tool in result["tools"] if not self._is_hidden(part(tool))]
         except McptrayError as error:
             text = str(error).replace("\n", " ")
             self._report(text)
@@ -52,11 +60,17 @@ class Session:
         if link:
             await link.close()
 
+    def _is_hidden(self, tool: Message) -> bool:
+        name, options = tool.get("name"), self._remote.entry.extra
+        return name in options.get(HIDDEN_TOOLS, ()) or name not in options.get(ONLY_TOOLS, [name])
+
     async def _pass_on(self, message: Message) -> None:
         # The server may be waiting for this reply in the middle of the handshake.
         if "method" in message:
             async with self._turn:
                 pass
+        if message.get("method") == "tools/call" and self._is_hidden(part(message, "params")):
+            return
         link, is_cancellation = self._link, message.get("method") == "notifications/cancelled"
         if link is None or link.is_lost or (self._translator and not is_cancellation):
             return

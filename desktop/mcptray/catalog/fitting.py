@@ -10,20 +10,16 @@ from typing import Any
 
 from mcptray.catalog.draft import Draft, slot, texts_of
 from mcptray.catalog.loose import as_text
-from mcptray.clients.checks import shared_secret_warning
 from mcptray.clients.relayed import bundled_entry
 from mcptray.clients.startable import made_portable, make_startable
 from mcptray.clients.table import Client, client_by_id, is_shared
-from mcptray.clients.translation import translate, unfilled_note
+from mcptray.clients.translation import only_bridge_carries, translate
 from mcptray.clients.variables import names_variable
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import MASK, is_secret_name, redact, redact_args, redact_data
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
-
-# Our bridge fills in ${NAME}, as this client does.
-_BRIDGE_DIALECT = "claude-code"
 
 
 def checked_values(draft: Draft, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,8 +30,11 @@ def checked_values(draft: Draft, values: Mapping[str, Any]) -> dict[str, Any]:
     return checked
 
 
-def needs_bridge(entry: Entry, client_id: str) -> bool:
-    return entry.transport not in client_by_id(client_id).dialect.transports
+def needs_bridge(draft: Draft, file: ConfigFile) -> bool:
+    """The bridge is a path on this computer, so a shared file gets it only where the client cannot connect at all."""
+    if draft.entry.transport not in client_by_id(file.client).dialect.transports:
+        return True
+    return bool(draft.dialect) and not is_shared(file) and only_bridge_carries(draft.entry, draft.dialect, file.client)
 
 
 def fitted(
@@ -43,21 +42,20 @@ def fitted(
 ) -> tuple[Entry, list[str]]:
     """The entry for `file`, and notes for the user. One that `needs_bridge` is still remote."""
     if draft.kind:
-        return make_startable(host, file, bundled_entry(host, file.client, draft.name), cmd)
+        added, notes = translate(host, draft.entry, draft.dialect or file.client, file.client)
+        ours = replace(bundled_entry(host, file.client, draft.name), env=added.env, cwd=added.cwd, extra=added.extra)
+        entry, start_notes = make_startable(host, file, ours, cmd)
+        return entry, notes + start_notes
     client, entry = client_by_id(file.client), replace(draft.filled(values), enabled=True)
-    is_bridged, folder = needs_bridge(entry, client.id), Path(entry.cwd) if entry.cwd else draft.folder
-    notes: list[str] = []
-    if draft.dialect:
-        entry, notes = translate(host, entry, draft.dialect, _BRIDGE_DIALECT if is_bridged else client.id)
+    is_bridged, folder = needs_bridge(draft, file), Path(entry.cwd) if entry.cwd else draft.folder
+    notes = []
+    if draft.dialect or is_bridged:
+        entry, notes = translate(host, entry, draft.dialect or client.id, client.id, bridged=is_bridged)
         entry = made_portable(entry) if is_shared(file) else entry
     _require_values(draft, values, entry, client, is_bridged)
-    if is_bridged:
-        notes += _unfilled_header_notes(entry, client)
     entry, start_notes = make_startable(host, file, entry, cmd, typed_in=folder)
     if draft.bundle is None or draft.bundle.folder.exists() or is_shared(file):
         notes += start_notes  # Otherwise they would miss a program that is not unpacked yet.
-    if is_shared(file) and not is_bridged and draft.secrets(values):
-        notes.append(shared_secret_warning(file, entry))  # Planning knows a secret only by its name.
     return entry, notes
 
 
@@ -106,12 +104,6 @@ def preview(host: Host, draft: Draft, typed: Mapping[str, Any]) -> str:
 
 def _redacted(text: str, secrets: list[str]) -> str:
     return text if "⟨" in text else redact(text, secrets)
-
-
-def _unfilled_header_notes(entry: Entry, client: Client) -> list[str]:
-    """The bridge fills in variables, but the clients that need it pass hardly any on."""
-    found = (it for text in entry.headers.values() for it in client_by_id(_BRIDGE_DIALECT).variables.find(text))
-    return [unfilled_note(client, variable) for variable in found if variable.default is None]
 
 
 def _require_values(draft: Draft, values: Mapping[str, Any], entry: Entry, client: Client, is_bridged: bool) -> None:

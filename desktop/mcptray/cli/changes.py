@@ -30,6 +30,7 @@ def change_options(command: Command) -> Command:
 
 def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: bool = False) -> bool:
     """Prints a plan's diff, or applies it and says what the client needs now. Returns whether that can read it."""
+    plan = agreed(service, plan)
     if dry_run:
         if plan.diff:
             output.diff(plan.diff)
@@ -65,6 +66,16 @@ def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: b
     return not applied.is_unreadable
 
 
+def agreed(service: Service, plan: Plan) -> Plan:
+    """Refuses a plan that puts a secret into a shared file, unless the user insists on a terminal."""
+    if (refusal := service.configs.exposure(plan)) is None:
+        return plan
+    question = output.printable(f"{refusal.title}\n{tr('Write it anyway?')}")
+    if not (output.is_interactive() and click.confirm(question, err=True)):
+        raise refusal
+    return plan.allowing_secret()
+
+
 def for_each(items: Iterable[Item], change: Callable[[Item], bool]) -> None:
     """One client's failure does not hold up the others. Exits with 1 if `change` fails, or returns False, for any."""
     failed = False
@@ -85,6 +96,9 @@ def clients_option(*, required: bool) -> Callable[[Command], Command]:
     return click.option("--client", "clients", metavar="ID", multiple=True, required=required, help=help)
 
 
+allow_secret_option = click.option(
+    "--allow-secret", is_flag=True, help="Write a key as it is, even into a project's shared file."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project_option = click.option(
     "--project", type=click.Path(path_type=Path), metavar="DIR", help="Use this project's files."

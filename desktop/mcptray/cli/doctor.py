@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from mcptray.cli import output
+from mcptray.cli.changes import allow_secret_option
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError, NotFoundError, UsageError
 from mcptray.service.facade import Service
@@ -41,6 +42,7 @@ _Result = TypeVar("_Result")
 @click.option("--answer", "answers", metavar="KEY=VALUE", multiple=True, help="A value that the fix asks for.")
 @click.option("--dry-run", is_flag=True, help="Try the fixes and print their diffs, but change nothing.")
 @click.option("--restart", is_flag=True, help="If Claude Desktop is running, quit it, write, and start it again.")
+@allow_secret_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--report", "as_markdown", is_flag=True, help="Print Markdown for a bug report, without secrets.")
 @click.pass_obj
@@ -55,6 +57,7 @@ def doctor_command(
     answers: Sequence[str],
     dry_run: bool,
     restart: bool,
+    allow_secret: bool,
     as_json: bool,
     as_markdown: bool,
     **options: Any,
@@ -104,7 +107,18 @@ def doctor_command(
         fixed += chosen
         reports = reports if dry_run else diagnose()
     if finding_id:
-        fixed = [_apply(service, reports, finding_id, answers, options["timeout"], dry_run=dry_run, restart=restart)]
+        fixed = [
+            _apply(
+                service,
+                reports,
+                finding_id,
+                answers,
+                options["timeout"],
+                dry_run=dry_run,
+                restart=restart,
+                allow_secret=allow_secret,
+            )
+        ]
         name = fixed[0].planned.trial.server if name and fixed[0].planned.trial else name
         reports = reports if dry_run else diagnose()
 
@@ -213,6 +227,7 @@ def _apply(
     *,
     dry_run: bool,
     restart: bool,
+    allow_secret: bool = False,
 ) -> AppliedFix:
     from mcptray.service.doctor import AppliedFix
 
@@ -243,7 +258,9 @@ def _apply(
             f"{found.title}\n{found.evidence}" for found in (planned.trial.findings[:1] if planned.trial else ())
         )
         raise McptrayError(tr("“{fix}” was tried, and did not help.", fix=fix.summary), still)
-    return AppliedFix(planned, None) if dry_run else _run(lambda _: doctor.apply_fix(planned, restart=restart))
+    if dry_run:
+        return AppliedFix(planned, None)
+    return _run(lambda _: doctor.apply_fix(planned, restart=restart, allow_secret=allow_secret))
 
 
 def _answers(questions: Sequence[Field], given: dict[str, str]) -> dict[str, str]:

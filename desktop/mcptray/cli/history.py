@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING
 import click
 
 from mcptray.cli import output
-from mcptray.cli.changes import carry_out, change_options, clients_option, for_each, json_option, place, project_option
+from mcptray.cli.changes import (
+    allow_secret_option,
+    carry_out,
+    change_options,
+    clients_option,
+    for_each,
+    json_option,
+    place,
+    project_option,
+)
 from mcptray.common.i18n import tr
 from mcptray.errors import NotFoundError
 from mcptray.service.facade import Service
@@ -82,6 +91,7 @@ def undo_command(service: Service, change_id: int | None, dry_run: bool, restart
 @project_option
 @click.option("--dismiss", is_flag=True, help="Forget them instead: they were removed on purpose.")
 @change_options
+@allow_secret_option
 @click.pass_obj
 def restore_command(
     service: Service,
@@ -90,6 +100,7 @@ def restore_command(
     clients: Sequence[str],
     project: Path | None,
     dismiss: bool,
+    allow_secret: bool,
     **options: bool,
 ) -> None:
     """Put back servers that vanished from a client's file: the named ones, or all."""
@@ -106,7 +117,8 @@ def restore_command(
     def restore(found: Vanished) -> bool:
         chosen = [name for name in found.names if name in names or not names]
         if chosen and not dismiss:
-            return carry_out(service, service.configs.plan_restore(found.file, chosen), **options)
+            plan = service.configs.plan_restore(found.file, chosen)
+            return carry_out(service, plan.allowing_secret() if allow_secret else plan, **options)
         if chosen and not options["dry_run"]:
             service.configs.dismiss(found.file, chosen)
             output.result(tr("Forgot {names} ({path})", names=", ".join(chosen), path=found.file.path))

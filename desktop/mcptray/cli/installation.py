@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import asking, output
-from mcptray.cli.changes import Command, carry_out, change_options, for_each
+from mcptray.cli.changes import Command, agreed, allow_secret_option, carry_out, change_options, for_each
 from mcptray.common.i18n import tr
 from mcptray.errors import ConflictError, McptrayError, UsageError
 from mcptray.service.facade import Service
@@ -36,6 +36,7 @@ class Options:
     force: bool
     dry_run: bool
     restart: bool
+    allow_secret: bool
     secret_stdin: bool = False
 
 
@@ -52,6 +53,7 @@ def install_options(command: Command) -> Command:
         click.option("--cmd/--no-cmd", default=None, help="On Windows, force cmd /c on or off."),
         click.option("--no-check", is_flag=True, help="Write without first checking that it lists tools."),
         click.option("--force", is_flag=True, help="Replace a different entry, or settings that clients share."),
+        allow_secret_option,
         change_options,
     )
     for option in reversed(options):
@@ -134,7 +136,10 @@ def _propose(service: Service, draft: Draft, values: dict[str, Any], options: Op
     from mcptray.service.proposals import Request
 
     force = options.force
-    return _settled(service, Request(draft, options.clients, values, options.project, force, force, options.cmd))
+    request = Request(draft, options.clients, values, options.project, force, force, options.cmd, options.allow_secret)
+    proposal = _settled(service, request)
+    # Asked now, before anything is run or another client's file is written.
+    return replace(proposal, targets=tuple(replace(it, plan=agreed(service, it.plan)) for it in proposal.targets))
 
 
 def _settled(service: Service, request: Request) -> Proposal:

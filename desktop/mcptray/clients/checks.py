@@ -2,11 +2,10 @@
 
 import re
 
-from mcptray.clients.table import Client, client_by_id, is_shared
+from mcptray.clients.table import Client
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import secret_arguments, secret_values
 from mcptray.errors import McptrayError, UsageError
-from mcptray.model import ConfigFile, Entry
+from mcptray.model import Entry
 
 MAX_NAME_LENGTH = 128
 
@@ -59,18 +58,7 @@ def check_entry(client: Client, entry: Entry) -> None:
         )
 
 
-def entry_warnings(file: ConfigFile, entry: Entry) -> list[str]:
-    client = client_by_id(file.client)
-    secrets = [*secret_values(entry.env, entry.headers), *secret_arguments(entry.args)]
-    is_exposed = is_shared(file) and not all(map(client.variables.find, secrets))
-    return _dollar_warnings(client, entry) + ([shared_secret_warning(file, entry)] if is_exposed else [])
-
-
-def shared_secret_warning(file: ConfigFile, entry: Entry) -> str:
-    return tr("{path} will hold a secret of {name}. Keep it out of version control.", path=file.path, name=entry.name)
-
-
-def _dollar_warnings(client: Client, entry: Entry) -> list[str]:
+def entry_warnings(client: Client, entry: Entry) -> list[str]:
     """Gemini CLI takes the end of `pa$word` for a variable, and has no way to escape it."""
     for text in _texts(entry):
         if any(

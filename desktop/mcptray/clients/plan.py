@@ -30,6 +30,8 @@ class Plan:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     # Its client could not read the result, for a reason that is among the warnings.
     is_unreadable: bool = False
+    # The user insists on it, even if it puts a credential into a project's shared file.
+    allows_secret: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -44,6 +46,9 @@ class Plan:
 
     def with_secrets(self, secrets: Iterable[str]) -> "Plan":
         return replace(self, secrets=tuple(dict.fromkeys([*self.secrets, *secrets])))
+
+    def allowing_secret(self) -> "Plan":
+        return replace(self, allows_secret=True, again=lambda: self.again().allowing_secret())
 
     def with_faults(self, faults: Sequence[str]) -> "Plan":
         """`faults` say why the client could not read the result."""

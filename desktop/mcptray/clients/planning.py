@@ -1,7 +1,7 @@
 """Plans each kind of change from what a file holds now."""
 
 import itertools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from mcptray.clients.plan import Plan
 from mcptray.clients.reading import Snapshot, client_warnings, is_blank, snapshot_of
 from mcptray.clients.reversal import take_back
 from mcptray.clients.settling import is_damaged, settled_content
+from mcptray.clients.sharing import with_references
 from mcptray.clients.table import client_by_id, servers_path
 from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.i18n import tr
@@ -113,10 +114,24 @@ class Planner:
         self._history = History(host)
         self._seen = SeenEntries(host)
 
-    def put(self, file: ConfigFile, entry: Entry, *, overwrite: bool, summary: str, base: Entry | None = None) -> Plan:
-        """`base` is the entry that an earlier form of this plan meant to replace."""
+    def put(
+        self,
+        file: ConfigFile,
+        entry: Entry,
+        *,
+        overwrite: bool,
+        summary: str,
+        secrets: Sequence[str] = (),
+        as_given: bool = False,
+        base: Entry | None = None,
+    ) -> Plan:
+        """`base` is the entry that an earlier form of this plan meant to replace.
+
+        In a shared file, credentials and `secrets` become variables, unless the entry is wanted `as_given`.
+        """
         servers = _Servers(file, self._parking, self._seen)
         client, name, old = servers.client, entry.name, servers.get(entry.name)
+        entry, to_set = (entry, []) if as_given else with_references(servers.snapshot, entry, old, secrets)
         if old is None:
             checks.check_name(client, name)
         elif base is not None:
@@ -138,11 +153,12 @@ class Planner:
         summary = summary or (done if old else tr("Installed {name} in {client}", name=name, client=client.title))
 
         def again() -> Plan:
-            return self.put(file, entry, overwrite=overwrite, summary=summary, base=old if overwrite else None)
+            base = old if overwrite else None
+            return self.put(file, entry, overwrite=overwrite, summary=summary, as_given=True, base=base)
 
-        plan = self._plan(servers, summary, (name,), again)
+        plan = self._plan(servers, summary, (name,), again).with_secrets(secrets).with_warnings(to_set)
         is_new = old is None or (old.env, old.headers, old.url) != (entry.env, entry.headers, entry.url)
-        return plan.with_warnings(checks.entry_warnings(file, entry)) if is_new else plan
+        return plan.with_warnings(checks.entry_warnings(client, entry)) if is_new else plan
 
     def remove(self, file: ConfigFile, name: str) -> Plan:
         servers = _Servers(file, self._parking, self._seen)

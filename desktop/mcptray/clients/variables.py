@@ -74,5 +74,7 @@ VSCODE = Variables((_PREFIXED, rf"\$\{{(?P<editor>{_EDITOR_NAMES}|(?:input|confi
 WINDSURF = Variables((_PREFIXED, r"\$\{(?P<editor>file:[^}]+)\}"), "${env:%s}")
 CLINE = Variables((_PREFIXED,), "${env:%s}", keeps_unset=True)
 CLAUDE_CODE = Variables((_BRACED,), "${%s}", has_defaults=True, keeps_unset=True)
+# What our bridge fills in, for a client that has no variables.
+BRIDGE = Variables((_PREFIXED, _BRACED), "${%s}", has_defaults=True, keeps_unset=True)
 GEMINI = Variables((_BRACED, rf"\${_NAME}"), "${%s}", has_defaults=True)
 OPENCODE = Variables((rf"\{{env:{_NAME}\}}", r"\{(?P<editor>file:[^}]+)\}"), "{env:%s}")

@@ -14,6 +14,7 @@ from mcptray.clients.parking import Parking
 from mcptray.clients.plan import Applied, Plan
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.settling import busy_error
+from mcptray.clients.sharing import exposure, gaining_credentials
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.atomic import make_private_folder, replacing, when_free
@@ -40,6 +41,8 @@ def write_plan(host: Host, plan: Plan, before_writing: Callable[[], None], unawa
                 plan = again.with_warnings(plan.warnings).with_secrets(plan.secrets)
             if plan.is_empty and not plan.undoes:
                 return Applied(plan.file, plan.summary, None, "", plan.warnings, plan.is_unreadable)
+            if refusal := exposure(plan):
+                raise refusal
             before_writing()
             with contextlib.suppress(_ChangedMeanwhileError):
                 change_id = _commit(host, plan, unaware_pids)
@@ -98,7 +101,9 @@ def _replace_content(plan: Plan) -> None:
             when_free(lambda: _remove(plan, target))
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(target, private=not is_shared(plan.file), last_look=lambda: _require_unchanged(plan)) as file:
+        is_own = not is_shared(plan.file)
+        restrict = is_own and bool(gaining_credentials(plan))
+        with replacing(target, private=is_own, restrict=restrict, last_look=lambda: _require_unchanged(plan)) as file:
             file.write(plan.after)
     except OSError as error:
         raise _write_error(path, error) from error

@@ -1,6 +1,7 @@
 """Writes planned changes to clients' files, asking first where that is needed, and offers to take them back."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
@@ -25,14 +26,19 @@ def apply_plans(
         if on_done and isValid(owner):
             on_done(applied)
 
-    def look() -> tuple[Plan | None, str]:
+    def look() -> tuple[Plan | None, str, list[str]]:
         at_risk = next((plan for plan in plans if configs.needs_quit(plan)), None)
+        exposures = [refusal.title for plan in plans if (refusal := configs.exposure(plan))]
         wants_diff = at_risk or context.service.preferences.get().preview_changes
-        return at_risk, "".join(plan.diff for plan in plans) if wants_diff else ""
+        return at_risk, "".join(plan.diff for plan in plans) if wants_diff else "", exposures
 
-    def ask(looked: tuple[Plan | None, str]) -> None:
-        at_risk, diff = looked
-        if at_risk:
+    def ask(looked: tuple[Plan | None, str, list[str]]) -> None:
+        at_risk, diff, exposures = looked
+        if exposures:
+            allowed = [plan.allowing_secret() for plan in plans]
+            go_on = partial(apply_plans, context, window, allowed, finish)
+            ask_about_secret(window, "\n".join(exposures), go_on, on_no=lambda: finish([]))
+        elif at_risk:
             ask_to_restart(window, at_risk, write, on_no=lambda: finish([]))
         elif diff:
             message = "\n".join([tr("Write this change?"), *(text for plan in plans for text in plan.warnings)])
@@ -70,6 +76,13 @@ def apply_plans(
 def plan_and_apply(context: Context, owner: QWidget, make_plans: Callable[[], Sequence[Plan]]) -> None:
     window = owner.window()
     context.run(window, make_plans, lambda plans: apply_plans(context, window, plans))
+
+
+def ask_about_secret(
+    parent: QWidget, exposure: str, write: Callable[[], object], on_no: Callable[[], object] | None = None
+) -> None:
+    message = exposure + "\n" + tr("Everyone who gets the project would see it. Your own file is the safer place.")
+    confirm(parent, message, tr("Write it anyway"), write, on_no=on_no)
 
 
 def ask_to_restart(

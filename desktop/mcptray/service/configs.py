@@ -15,7 +15,7 @@ from mcptray.clients.reading import Listing, is_blank, read_content
 from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.clients.vanishing import LastSeen, SeenEntries, Vanished
 from mcptray.common.i18n import tr
-from mcptray.errors import NotFoundError
+from mcptray.errors import McptrayError, NotFoundError
 from mcptray.model import ConfigFile, Entry, Installed
 
 if TYPE_CHECKING:
@@ -108,9 +108,30 @@ class ConfigService:
         found = [server for listing in listings for server in listing.servers if server.entry.name == name]
         return sorted(found, key=lambda server: (server.file.project is None) == (project is not None))
 
-    def plan_put(self, file: ConfigFile, entry: Entry, *, replace: bool = False, summary: str = "") -> Plan:
-        """Raises ConflictError if a different entry has that name, unless `replace`."""
-        return self._planner.put(file, entry, overwrite=replace, summary=summary)
+    def plan_put(
+        self,
+        file: ConfigFile,
+        entry: Entry,
+        *,
+        replace: bool = False,
+        summary: str = "",
+        secrets: Sequence[str] = (),
+        allow_secret: bool = False,
+    ) -> Plan:
+        """Raises ConflictError if a different entry has that name, unless `replace`.
+
+        In a project's shared file, credentials and `secrets` become the client's variables, unless `allow_secret`.
+        """
+        plan = self._planner.put(
+            file, entry, overwrite=replace, summary=summary, secrets=secrets, as_given=allow_secret
+        )
+        return plan.allowing_secret() if allow_secret else plan
+
+    def exposure(self, plan: Plan) -> McptrayError | None:
+        """What `apply` would raise because the plan puts a credential into a shared file. See `allowing_secret`."""
+        from mcptray.clients.sharing import exposure
+
+        return exposure(plan)
 
     def plan_remove(self, file: ConfigFile, name: str) -> Plan:
         """The plan is empty if there is no such entry."""

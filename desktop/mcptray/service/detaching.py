@@ -15,7 +15,8 @@ from mcptray.bridge.entries import bridge_invocation, without_bridge
 from mcptray.clients.parking import ParkedEntry, Parking
 from mcptray.clients.reading import read_content
 from mcptray.clients.relayed import relay_invocation, without_relay
-from mcptray.clients.table import client_by_id
+from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.translation import unbridged
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError
@@ -106,13 +107,14 @@ class DetachService:
             if bridge.transport not in client.dialect.transports:
                 loss = tr("{client} cannot reach {name} without mcptray.", client=client.title, name=entry.name)
                 return self._configs.plan_remove(file, entry.name), loss
-            remote = without_bridge(self._host, plain)
+            remote, notes = unbridged(self._host, without_bridge(self._host, plain), client.id)
             summary = tr("Connected {client} straight to {name}", name=entry.name, client=client.title)
             plan = self._configs.plan_put(file, remote, replace=True, summary=summary)
             exposed = tr("The headers of {name} are now in {path} as plain text.", name=entry.name, path=file.path)
             has_token = any(header.lower() == "authorization" for header in remote.headers)
             loss = "" if has_token else tr("If you signed in to it through mcptray, sign in again in the client.")
-            return plan.with_warnings([exposed] if remote.headers else []), loss
+            is_exposed = remote.headers and not is_shared(file)
+            return plan.with_warnings([exposed] if is_exposed else []), " ".join([*notes, loss]).strip()
         unwrapped = self._recording.plan_record(installed, on=False) if relay else None
         if self._needs_data_folder(plain):
             folder = self._host.data_dir
@@ -152,7 +154,8 @@ class DetachService:
         entry = dialect.read(kept.name, kept.parked.raw)
         plain = without_relay(entry)
         try:
-            plain = without_bridge(self._host, plain)
+            if bridge_invocation(plain):
+                plain, _ = unbridged(self._host, without_bridge(self._host, plain), kept.client)
         except McptrayError:  # A header's saved value is missing. The bridge's arguments still hold the URL.
             return kept.parked.text
         return kept.parked.text if plain == entry else _as_json(dialect.write(plain, kept.parked.raw))

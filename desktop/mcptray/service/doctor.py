@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcptray.clients.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
+from mcptray.clients.translation import translate
 from mcptray.common.i18n import tr
 from mcptray.doctor import actions, findings, fixing
 from mcptray.doctor.diagnosis import Diagnosis
@@ -137,7 +138,7 @@ class DoctorService:
         diagnosis = await self._diagnosis([report.installed] if report.installed else [], options)
         return await self._planned(report, await fixing.treat(diagnosis, report, step, warnings_too=False))
 
-    async def apply_fix(self, planned: PlannedFix, *, restart: bool = False) -> AppliedFix:
+    async def apply_fix(self, planned: PlannedFix, *, restart: bool = False, allow_secret: bool = False) -> AppliedFix:
         """With `restart`, a client that would overwrite the edit is quit first and started again afterwards."""
         configs, change, plan = self._service.configs, planned.fix.change, planned.plan
         if plan is None:
@@ -147,6 +148,7 @@ class DoctorService:
             from mcptray.bridge.entries import bridged_entry
 
             await asyncio.to_thread(bridged_entry, self._host, change.entry)  # Only now are its secrets stored.
+        plan = plan.allowing_secret() if allow_secret else plan
         restart = restart and await asyncio.to_thread(configs.needs_quit, plan)
         return AppliedFix(
             planned, await asyncio.to_thread(configs.restart_and_apply if restart else configs.apply, plan)
@@ -261,9 +263,9 @@ class DoctorService:
             case findings.BridgeEntry(entry):
                 from mcptray.bridge.entries import bridged_entry
 
-                return configs.plan_put(
-                    file, bridged_entry(self._host, entry, store=False), replace=True, summary=summary
-                )
+                entry, notes = translate(self._host, entry, file.client, file.client, bridged=True)
+                entry = bridged_entry(self._host, entry, store=False)
+                return configs.plan_put(file, entry, replace=True, summary=summary).with_warnings(notes)
             case findings.RewriteFile(other_file, rewrite):
                 return configs.plan_rewrite(other_file, rewrite, summary)
             case findings.RenameEntry(new_name):

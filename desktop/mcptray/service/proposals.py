@@ -15,6 +15,7 @@ from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.plan import Plan
 from mcptray.clients.table import client_by_id
+from mcptray.clients.translation import headers_helper
 from mcptray.common.i18n import tr
 from mcptray.common.kinds import kinds
 from mcptray.common.redaction import redact
@@ -40,6 +41,8 @@ class Request:
     confirmed: bool = False
     # Forces Windows' `cmd /c` on or off.
     cmd: bool | None = None
+    # Write credentials as they are, even into a project's file.
+    allow_secret: bool = False
 
 
 @dataclass(frozen=True)
@@ -134,12 +137,14 @@ def _target(service: Service, request: Request, values: Mapping[str, Any], file:
     entry, notes = fitting.fitted(host, draft, values, file, request.cmd)
     secrets = draft.secrets(values)
     shown, bridged = fitting.shown(host, entry, secrets), None
-    if fitting.needs_bridge(entry, file.client):
+    if fitting.needs_bridge(draft, file):
         bridged, entry = entry, bridged_entry(host, entry, store=False)
     elif entry.is_remote and not client_by_id(file.client).variables.find(entry.url):
         check_remote(entry)
-    plan = service.configs.plan_put(file, entry, replace=request.force)
-    return Target(entry, plan.with_secrets(secrets).with_warnings(notes), bridged, shown)
+    plan = service.configs.plan_put(
+        file, entry, replace=request.force, secrets=secrets, allow_secret=request.allow_secret
+    )
+    return Target(entry, plan.with_warnings(notes), bridged, shown)
 
 
 def _stage(service: Service, proposal: Proposal, undo: contextlib.ExitStack, check: bool) -> Proposal:
@@ -158,13 +163,20 @@ def _stage(service: Service, proposal: Proposal, undo: contextlib.ExitStack, che
 
 
 async def _check(service: Service, proposal: Proposal, on_progress: Callable[[Progress], None] | None) -> Ready:
+    import asyncio
+
     if proposal.request.draft.kind:
         return await _check_bundled(service, proposal, on_progress)
     plans = []
     # One after another, since two first downloads of one package spoil each other.
     for target in proposal.targets:
-        installed = Installed(target.plan.file, target.bridged or target.entry)
-        report = await _passed(service, proposal, installed, on_progress)
+        file, entry = target.plan.file, target.bridged or target.entry
+        if helper := headers_helper(entry, client_by_id(file.client)):
+            from mcptray.bridge.headers_helper import helper_headers
+
+            made = await asyncio.to_thread(helper_headers, service.host, entry, helper)
+            entry = replace(entry, headers={**entry.headers, **made})
+        report = await _passed(service, proposal, Installed(file, entry), on_progress, bool(target.bridged))
         warnings = (f"{it.title}\n{it.remedy}".strip() for it in report.findings if it.severity == "warning")
         plans.append(target.plan.with_warnings(warnings))
     return Ready(tuple(plans), len(report.tools))
@@ -187,7 +199,11 @@ async def _check_bundled(service: Service, proposal: Proposal, on_progress: Call
 
 
 async def _passed(
-    service: Service, proposal: Proposal, installed: Installed, on_progress: Callable[[Progress], None] | None
+    service: Service,
+    proposal: Proposal,
+    installed: Installed,
+    on_progress: Callable[[Progress], None] | None,
+    is_bridged: bool = False,
 ) -> Report:
     # The doctor knows a secret by its variable's name, and only the draft knows the others.
     secrets = proposal.request.draft.secrets(proposal.values)
@@ -196,7 +212,6 @@ async def _passed(
         if on_progress:
             on_progress(replace(progress, stderr=redact(progress.stderr, secrets)))
 
-    is_bridged = fitting.needs_bridge(installed.entry, installed.file.client)
     report = await service.doctor.check(installed, bridged=is_bridged, on_progress=tell)
     words = (installed.entry.command, *installed.entry.args)
     if is_package_launcher(words) and any(finding.id == "slow-start" for finding in report.findings):

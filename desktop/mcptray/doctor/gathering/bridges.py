@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from string import Template
 
-from mcptray.bridge.entries import bridge_invocation
+from mcptray.bridge.entries import HEADERS_HELPER, bridge_invocation
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry
 from mcptray.doctor.remote.check import check_remote
@@ -47,7 +47,9 @@ def _remote_entry(evidence: Evidence) -> Entry | None:
 
 
 def _is_refused_too(evidence: Evidence) -> bool:
-    return bool(bridge_invocation(evidence.entry) or re.search(r"(?i)\b40[13]\b|unauthori|forbid", evidence.complaints))
+    ours = bridge_invocation(evidence.entry)
+    has_same_headers = ours and HEADERS_HELPER not in ours.features
+    return bool(has_same_headers or re.search(r"(?i)\b40[13]\b|unauthori|forbid", evidence.complaints))
 
 
 def _for_the_bridge(evidence: Evidence, remote: Entry, fixes: tuple[Fix, ...]) -> Iterator[Fix]:
@@ -58,7 +60,8 @@ def _for_the_bridge(evidence: Evidence, remote: Entry, fixes: tuple[Fix, ...]) -
             continue
         better = fix.change.entry
         if bridge_invocation(entry):
-            yield replace(fix, change=BridgeEntry(replace(better, env=entry.env)))
+            kept = replace(better, env=entry.env, cwd=entry.cwd, extra={**entry.extra, **better.extra})
+            yield replace(fix, change=BridgeEntry(kept))
         elif better.url != remote.url:
             args = tuple(better.url if arg == remote.url else arg for arg in entry.args)
             yield evidence.edit(fix.summary, replace(entry, args=args))

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mcptray.clients.table import Client, client_by_id, is_shared
+from mcptray.clients.variables import BRIDGE
 from mcptray.launch.environment import assumed_environment
 from mcptray.launch.launch import launch_for
 from mcptray.model import Entry, Installed, Transport
@@ -68,6 +69,11 @@ def manners_of(host: Host, installed: Installed, bridged: bool) -> Manners:
         else:
             unset.append(variable)
     url = launch.url.strip()  # As every client's URL parser does.
+    if bridged:
+        url, headers = (
+            BRIDGE.expand(url, launch.env, {}),
+            {k: BRIDGE.expand(v, launch.env, {}) for k, v in headers.items()},
+        )
     proxy = "" if stands_in and is_loopback(url) else _proxy(env, url)
     authorities = next(filter(None, map(env.get, _AUTHORITY_VARIABLES)), "")
     target = Target(url, transports[0], headers, proxy, behaviour.protocol, behaviour.client_name, authorities)

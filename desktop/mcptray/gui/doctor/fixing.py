@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Finding, Fix, PutEntry, Report
-from mcptray.gui.applying import announce, ask_to_restart
+from mcptray.errors import McptrayError
+from mcptray.gui.applying import announce, ask_about_secret, ask_to_restart
 from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, explain
 from mcptray.gui.servers import tool_count
@@ -93,18 +94,24 @@ class FixableFinding(FindingCard):
         self._show(_trial_banner(planned), *diff, Flow(go_on, self._cancel()))
 
     def _check_client(self, planned: PlannedFix) -> None:
-        def go_on(needs_quit: bool) -> None:
-            if needs_quit and planned.plan:
-                ask_to_restart(self, planned.plan, partial(self._apply, planned))
+        def go_on(looked: tuple[bool, McptrayError | None]) -> None:
+            needs_quit, exposure = looked
+            if exposure:
+                ask_about_secret(self, exposure.title, partial(self._apply, planned, False, allow_secret=True))
+            elif needs_quit and plan:
+                ask_to_restart(self, plan, partial(self._apply, planned))
             else:
                 self._apply(planned, False)
 
-        configs = self._context.service.configs
-        self._context.run(self, lambda: planned.plan is not None and configs.needs_quit(planned.plan), go_on)
+        configs, plan = self._context.service.configs, planned.plan
+        self._context.run(
+            self, lambda: (configs.needs_quit(plan), configs.exposure(plan)) if plan else (False, None), go_on
+        )
 
-    def _apply(self, planned: PlannedFix, restart: bool) -> None:
+    def _apply(self, planned: PlannedFix, restart: bool, *, allow_secret: bool = False) -> None:
         self._wait(tr("Applying the fix…"))
-        self._context.run(self, self._doctor.apply_fix(planned, restart=restart), self._applied, self._failed)
+        applying = self._doctor.apply_fix(planned, restart=restart, allow_secret=allow_secret)
+        self._context.run(self, applying, self._applied, self._failed)
 
     def _applied(self, done: AppliedFix) -> None:
         if done.applied:

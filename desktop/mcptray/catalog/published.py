@@ -115,7 +115,7 @@ def draft_for(server: PublishedServer, way: Way) -> Draft:
 
 def _remote_entry(server: PublishedServer, way: Way, form: "_Form") -> Entry:
     # No address works with braces in it, so there they are asked for even if they are not declared.
-    variables = {name: {} for name in _VARIABLE.findall(way.identifier)} | object_in(way.described, "variables")
+    variables = dict.fromkeys(_VARIABLE.findall(way.identifier)) | object_in(way.described, "variables")
     url = form.template({"value": way.identifier, "variables": variables, "isRequired": True})
     headers, is_sse = form.named(objects_in(way.described, "headers")), way.described.get("type") == "sse"
     return Entry(server.short_name, url=url, transport="sse" if is_sse else "http", headers=headers)

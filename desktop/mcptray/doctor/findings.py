@@ -98,6 +98,16 @@ class RestoreEntries:
 
 
 @dataclass(frozen=True)
+class RestoreFile:
+    """Gives a blank file all the content that it last had."""
+
+
+@dataclass(frozen=True)
+class StartAfresh:
+    """Makes a blank file a valid, empty one, and stops expecting what it held."""
+
+
+@dataclass(frozen=True)
 class RestartClient:
     pass
 
@@ -142,6 +152,8 @@ Change = (
     | RenameEntry
     | EnableEntry
     | RestoreEntries
+    | RestoreFile
+    | StartAfresh
     | RestartClient
     | StartServer
     | EndProcesses

@@ -18,6 +18,7 @@ from mcptray.doctor.findings import (
     RenameEntry,
     Report,
     RestoreEntries,
+    RestoreFile,
     RewriteFile,
     Stage,
 )
@@ -40,7 +41,7 @@ class Step:
 
     @property
     def edits_file(self) -> bool:
-        return isinstance(self.fix.change, RewriteFile | RestoreEntries)
+        return isinstance(self.fix.change, RewriteFile | RestoreEntries | RestoreFile)
 
     @property
     def repaired_entry(self) -> str | None:

@@ -272,6 +272,10 @@ class DoctorService:
                 return configs.plan_rename(file, name, new_name)
             case findings.EnableEntry():
                 return configs.plan_enabled(file, name, True)
+            case findings.RestoreFile():
+                return configs.plan_restore_file(file)
+            case findings.StartAfresh():
+                return configs.plan_start_afresh(file)
             case findings.RestoreEntries(entries):
                 return configs.plan_restore(file, [entry.name for entry in entries])
         return None

@@ -223,3 +223,24 @@ def test_a_refused_name_is_replaced(practice, client, name, better, title):
     finding = practice.cause(client, name)
     assert (finding.id, finding.title) == ("server-name", title)
     assert practice.cured(client) == {better}
+
+
+@pytest.mark.parametrize(
+    ("client", "text"),
+    [("cursor", "// mine\n" + SOUND), ("codex", 'model = "o3"\n' + TABLE), ("codex", 'model = "o3"\n')],
+)
+def test_a_file_that_has_gone_blank_is_restored_whole_or_started_afresh(practice, client, text):
+    path = seen(practice, client, text)
+    before = path.read_bytes()
+    path.write_bytes(b"")
+    assert [fix.summary for fix in practice.cause(client, None).fixes] == [
+        "Restore the file as it was last seen",
+        "Start the file afresh",
+    ]
+    practice.fix_all(client)
+    assert path.read_bytes() == before
+
+    path.write_bytes(b"\n")
+    practice.choose(client, None, "client-rewrites-config", "Start the file afresh")
+    assert practice.healthy(client) == set()
+    practice.sandbox.run("install", "new", "--client", client, "--no-check", "--", "new")

@@ -11,7 +11,7 @@ from mcptray.common.redaction import secret_arguments, secret_values
 from mcptray.doctor.files.decoys import Decoy
 from mcptray.doctor.files.draft import Draft
 from mcptray.doctor.files.evidence import FileEvidence
-from mcptray.doctor.findings import Finding, Fix, PutEntry, RestoreEntries, Severity, Stage
+from mcptray.doctor.findings import Finding, Fix, PutEntry, RestoreEntries, RestoreFile, Severity, Stage, StartAfresh
 from mcptray.documents.document import set_value
 from mcptray.model import Entry, Installed
 
@@ -45,7 +45,9 @@ def lost_entries(evidence: FileEvidence, draft: Draft | None, copies: dict[Path,
     is_cut_off = draft.is_cut_off if draft else _stops_short(evidence)
     shown = tr("They were in {path} when mcptray last read it.", path=path)
     vanished = tuple(entry for entry in evidence.vanished if entry.name not in present)
-    if vanished and draft and (severity := _severity_of_loss(draft, bool(copies))):
+    if evidence.before_blank:
+        yield from () if evidence.is_section else (_emptied(evidence, evidence.before_blank.names, shown),)
+    elif vanished and draft and (severity := _severity_of_loss(draft, bool(copies))):
         fix = Fix(tr("Restore the lost servers"), RestoreEntries(vanished), automatic=severity == "error")
         yield _loss(evidence, [entry.name for entry in vanished], severity, shown, fix)
     elif (is_cut_off or evidence.is_blank) and (lost := _differing(evidence.last_seen, present)):
@@ -67,6 +69,16 @@ def lost_entries(evidence: FileEvidence, draft: Draft | None, copies: dict[Path,
             tr("If it held more servers, restore it from a backup or add them again."),
             (emptied.fix(tr("Start the file afresh")),) if emptied else (),
         )
+
+
+def _emptied(evidence: FileEvidence, names: tuple[str, ...], shown: str) -> Finding:
+    """Every edit of the file is refused until one of the two fixes has been applied."""
+    restore = Fix(tr("Restore the file as it was last seen"), RestoreFile())
+    afresh = Fix(tr("Start the file afresh"), StartAfresh(), automatic=False)
+    remedy = tr("The file is now empty. Restore it or, if you emptied it yourself, start it afresh.")
+    finding = replace(_loss(evidence, names, "error", shown, restore, remedy), fixes=(restore, afresh))
+    title = tr("The config file of {client} has lost its settings", client=evidence.client.title)
+    return finding if names else replace(finding, title=title)
 
 
 def _stops_short(evidence: FileEvidence) -> bool:
@@ -100,12 +112,14 @@ def _restoring(draft: Draft, entries: Mapping[str, Any]) -> Fix:
     return draft.with_text(text).fix(tr("Restore the lost servers"))
 
 
-def _loss(evidence: FileEvidence, names: Iterable[str], severity: Severity, shown: str, fix: Fix) -> Finding:
+def _loss(
+    evidence: FileEvidence, names: Iterable[str], severity: Severity, shown: str, fix: Fix, remedy: str = ""
+) -> Finding:
     client = evidence.client
     title = tr(
         "The config file of {client} has lost these servers: {names}", client=client.title, names=", ".join(names)
     )
-    remedy = tr("Restore them. If you removed them yourself, dismiss this in mcptray's window.")
+    remedy = remedy or tr("Restore them. If you removed them yourself, dismiss this in mcptray's window.")
     if client.overwrites_while_running:
         remedy += " " + tr("Quit {client} first, or it writes its own copy over the file again.", client=client.title)
     return Finding("client-rewrites-config", severity, Stage.FILE, title, shown, remedy, (fix,))

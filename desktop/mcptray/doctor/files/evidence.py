@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
+from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.table import Client, client_by_id, is_shared, servers_path
-from mcptray.clients.vanishing import SeenEntries
+from mcptray.clients.vanishing import LastSeen, SeenEntries
 from mcptray.doctor.files.decoys import Decoy, decoys_of
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import ConfigFile, Entry
@@ -35,6 +35,8 @@ class FileEvidence:
     vanished: tuple[Entry, ...] = ()
     # Those that we last saw, as they were written. Only for a file that no longer parses.
     last_seen: Mapping[str, Any] = field(default_factory=dict)
+    # For a blank file, what it held when it last had content.
+    before_blank: LastSeen | None = None
     # Copies that the client made of a file that it found damaged, the newest first.
     damaged_copies: tuple[tuple[Path, bytes], ...] = ()
     # The user's own file, and the client's other files by name.
@@ -59,8 +61,7 @@ class FileEvidence:
 
     @property
     def is_blank(self) -> bool:
-        """A power cut can leave a file full of zero bytes."""
-        return self.content is not None and not self.content.strip(b" \t\r\n\0")
+        return is_blank(self.content)
 
     @property
     def is_section(self) -> bool:
@@ -87,6 +88,7 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         ),
         vanished=tuple(vanished),
         last_seen={} if _settings(file) else SeenEntries(host).observe(file, {}, remember=False),
+        before_blank=SeenEntries(host).last_seen(file) if evidence.is_blank else None,
         damaged_copies=tuple((path, content) for path in _damaged_copies(file) if (content := _content(path))),
         user_settings=_settings(user_file) if file.project or client.id == "claude-code" else None,
         other_settings={name: settings for name, settings in others.items() if settings},

@@ -14,7 +14,8 @@ from typing import TypeVar
 import anyio
 from mcp.server.mcpserver.exceptions import ToolError
 
-MOST_THREADS = 64
+# For all clients together. `turns.py` keeps each to its share.
+MOST_THREADS = 256
 _SECONDS_TO_STOP = 1.5
 
 T = TypeVar("T")

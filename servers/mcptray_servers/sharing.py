@@ -14,6 +14,8 @@ from mcp.server.stdio import stdio_server
 
 from mcptray.common.atomic import StrPath
 from mcptray.common.endpoint import Endpoint
+from mcptray_servers.logqueue import logging_in_background
+from mcptray_servers.turns import in_turns
 
 
 class _Lines:
@@ -41,28 +43,31 @@ class _Lines:
 async def serve_shared(server: MCPServer, data_dir: StrPath, name: str) -> None:
     """Runs until stdin ends, which is how the supervisor says stop, and what happens when it dies."""
     core = low_level(server)
-    sessions: set[asyncio.Task[Any]] = set()
+    sessions: dict[asyncio.Task[Any], asyncio.StreamWriter] = {}
 
     async def run_session(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
         assert task
-        sessions.add(task)
-        task.add_done_callback(sessions.discard)
+        sessions[task] = writer
+        task.add_done_callback(sessions.pop)
         lines = cast("anyio.AsyncFile[str]", _Lines(reader, writer))
-        async with stdio_server(lines, lines) as (incoming, outgoing):
+        async with stdio_server(lines, lines) as streams, in_turns(*streams) as (incoming, outgoing):
             options = core.create_initialization_options()
             await serve_dual_era_loop(core, incoming, outgoing, lifespan_state=state, init_options=options)
 
     input_ended = _take_over_standard_streams()
-    async with core.lifespan(core) as state:
-        listener = await Endpoint.of_server(data_dir, name).serve(run_session)
-        try:
-            await input_ended.wait()
-        finally:
-            listener.close()
-            for session in sessions:
-                session.cancel()
-            await asyncio.gather(*sessions, return_exceptions=True)
+    with logging_in_background():
+        async with core.lifespan(core) as state:
+            listener = await Endpoint.of_server(data_dir, name).serve(run_session)
+            try:
+                await input_ended.wait()
+            finally:
+                listener.close()
+                for session, writer in sessions.items():
+                    # First, or the SDK answers "Connection closed". The relay says that a call may have taken effect.
+                    writer.close()
+                    session.cancel()
+                await asyncio.gather(*sessions, return_exceptions=True)
 
 
 def low_level(server: MCPServer) -> Server[Any]:

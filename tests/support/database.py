@@ -4,15 +4,18 @@ It is MariaDB, unless MCPTRAY_TEST_MYSQLD names another server program, such as 
 """
 
 import atexit
+import contextlib
 import datetime
 import functools
 import getpass
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import pymysql
@@ -144,6 +147,37 @@ class DatabaseServer:
     def settings(self, **changes):
         """For the bundled `mysql` server, with the all-powerful account."""
         return {"host": "127.0.0.1", "port": self.port, "user": ADMIN, "password": ADMIN_PASSWORD} | changes
+
+
+@contextlib.contextmanager
+def front(database, refuses=None):
+    """The port of a proxy that offers no TLS, and answers statements that match `refuses` as TiDB does."""
+
+    def pump(source, target, is_client):
+        with contextlib.suppress(OSError), source.makefile("rb") as packets:
+            while head := packets.read(4):
+                body = bytearray(packets.read(int.from_bytes(head[:3], "little")))
+                if head[3] == 0 and not is_client:
+                    # In the greeting: the version, 13 bytes, and then the capabilities.
+                    body[body.index(0) + 15] &= ~(pymysql.constants.CLIENT.SSL >> 8)
+                if head[3] == 0 and is_client and refuses and re.search(refuses, body):
+                    error = b"\xff" + (1235).to_bytes(2, "little") + b"#42000not supported"
+                    source.sendall(len(error).to_bytes(3, "little") + b"\1" + error)
+                else:
+                    target.sendall(head + body)
+        with contextlib.suppress(OSError), target:
+            target.shutdown(socket.SHUT_RDWR)
+
+    def accept():
+        with contextlib.suppress(OSError):
+            while True:
+                client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", database.port))
+                for ends in ((client, server, True), (server, client, False)):
+                    threading.Thread(target=pump, args=ends, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield listener.getsockname()[1]
 
 
 def database_program():

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mcptray.common.fields import Field
@@ -16,6 +17,8 @@ class Kind:
     title: str
     summary: str
     fields: tuple[Field, ...]
+    # What URLs and frameworks call its database. With these, an application's own `.env` file sets it up.
+    url_schemes: Sequence[str] = ()
 
 
 @functools.cache
@@ -23,6 +26,12 @@ def kinds() -> dict[str, Kind]:
     """Every kind by its id, in the order in which they are shown."""
     described = {file.stem: json.loads(file.read_bytes()) for file in (FOLDER / "servers").glob("*.json")}
     return {
-        name: Kind(name, data["title"], data["summary"], tuple(Field(**field) for field in data["settings"]))
+        name: Kind(
+            name,
+            data["title"],
+            data["summary"],
+            tuple(Field(**field) for field in data["settings"]),
+            data.get("url_schemes", ()),
+        )
         for name, data in sorted(described.items(), key=lambda item: item[1]["order"])
     }

@@ -43,7 +43,15 @@ def from_variables(kind: Kind, variables: Mapping[str, str]) -> dict[str, Any]:
 
 def from_env_file(kind: Kind, path: str | os.PathLike[str]) -> dict[str, Any]:
     """A relative path in the file is relative to the file."""
-    values = from_variables(kind, read_env_file(path))
+    variables = read_env_file(path)
+    values = from_variables(kind, variables)
+    if kind.url_schemes:
+        from mcptray.common.database_variables import database_settings
+
+        try:
+            values = database_settings(values, variables, kind.url_schemes)
+        except ValueError as error:
+            raise FieldError({str(path): str(error)}) from None
     for field in kind.fields:
         if field.type in ("file", "folder") and field.key in values:
             written = values[field.key].translate(_BACKSLASHES_AGAIN)

@@ -1,13 +1,12 @@
 """What the tools need from a database, and the failures that both kinds share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from mcptray_servers.sql.guard import Statement
+from mcptray_servers.sql.rows import QueryResult
 from mcptray_servers.sql.tokens import Dialect
 
 # What a call may take beyond its query's own time limit, to connect and to send the answer.
@@ -16,12 +15,6 @@ EXTRA_SECONDS = 2.0
 
 class UnavailableError(ToolError):
     """The database cannot be used at all, whatever the query. The message is for the user."""
-
-
-class Rows(NamedTuple):
-    columns: list[str]
-    # Read from the database as they are asked for.
-    values: Iterator[Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -56,8 +49,8 @@ class Database(Protocol):
     title: str
     timeout: float
 
-    def read(self, statement: Statement, parameters: Mapping[str, Any], most_rows: int) -> AbstractContextManager[Rows]:
-        """Leaving the block stops the query. The caller takes at most `most_rows`."""
+    def read(self, sql: str, parameters: Mapping[str, Any], limit: int) -> QueryResult:
+        """Runs `sql` if the guard admits it, and stops it after `limit` rows."""
 
     def tables(self, offset: int, count: int) -> list[TableSummary]: ...
 

@@ -5,10 +5,15 @@ things that let a read have an effect. Expressions are left to the database. A g
 takes `/*! … */`, which MySQL executes, for a comment, and it fails on valid reads such as `GROUP BY a DESC`.
 """
 
+import contextlib
 import re
 import unicodedata
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
+
+from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray_servers.sql.tokens import Dialect, Token, tokenize
 
@@ -21,6 +26,13 @@ ALLOWED: dict[Dialect, str] = {
 }
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "TABLE")
 _EXPLAIN_OPTIONS = ("ANALYZE", "EXTENDED", "PARTITIONS", "QUERY", "PLAN")
+
+# Each way in which a sql_mode can move the end of a string or a name.
+_QUOTING_MODES = [
+    {*quotes, *backslashes}
+    for quotes in ((), ("ANSI_QUOTES",), ("ANSI_QUOTES", "MSSQL"))
+    for backslashes in ((), ("NO_BACKSLASH_ESCAPES",))
+]
 
 _LOCKS = "it takes locks. Leave the locking clause out"
 _MYSQL_CLAUSES = {
@@ -66,7 +78,7 @@ _PRAGMAS_THAT_REPORT = (
 _Item: TypeAlias = "Token | list[_Item]"
 
 
-class RefusedError(Exception):
+class RefusedError(ToolError):
     """Says why, and what to send instead."""
 
 
@@ -82,17 +94,34 @@ class Statement:
         return "".join(token.text for token in self.tokens)
 
     @property
+    def has_own_limit(self) -> bool:
+        words = _keywords(_nest([token for token in self.tokens if _is_code(token)]))
+        # OFFSET is no reserved word in MySQL, and MariaDB's `OFFSET 5 ROWS` stands without LIMIT.
+        return bool({"LIMIT", "FETCH"} & {*words}) or words[-3::2] in (["OFFSET", "ROW"], ["OFFSET", "ROWS"])
+
+    @property
     def parameters(self) -> set[str]:
         return {token.text[1:] for token in self.tokens if token.kind == "parameter"}
 
 
-def admit(sql: str, dialect: Dialect) -> Statement:
-    """The statement in `sql` if it only reads. Otherwise raises RefusedError."""
+def admit_in_some_mode(sql: str, dialect: Dialect) -> Statement:
+    """Refuses, with no connection, what no sql_mode would admit. Only `admit` says what a session may run."""
+    try:
+        return admit(sql, dialect)
+    except RefusedError:
+        for modes in _QUOTING_MODES[1:] if dialect == "mysql" else ():
+            with contextlib.suppress(RefusedError):
+                return admit(sql, dialect, modes)
+        raise
+
+
+def admit(sql: str, dialect: Dialect, modes: Set[str] = frozenset()) -> Statement:
+    """The statement in `sql` if it only reads in a session with this sql_mode. Otherwise raises RefusedError."""
     if len(sql) > MAX_LENGTH:
         raise RefusedError(f"The statement is longer than {MAX_LENGTH:,} characters. Send a shorter one.")
     if re.search(r"[\x00\ud800-\udfff]", sql):
         raise RefusedError("The statement contains a NUL or half a surrogate pair. Write such a value in hexadecimal.")
-    tokens = _only_statement(tokenize(sql.removeprefix("\ufeff"), dialect))
+    tokens = _only_statement(tokenize(sql.removeprefix("\ufeff"), dialect, modes))
     code = [token for token in tokens if _is_code(token)]
     outline = _nest(code)
     is_query = _is_query(outline)
@@ -103,7 +132,7 @@ def admit(sql: str, dialect: Dialect) -> Statement:
             f"Send one {ALLOWED[dialect]}."
         )
     if dialect == "mysql":
-        _refuse_clauses(code)
+        _refuse_clauses(code, outline, modes)
     _refuse_functions(code, dialect)
     return Statement(tuple(tokens), is_query)
 
@@ -217,13 +246,27 @@ def _names_a_table(words: list[str]) -> bool:
     return 0 < len(words) <= longest and "()" not in words and words[0] not in ("INSERT", "REPLACE")
 
 
-def _refuse_clauses(code: list[Token]) -> None:
+def _clause_words(items: list[_Item], function: str = "") -> Iterator[str]:
+    """The keywords, but for the column in `SUBSTRING(x FROM 1 FOR share)`."""
+    words = _keywords(items)
+    is_substring = function in ("SUBSTRING", "SUBSTR", "MID") and "FROM" in words and "SELECT" not in words
+    for before, item in zip(["", *words], items, strict=False):
+        if isinstance(item, list):
+            yield from ("(", *_clause_words(item, before), ")")
+        else:
+            yield "" if is_substring and item.keyword == "SHARE" else item.keyword
+
+
+def _refuse_clauses(code: list[Token], outline: list[_Item], modes: Set[str]) -> None:
     """A SQLite query has no such clauses, and there `lock IN (0, 1)` is about a column."""
-    spaced = f" {' '.join(token.keyword for token in code)} "
+    spaced = f" {' '.join(_clause_words(outline))} "
     for clause, reason in _MYSQL_CLAUSES.items():
         if f" {' '.join(clause)} " in spaced:
             raise RefusedError(f"Refused: this server is read-only, and {' '.join(clause)} is not allowed: {reason}.")
-    if any(re.fullmatch(r"`?innodb_cmp\w*_reset`?", token.text.lower()) for token in code):
+    names = [token.text if token.kind == "string" else _plain_name(token) for token in code]
+    if "ORACLE" in modes and (".", "nextval") in pairwise(names):
+        raise RefusedError("Refused: this server is read-only, and NEXTVAL advances a sequence. Leave it out.")
+    if any(re.fullmatch(r"innodb_cmp\w*_reset", name) for name in names):
         raise RefusedError("Refused: reading an INNODB_CMP…_RESET table resets its counters. Leave out _RESET.")
 
 
@@ -233,7 +276,7 @@ def _refuse_functions(code: list[Token], dialect: Dialect) -> None:
     for index, token in enumerate(code[:-1]):
         if words[index + 1] != "(":
             continue
-        name = _function_name(token)
+        name = _plain_name(token)
         effect = next((effect for pattern, effect in effects.items() if re.fullmatch(pattern, name)), None)
         if name == "last_insert_id" and words[index + 2] != ")":
             effect = "sets a variable when it has an argument"
@@ -241,7 +284,7 @@ def _refuse_functions(code: list[Token], dialect: Dialect) -> None:
             raise RefusedError(f"Refused: this server is read-only, and {name.upper()}() {effect}. Leave it out.")
 
 
-def _function_name(token: Token) -> str:
+def _plain_name(token: Token) -> str:
     """MySQL finds a function whatever its name's case, accents, quotes or trailing spaces."""
     letters = unicodedata.normalize("NFKD", token.text.strip('`"[] ').replace("ß", "s"))
     return "".join(letter for letter in letters if not unicodedata.combining(letter)).upper().lower()

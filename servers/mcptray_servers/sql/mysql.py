@@ -1,14 +1,16 @@
 """The `mysql` server, for MySQL and MariaDB."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
+
+from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common.stored import StoredFileError
 from mcptray_servers.server import BundledServer
-from mcptray_servers.sql.database import Column, Rows, Table, TableSummary, UnavailableError
-from mcptray_servers.sql.guard import Statement
+from mcptray_servers.sql.database import Column, Table, TableSummary, UnavailableError
+from mcptray_servers.sql.guard import Statement, admit, admit_in_some_mode
+from mcptray_servers.sql.rows import QueryResult, collect
 from mcptray_servers.sql.tokens import Dialect, quote_name
 from mcptray_servers.sql.tools import build_server, try_settings
 
@@ -44,13 +46,24 @@ class MysqlDatabase:
             self.secrets += [password] if password else []
         return Pool({**self._values, "password": password})
 
-    @contextlib.contextmanager
-    def read(self, statement: Statement, parameters: Mapping[str, Any], most_rows: int) -> Iterator[Rows]:
-        sql = _for_the_driver(statement) if parameters else statement.text
+    def read(self, sql: str, parameters: Mapping[str, Any], limit: int) -> QueryResult:
+        from mcptray_servers.sql.mysql_session import UnclearBitsError
+
         # A row limit would change the plan that EXPLAIN shows.
-        transaction = self.pool.transaction(most_rows if statement.is_query else None)
-        with transaction as session, session.stream(sql, parameters) as rows:
-            yield rows
+        row_limit = limit + 1 if admit_in_some_mode(sql, "mysql").is_query else None
+
+        def run(text: str) -> QueryResult:
+            with self.pool.transaction(row_limit) as session:
+                statement = admit(text, "mysql", session.modes)
+                with session.stream(_for_the_driver(statement, parameters), parameters) as rows:
+                    return collect(rows, limit)
+
+        try:
+            return run(sql)
+        except UnclearBitsError as unclear:
+            result = run(_with_bits_as_numbers(admit(sql, "mysql", unclear.modes), unclear.is_bits, limit + 1))
+            result["columns"] = unclear.columns
+            return result
 
     def tables(self, offset: int, count: int) -> list[TableSummary]:
         with self.pool.transaction() as session:
@@ -87,8 +100,25 @@ class MysqlDatabase:
             pass
 
 
-def _for_the_driver(statement: Statement) -> str:
+def _with_bits_as_numbers(statement: Statement, is_bits: list[bool], most_rows: int) -> str:
+    names = [f"c{index}" for index in range(len(is_bits))]
+    values = [f"CAST({name} AS UNSIGNED)" if cast else name for name, cast in zip(names, is_bits, strict=True)]
+    # Without a LIMIT, the database may ignore a subquery's ORDER BY.
+    limit = "" if statement.has_own_limit else f"LIMIT {most_rows}"
+    return (
+        f"WITH mcptray_rows ({', '.join(names)}) AS ({statement.text}\n{limit}) "
+        f"SELECT {', '.join(values)} FROM mcptray_rows"
+    )
+
+
+def _for_the_driver(statement: Statement, parameters: Mapping[str, Any]) -> str:
     """`:name` as PyMySQL's placeholder. The driver binds each value as one literal."""
+    if not parameters:
+        return statement.text
+    if statement.parameters != parameters.keys():
+        raise ToolError(
+            "In this database's sql_mode the query has other parameters. Tell the user to check its quotes."
+        )
     return "".join(
         f" %({token.text[1:]})s " if token.kind == "parameter" else token.text.replace("%", "%%")
         for token in statement.tokens

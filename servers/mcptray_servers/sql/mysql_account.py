@@ -1,15 +1,15 @@
 """What "Test connection" finds out about the account."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from mcptray.common.i18n import tr
 from mcptray_servers.sql.mysql_pool import Pool
+from mcptray_servers.sql.mysql_session import is_this_computer
 from mcptray_servers.sql.tokens import quote_name, tokenize
 
 _HARMLESS = ("SELECT", "SHOW VIEW", "SHOW DATABASES", "SHOW CREATE ROUTINE", "SHOW_ROUTINE", "USAGE")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MOST_SHOWN = 8
 
 
@@ -17,12 +17,9 @@ def examine(pool: Pool, values: Mapping[str, Any]) -> dict[str, Any]:
     with pool.transaction() as session:
         [[account]] = session.fetch("SELECT CURRENT_USER()")
         # On both servers this includes what the active roles give.
-        powers = powers_beyond_reading(line for [line] in session.fetch("SHOW GRANTS"))
-        product = "MariaDB" if session.is_mariadb else "MySQL"
-        server = f"{product} {session.version.partition('-')[0]}"
+        powers = powers_beyond_reading((line for [line] in session.fetch("SHOW GRANTS")), session.modes)
         is_encrypted = session.is_encrypted
-    is_local = values["host"] in _LOOPBACK
-    message = tr("Connected to {server} as {account}.", server=server, account=account)
+    message = tr("Connected to {server} as {account}.", server=session.product, account=account)
     warnings = []
     if powers:
         shown = ", ".join(powers[:_MOST_SHOWN]) + ("…" if len(powers) > _MOST_SHOWN else "")
@@ -35,18 +32,25 @@ def examine(pool: Pool, values: Mapping[str, Any]) -> dict[str, Any]:
         )
     else:
         message += " " + tr("The account can only read.")
-    if not is_encrypted and not is_local:
+    if not session.is_read_only:
+        warnings.append(
+            tr(
+                "This database has no READ ONLY transactions. mcptray refuses statements that write, "
+                "and runs each query in a transaction that it rolls back."
+            )
+        )
+    if not is_encrypted and not is_this_computer(values["host"]):
         warnings.append(tr("The connection is not encrypted, so others on the network can read the queries and rows."))
     grant = _reader_account(values.get("database") or "your_database", account.rpartition("@")[2]) if powers else ""
     return {"message": message, "warnings": warnings, "grant": grant}
 
 
-def powers_beyond_reading(grants: Iterable[str]) -> list[str]:
+def powers_beyond_reading(grants: Iterable[str], modes: Set[str] = frozenset()) -> list[str]:
     """The privileges in lines of SHOW GRANTS that allow anything but reading."""
     found: list[str] = []
     for line in grants:
         # Without names and strings, which could hold any of the words that we look for.
-        code = "".join(token.text for token in tokenize(line, "mysql") if token.kind not in ("name", "string"))
+        code = "".join(token.text for token in tokenize(line, "mysql", modes) if token.kind not in ("name", "string"))
         if match := re.match(r"GRANT (.+?) ON ", re.sub(r" ?\([^)]*\)", "", code)):
             found += [privilege.strip() for privilege in match[1].split(",")]
             found += ["GRANT OPTION"] if "WITH GRANT OPTION" in code else []

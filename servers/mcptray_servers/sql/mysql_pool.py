@@ -1,6 +1,7 @@
 """Lends read-only transactions on connections that are kept warm, and explains why there is none."""
 
 import contextlib
+import socket
 import ssl
 import time
 from collections import deque
@@ -103,8 +104,18 @@ class Pool:
                 cause.verify_message,
                 tr("Give the right CA certificate, and the host name that it is for."),
             )
-        elif isinstance(cause, ssl.SSLError) or code in (CR.CR_SSL_CONNECTION_ERROR, _SECURE_TRANSPORT_REQUIRED):
+        elif isinstance(cause, ssl.SSLError) or code == CR.CR_SSL_CONNECTION_ERROR:
+            advice = tr(
+                "Turn on encryption (TLS) in the database. Or, if you trust the network, set tls=off: "
+                "others on it can then read the queries and rows."
+            )
+        elif code == _SECURE_TRANSPORT_REQUIRED:
             advice = tr("Check the encryption (TLS) settings.")
+        elif isinstance(cause, socket.gaierror):
+            reason = cause.strerror or reason
+            advice = tr(
+                "Check the host. For a service of Docker Compose, use 127.0.0.1 and the port that it publishes."
+            )
         elif code in (ER.ACCESS_DENIED_ERROR, _NO_PASSWORD_ACCESS, ER.HOST_NOT_PRIVILEGED):
             advice = tr("Check the user and the password, and that the account may connect from this computer.")
         elif code in (ER.BAD_DB_ERROR, ER.DBACCESS_DENIED_ERROR):

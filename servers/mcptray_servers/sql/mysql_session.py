@@ -1,6 +1,7 @@
 """One connection to MySQL or MariaDB. All that reaches into PyMySQL's private parts is in this file."""
 
 import contextlib
+import ipaddress
 import re
 import ssl
 from collections.abc import Callable, Iterator, Mapping
@@ -8,12 +9,13 @@ from typing import Any
 
 import pymysql
 from mcp.server.mcpserver.exceptions import ToolError
-from pymysql.constants import ER, FIELD_TYPE
+from pymysql.constants import ER, FIELD_TYPE, SERVER_STATUS
 from pymysql.converters import encoders
 from pymysql.cursors import SSCursor
 
 from mcptray.common.i18n import tr
-from mcptray_servers.sql.database import EXTRA_SECONDS, Rows, UnavailableError
+from mcptray_servers.sql.database import EXTRA_SECONDS, UnavailableError
+from mcptray_servers.sql.rows import Rows
 
 LARGEST_ROW = 64_000_000
 _NO_ROW_LIMIT = 2**64 - 1
@@ -30,8 +32,18 @@ _SENT_AS_TEXT = (
     *(FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL, FIELD_TYPE.JSON),
     *(FIELD_TYPE.DATE, FIELD_TYPE.NEWDATE, FIELD_TYPE.TIME, FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP),
 )
-# These change where strings and names end, or what a name does, so the guard would read another statement.
-_UNSAFE_MODES = r"NO_BACKSLASH_ESCAPES|ANSI|ANSI_QUOTES|DB2|MAXDB|MSSQL|ORACLE|POSTGRESQL"
+# How TiDB, Vitess, Doris and old versions of MySQL say that they lack a statement or a variable.
+_UNSUPPORTED = (ER.NOT_SUPPORTED_YET, ER.PARSE_ERROR, ER.UNKNOWN_ERROR, ER.UNKNOWN_SYSTEM_VARIABLE)
+
+
+class UnclearBitsError(ToolError):
+    """A BIT value that reads both as digits and as raw bytes, such as "3", which is also 51."""
+
+    def __init__(self, fields: list[Any], modes: frozenset[str]) -> None:
+        super().__init__("The database sent a BIT value that has two readings. Add + 0 to that expression.")
+        self.columns: list[str] = [field.name for field in fields]
+        self.is_bits: list[bool] = [field.type_code == FIELD_TYPE.BIT for field in fields]
+        self.modes = modes
 
 
 class _Connection(pymysql.Connection):
@@ -82,11 +94,21 @@ class Session:
         self.version: str = connection.get_server_info().removeprefix("5.5.5-")
         # Which server this is, among those that one address may lead to. Known once the session is restricted.
         self.home = ""
+        # Its sql_mode, likewise.
+        self.modes: frozenset[str] = frozenset()
+        self.is_read_only = True
         self._row_limit: int | None = 0
 
     @property
     def is_mariadb(self) -> bool:
         return "mariadb" in self.version.lower()
+
+    @property
+    def product(self) -> str:
+        # 8.0.11-TiDB-v7.5.0
+        if tidb := re.search(r"TiDB-v([\d.]+)", self.version):
+            return f"TiDB {tidb[1]}"
+        return f"{'MariaDB' if self.is_mariadb else 'MySQL'} {self.version.partition('-')[0]}"
 
     @property
     def is_encrypted(self) -> bool:
@@ -104,14 +126,26 @@ class Session:
 
     def restrict(self, timeout: float) -> None:
         [[modes, longest, self.home]] = self.fetch(f"SELECT @@sql_mode, @@group_concat_max_len, {_HOME} LIMIT 1")
-        safe_modes = ",".join(mode for mode in modes.split(",") if not re.fullmatch(_UNSAFE_MODES, mode))
-        limit = f"max_statement_time = {timeout}" if self.is_mariadb else f"max_execution_time = {timeout * 1000:.0f}"
+        self.modes = frozenset(modes.split(","))
+        # The mode is set to what it is, so that it stays what the guard reads by if a proxy changes the connection.
         self.fetch(
-            f"SET SESSION {limit}, SESSION sql_mode = %(modes)s, SESSION group_concat_max_len = %(longest)s",
-            {"modes": safe_modes, "longest": max(longest, _LONGEST_CONCATENATION)},
+            f"SET SESSION sql_mode = '{modes}', SESSION group_concat_max_len = {max(longest, _LONGEST_CONCATENATION)}"
         )
+        # Without the database's own limit, the query is still killed at the call's deadline.
+        limit = f"max_statement_time = {timeout}" if self.is_mariadb else f"max_execution_time = {timeout * 1000:.0f}"
+        self._run_if_supported(f"SET SESSION {limit}")
         # Where SERIALIZABLE is the default, a plain SELECT would lock its rows.
-        self.fetch("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self._run_if_supported("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        self._run_if_supported("SET SESSION TRANSACTION READ ONLY")
+
+    def _run_if_supported(self, sql: str) -> bool:
+        try:
+            self.fetch(sql)
+        except pymysql.MySQLError as error:
+            if error.args[0] not in _UNSUPPORTED:
+                raise
+            return False
+        return True
 
     def begin(self, row_limit: int | None, timeout: float) -> None:
         """A dead connection shows here, within seconds. Only the query itself may take all of `timeout`."""
@@ -119,7 +153,9 @@ class Session:
         if row_limit != self._row_limit:
             self.fetch(f"SET SESSION sql_select_limit = {row_limit or _NO_ROW_LIMIT}")
             self._row_limit = row_limit
-        self.fetch("START TRANSACTION READ ONLY")
+        self.is_read_only = self.is_read_only and self._run_if_supported("START TRANSACTION READ ONLY")
+        if not self.is_read_only:
+            self.fetch("START TRANSACTION")
         # Later than the call's deadline, at which the query is killed.
         self._connection._read_timeout = timeout + 2 * EXTRA_SECONDS
 
@@ -135,10 +171,14 @@ class Session:
     def stream(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[Rows]:
         """If rows are left unread, the session is not idle afterwards and can only be closed."""
         cursor = self._connection.cursor(SSCursor)
+        # PyMySQL escapes by this flag, which MariaDB leaves wrong after a stored function that sets its own mode.
+        flag = SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES
+        self._connection.server_status &= ~flag
+        self._connection.server_status |= flag if "NO_BACKSLASH_ESCAPES" in self.modes else 0
         try:
             cursor.execute(sql, parameters or None)
             fields = self._connection._result.fields if cursor.description else []
-            decoders = [_decoder(field.type_code, field.charsetnr, field.length) for field in fields]
+            decoders = [self._decoder(field, fields) for field in fields]
             rows = (
                 [None if data is None else decode(data) for decode, data in zip(decoders, row, strict=True)]
                 for row in iter(cursor.fetchone, None)
@@ -168,24 +208,37 @@ class Session:
         if self.is_open:
             self._connection.close()
 
+    def _decoder(self, field: Any, fields: list[Any]) -> Callable[[bytes], Any]:
+        def bits(data: bytes) -> int:
+            """A BIT column arrives as raw bytes, but some expressions over one as digits, and nothing says which."""
+            raw = int.from_bytes(data)
+            # MySQL sends the digits of a BIT(64) with a sign.
+            if not re.fullmatch(rb"0|-?[1-9][0-9]*", data) or (number := int(data) % 2**64) >> field.length:
+                return raw
+            if len(data) != (field.length + 7) // 8 or raw >> field.length:
+                return number
+            # MySQL 5 has no WITH to ask again with, and a table's own column is raw.
+            if field.org_table and self.product.startswith("MySQL 5."):
+                return raw
+            raise UnclearBitsError(fields, self.modes)
 
-def _decoder(field_type: int, charset: int, length: int) -> Callable[[bytes], Any]:
-    if field_type in _INTEGERS:
-        return int
-    if field_type in (FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE):
-        return float
-    if field_type == FIELD_TYPE.BIT:
-        return lambda data: _bits(data, length)
-    if charset == _BINARY_CHARSET and field_type not in _SENT_AS_TEXT:
-        return bytes
-    return lambda data: data.decode(errors="backslashreplace")
+        if field.type_code in _INTEGERS:
+            return int
+        if field.type_code in (FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE):
+            return float
+        if field.type_code == FIELD_TYPE.BIT:
+            return bits
+        if field.charsetnr == _BINARY_CHARSET and field.type_code not in _SENT_AS_TEXT:
+            return bytes
+        return lambda data: data.decode(errors="backslashreplace")
 
 
-def _bits(data: bytes, width: int) -> int:
-    """A BIT column arrives as raw bytes, but some expressions over one, such as COALESCE, arrive as digits."""
-    raw = int.from_bytes(data)
-    fits = len(data) == (width + 7) // 8 and raw.bit_length() <= width
-    return int(data) if data.isdigit() and not fits else raw
+def is_this_computer(host: str) -> bool:
+    name = host.strip().strip("[]").lower()
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
 
 
 def _unverified_context() -> ssl.SSLContext:
@@ -196,6 +249,8 @@ def _unverified_context() -> ssl.SSLContext:
 
 def _tls_options(values: Mapping[str, Any]) -> dict[str, Any]:
     mode, authority, certificate = values["tls"], values.get("tls_ca"), values.get("tls_cert")
+    if mode == "auto":
+        mode = "preferred" if is_this_computer(values["host"]) else "required"
     if mode == "off":
         return {"ssl_disabled": True}
     if mode == "preferred" and not authority and not certificate:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from mcptray.common.i18n import tr
 from mcptray_servers.errors import StartError
-from mcptray_servers.sql.guard import RefusedError, Statement, admit
+from mcptray_servers.sql.guard import RefusedError, admit_in_some_mode
 from mcptray_servers.sql.tokens import Dialect
 from mcptray_servers.syntax import parse_typed
 
@@ -57,7 +57,7 @@ class _File(_Strict):
 class NamedQuery:
     name: str
     description: str
-    statement: Statement
+    sql: str
     parameters: Mapping[str, Parameter]
 
     @property
@@ -106,7 +106,7 @@ def _read(path: Path) -> bytes:
 
 def _checked(name: str, query: _Query, dialect: Dialect) -> NamedQuery:
     try:
-        statement = admit(query.sql, dialect)
+        statement = admit_in_some_mode(query.sql, dialect)
     except RefusedError as error:
         raise ValueError(f"{name}: {error}") from None
     if unused := sorted(query.parameters.keys() - statement.parameters):
@@ -125,4 +125,4 @@ def _checked(name: str, query: _Query, dialect: Dialect) -> NamedQuery:
             raise ValueError(
                 tr("{query}: the default of :{parameter} is not of its type.", query=name, parameter=key)
             ) from None
-    return NamedQuery(name, query.description, statement, parameters)
+    return NamedQuery(name, query.description, query.sql, parameters)

@@ -2,9 +2,8 @@
 
 import json
 import math
-from typing import Any, NotRequired, TypedDict
-
-from mcptray_servers.sql.database import Rows
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 DEFAULT_ROWS = 50
 MOST_ROWS = 500
@@ -13,6 +12,12 @@ LONGEST_VALUE = 20_000
 LONGEST_RESULT = 200_000
 # Past this, a JSON reader that uses doubles would round an integer.
 _LARGEST_EXACT = 2**53
+
+
+class Rows(NamedTuple):
+    columns: list[str]
+    # Read from the database as they are asked for.
+    values: Iterator[Sequence[Any]]
 
 
 class QueryResult(TypedDict):

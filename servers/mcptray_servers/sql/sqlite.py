@@ -14,8 +14,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import current_call
 from mcptray_servers.server import BundledServer
-from mcptray_servers.sql.database import Column, Rows, Table, TableSummary, UnavailableError, rejected, too_slow
-from mcptray_servers.sql.guard import SQLITE_FILE_FUNCTIONS, Statement, pragma_only_reports
+from mcptray_servers.sql.database import Column, Table, TableSummary, UnavailableError, rejected, too_slow
+from mcptray_servers.sql.guard import SQLITE_FILE_FUNCTIONS, admit, pragma_only_reports
+from mcptray_servers.sql.rows import QueryResult, Rows, collect
 from mcptray_servers.sql.tokens import Dialect
 from mcptray_servers.sql.tools import build_server, try_settings
 
@@ -32,11 +33,11 @@ class SqliteDatabase:
         self.path = Path(values["path"])
         self.timeout: float = values["timeout"]
 
-    @contextlib.contextmanager
-    def read(self, statement: Statement, parameters: Mapping[str, Any], most_rows: int) -> Iterator[Rows]:
+    def read(self, sql: str, parameters: Mapping[str, Any], limit: int) -> QueryResult:
+        statement = admit(sql, "sqlite")
         with self._transaction() as connection:
             cursor = connection.execute(statement.text, parameters)
-            yield Rows([column[0] for column in cursor.description or ()], cursor)
+            return collect(Rows([column[0] for column in cursor.description or ()], cursor), limit)
 
     def tables(self, offset: int, count: int) -> list[TableSummary]:
         with self._transaction() as connection:

@@ -4,6 +4,7 @@ Any disagreement with it about where a comment or a string ends would be a place
 """
 
 import re
+from collections.abc import Set
 from typing import Literal, NamedTuple
 
 Dialect = Literal["mysql", "sqlite"]
@@ -17,10 +18,7 @@ _PATTERNS: dict[Dialect, dict[str, str]] = {
         "executable": r"/\*[MT]?!",
         "hint": r"/\*\+.*?\*/",
         "comment": r"/\*.*?\*/|(?:\#|--(?![^\x00-\x20\x7f]))[^\n]*",
-        # The session's sql_mode is set so that backslashes escape and double quotes make strings.
-        "string": r"""'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.|"")*+"|\\N""",
-        "name": r"`(?:[^`]|``)*+`",
-        "unclosed": r"""['"`]|/\*""",
+        # `_quoted_patterns` adds strings and names, which depend on the sql_mode.
     },
     "sqlite": {
         "comment": r"/\*.*?(?:\*/|\Z)|--[^\n]*",
@@ -49,9 +47,9 @@ class Token(NamedTuple):
         return self.text.upper() if self.kind in ("word", "symbol") and self.text.isascii() else ""
 
 
-def tokenize(sql: str, dialect: Dialect) -> list[Token]:
-    """Every character of `sql` is in one of the tokens, so joining them gives it back."""
-    patterns = _PATTERNS[dialect] | _COMMON_PATTERNS
+def tokenize(sql: str, dialect: Dialect, modes: Set[str] = frozenset()) -> list[Token]:
+    """Every character of `sql` is in one of the tokens, so joining them gives it back. `modes` is MySQL's sql_mode."""
+    patterns = _PATTERNS[dialect] | (_quoted_patterns(modes) if dialect == "mysql" else {}) | _COMMON_PATTERNS
     pattern = "|".join(f"(?P<{kind}>{text})" for kind, text in patterns.items())
     tokens: list[Token] = []
     for match in re.finditer(pattern, sql, re.DOTALL):
@@ -64,6 +62,27 @@ def tokenize(sql: str, dialect: Dialect) -> list[Token]:
     return tokens
 
 
+def _quoted_patterns(modes: Set[str]) -> dict[str, str]:
+    def quoted(start: str, end: str, *, backslashes: bool = False) -> str:
+        """Such as 'it''s', and with backslashes 'it\\'s' too."""
+        inside = rf"[^{end}\\]|\\." if backslashes else f"[^{end}]"
+        return f"{start}(?:{inside}|{end}{end})*+{end}"
+
+    strings, names = ["'"], [("`", "`")]
+    if "ANSI_QUOTES" in modes:
+        names.append(('"', '"'))
+    else:
+        strings.append('"')
+    if "MSSQL" in modes:
+        names.append((r"\[", r"\]"))
+    escapes = "NO_BACKSLASH_ESCAPES" not in modes
+    return {
+        "string": "|".join([*(quoted(mark, mark, backslashes=escapes) for mark in strings), r"\\N"]),
+        "name": "|".join(quoted(start, end) for start, end in names),
+        "unclosed": "|".join([*strings, *(start for start, _ in names), r"/\*"]),
+    }
+
+
 def quote_name(name: str) -> str:
     """Backticks, because SQLite takes a double-quoted name that does not exist for a string."""
     return "`" + name.replace("`", "``") + "`"
@@ -72,7 +91,7 @@ def quote_name(name: str) -> str:
 def unquoted(typed: str, dialect: Dialect) -> str:
     """A name as SQL spells it, such as "main"."orders", without its quotes."""
     names = []
-    for token in tokenize(typed, dialect):
+    for token in tokenize(typed, dialect, {"ANSI_QUOTES", "MSSQL"}):
         is_quoted = token.kind in ("name", "string")
         names.append(token.text[1:-1].replace(token.text[-1] * 2, token.text[-1]) if is_quoted else token.text)
     return "".join(names)

@@ -15,9 +15,9 @@ from mcptray_servers.results import clean
 from mcptray_servers.server import BundledServer
 from mcptray_servers.sql import schema
 from mcptray_servers.sql.database import EXTRA_SECONDS, Database
-from mcptray_servers.sql.guard import ALLOWED, RefusedError, Statement, admit
+from mcptray_servers.sql.guard import ALLOWED
 from mcptray_servers.sql.named import NamedQuery, load_queries
-from mcptray_servers.sql.rows import DEFAULT_ROWS, MOST_ROWS, QueryResult, collect
+from mcptray_servers.sql.rows import DEFAULT_ROWS, MOST_ROWS, QueryResult
 
 _Limit = Annotated[int, Field(ge=1, description=f"The most rows to return. More than {MOST_ROWS} means {MOST_ROWS}.")]
 _RESULT = (
@@ -77,12 +77,6 @@ def _named_queries(database: Database, values: Mapping[str, Any]) -> dict[str, N
     return queries
 
 
-def _run(database: Database, statement: Statement, parameters: Mapping[str, Any], limit: int) -> QueryResult:
-    limit = min(limit, MOST_ROWS)
-    with database.read(statement, parameters, limit + 1) as rows:
-        return collect(rows, limit)
-
-
 def _offer_free_sql(server: BundledServer, database: Database) -> None:
     description = (
         f"Run one read-only SQL statement on the {database.title} database: {ALLOWED[database.dialect]}. Use it to "
@@ -100,11 +94,7 @@ def _offer_free_sql(server: BundledServer, database: Database) -> None:
         sql: Annotated[str, Field(description=f"One statement, in the SQL of {database.title}.")],
         limit: _Limit = DEFAULT_ROWS,
     ) -> QueryResult:
-        try:
-            statement = admit(sql, database.dialect)
-        except RefusedError as error:
-            raise ToolError(str(error)) from None
-        return _run(database, statement, {}, limit)
+        return database.read(sql, {}, min(limit, MOST_ROWS))
 
 
 def _offer_schema(server: BundledServer, database: Database) -> None:
@@ -176,7 +166,7 @@ def _offer_named_queries(server: BundledServer, database: Database, queries: Map
     ) -> QueryResult:
         if name not in queries:
             raise ToolError(f"There is no query {name[:100]!r}. Use one of: {', '.join(queries)}.")
-        return _run(database, queries[name].statement, queries[name].bind(parameters or {}), limit)
+        return database.read(queries[name].sql, queries[name].bind(parameters or {}), min(limit, MOST_ROWS))
 
 
 def _explain(query: NamedQuery) -> str:

@@ -16,7 +16,7 @@ from mcptray.common.instances import Instances
 from mcptray.common.kinds import kinds
 from mcptray_servers.sql import mysql, mysql_session
 from mcptray_servers.sql.guard import RefusedError, admit
-from tests.support.database import ADMIN, ADMIN_PASSWORD, database_server, write_certificate
+from tests.support.database import ADMIN, ADMIN_PASSWORD, database_server, front, write_certificate
 from tests.support.rpc import MODERN, SERVERS, Session, serve, text_of
 from tests.support.waiting import wait_until
 
@@ -56,6 +56,7 @@ READS = [
     "SELECT * FROM JSON_TABLE('[1]', '$[*]' COLUMNS (i FOR ORDINALITY, e INT EXISTS PATH '$.e')) AS j",
     "SELECT @@version, IS_FREE_LOCK('a'), 1 AS load_file",
     "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()",
+    "SELECT SUBSTRING('abc' FROM 1 FOR share), SUBSTR((SELECT 'abc') FROM 1 FOR share + 1) FROM (SELECT 1 share) t",
     "HELP 'select'",
     "SHOW TABLES",
     "SHOW FULL COLUMNS FROM users",
@@ -137,6 +138,8 @@ EFFECTS = [
     "SELECT GET_LOCK('a', 0)",
     "SELECT * FROM users FOR UPDATE",
     "SELECT * FROM users FOR SHARE",
+    "SELECT SUBSTRING((SELECT name FROM users LIMIT 1 FOR SHARE) FROM 1 FOR 2)",
+    "((SELECT * FROM users) FOR SHARE)",
     "SELECT * FROM users LOCK IN SHARE MODE",
     "SELECT * FROM information_schema.`INNODB_CMPMEM_RESET`",
     "SELECT innodb_set_open_files_limit(500)",
@@ -211,9 +214,14 @@ def test_nothing_changes_data_settings_locks_or_files(server, database, sql):
     assert [file.name for file in database.files.iterdir()] == ["private"]
 
 
-def test_the_guard_and_the_database_agree_on_what_is_a_string_a_name_or_a_comment(database):
+@pytest.mark.parametrize(
+    "mode", ["", "ANSI", "NO_BACKSLASH_ESCAPES", "ANSI_QUOTES,NO_BACKSLASH_ESCAPES", "MSSQL", "ORACLE"]
+)
+def test_the_guard_and_the_database_agree_on_what_is_a_string_a_name_or_a_comment(database, mode):
     """Each statement hides an effect among random marks. If the guard admits one, the database must not find it."""
+    skip_unless_known(database, mode)
     marks = [
+        *"[]'\"\\",
         *"'\"`\\#\n\r\v\x1a\x7f\xa0 1.eaN@:,-中",
         "/*",
         "*/",
@@ -226,15 +234,18 @@ def test_the_guard_and_the_database_agree_on_what_is_a_string_a_name_or_a_commen
         "0x",
         "QB_NAME(",
     ]
-    ends = ["", "", "'", '"', "`", "*/", " -- '", ' -- "', " -- `", " -- */"]
+    ends = ["", "", "'", '"', "`", "*/", " -- '", ' -- "', " -- `", " -- */", "]", " -- ]"]
     choose, valid = random.Random(1), 0
     with database.connect("shop") as connection, connection.cursor() as cursor:
+        cursor.execute("SET sql_mode = %s", [mode])
+        cursor.execute("SELECT @@sql_mode")
+        modes = set(cursor.fetchone()[0].split(","))
         for _ in range(10_000):
             noise = "".join(choose.choices(marks, k=choose.randint(1, 3)))
             effect = choose.choice(["INTO @hit", " INTO @hit", ", @hit := 1"])
             sql = choose.choice(["SELECT ", "SELECT 1"]) + noise + effect + choose.choice(ends)
             with suppress(RefusedError, pymysql.MySQLError):
-                cursor.execute(admit(sql, "mysql").text)
+                cursor.execute(admit(sql, "mysql", modes).text)
                 valid += 1
                 cursor.execute("SELECT @hit")
                 assert cursor.fetchall() == ((None,),), sql
@@ -246,15 +257,133 @@ def test_the_transaction_stops_a_function_that_writes(server, database):
     assert database.run("SELECT COUNT(*) FROM shop.users") == [(3,)]
 
 
-def test_the_servers_sql_mode_cannot_make_the_guard_misread_a_string(server, database):
-    database.run("SET GLOBAL sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI'")
-    try:
+def skip_unless_known(database, mode):
+    if not database.is_mariadb and any(name in mode for name in ("MSSQL", "ORACLE", "EMPTY_STRING")):
+        pytest.skip("only MariaDB has this mode")
+
+
+@pytest.fixture
+def set_mode(database):
+    def set_mode(mode):
+        skip_unless_known(database, mode)
+        database.run(f"SET GLOBAL sql_mode = '{mode}'")
         drop_connections(database)
-        hidden = f' INTO OUTFILE "{database.files}/out" -- '
-        assert rows(server, "SELECT 'a\\'" + hidden + "', 'b' || 'c'") == [["a'" + hidden, "bc"]]
-    finally:
-        database.run("SET GLOBAL sql_mode = DEFAULT")
-        drop_connections(database)
+
+    yield set_mode
+    database.run("SET GLOBAL sql_mode = DEFAULT")
+    drop_connections(database)
+
+
+@pytest.mark.parametrize(
+    ("mode", "sql", "expected"),
+    [
+        ("", """SELECT "id", 'a\\nb', 0 || 1""", ["id", "a\nb", 1]),
+        ("ANSI", """SELECT SUM("id"), 'b' || 'c', 1 AS "a\\" FROM "users" """, ["6", "bc", 1]),
+        ("NO_BACKSLASH_ESCAPES", r"""SELECT 'C:\new', 'C:\', "\", '; -- '""", ["C:\\new", "C:\\", "\\", "; -- "]),
+        ("NO_BACKSLASH_ESCAPES", r"SELECT 'a\', '; -- '", ["a\\", "; -- "]),
+        ("MSSQL", "SELECT MAX([update]), 1 AS [it's]]; INTO] FROM [订单]", [7, 1]),
+        ("ORACLE", """SELECT 'a' || NULL, DECODE(MAX("id"), 3, 'three') FROM users""", ["a", "three"]),
+        ("EMPTY_STRING_IS_NULL", "SELECT ''", [None]),
+    ],
+)
+def test_a_query_means_what_it_means_in_the_databases_mode(server, database, set_mode, mode, sql, expected):
+    set_mode(mode)
+    assert rows(server, sql) == [expected]
+    assert "users" in [table["name"] for table in server.data("describe_schema")["tables"]]
+    assert server.data("describe_schema", table=ODD_NAME)["columns"][0]["name"] == "odd"
+    assert "There is no table" in server.refusal("describe_schema", table="x\\' OR 1 -- ")
+    assert "can write" in check(database)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("mode", "sql"),
+    [
+        ("", "SELECT 'a\\'' INTO OUTFILE '{files}/out' -- '"),
+        ("NO_BACKSLASH_ESCAPES", """SELECT 'a\\' INTO OUTFILE "{files}/out" -- '"""),
+        ("ANSI", """SELECT 1 AS "a\\" INTO OUTFILE '{files}/out' -- " """),
+        ("ANSI", """SELECT "load_file"('{files}/private')"""),
+        ("ANSI", 'SELECT * FROM information_schema."INNODB_CMP_RESET"'),
+        ("MSSQL", """SELECT 1 AS ["] INTO OUTFILE '{files}/out' -- " """),
+        ("MSSQL", "SELECT [get_lock]('a', 0)"),
+        ("ORACLE", "SELECT numbers.nextval"),
+        ("ORACLE", 'SELECT shop.numbers . "NextVal"'),
+    ],
+)
+def test_no_mode_hides_an_effect_from_the_guard(server, database, set_mode, mode, sql):
+    set_mode(mode)
+    assert server.refusal("query_mysql", sql=sql.format(files=database.files)).startswith("Refused")
+    assert [file.name for file in database.files.iterdir()] == ["private"]
+
+
+@pytest.mark.parametrize(("mode", "other"), [("", "NO_BACKSLASH_ESCAPES"), ("NO_BACKSLASH_ESCAPES", "")])
+def test_a_parameter_stays_one_value_after_a_function_that_sets_another_mode(database, set_mode, mode, other):
+    database.run(
+        "DROP FUNCTION IF EXISTS shop.moody",
+        f"CREATE FUNCTION shop.moody() RETURNS INT DETERMINISTIC BEGIN SET sql_mode = '{other}'; RETURN 1; END",
+    )
+    set_mode(mode)
+    with closing(mysql_session.Session(check_values(kinds()["mysql"].fields, database.settings()))) as session:
+        session.restrict(60)
+        session.fetch("SELECT shop.moody()")
+        for text in ("C:\\new\\", "\\' OR 1 -- ", "a\n\0\"'"):
+            assert session.fetch("SELECT %(text)s, @@sql_mode", {"text": text}) == [[text, mode]]
+
+
+def test_a_named_query_is_read_in_the_databases_mode(sandbox, database, set_mode):
+    set_mode("NO_BACKSLASH_ESCAPES,ANSI")
+    queries = sandbox.write("queries.toml", """queries.path.sql = \"\"\"SELECT 'C:\\\\' || :name\"\"\"""")
+    server = start(sandbox, database, queries=queries)
+    assert server.data("run_query", name="path", parameters={"name": "new\\'"})["rows"] == [["C:\\new\\'"]]
+
+
+@pytest.mark.parametrize("width", [1, 6, 8, 14, 16, 64])
+def test_an_expression_over_bits_gives_its_number(server, database, width):
+    candidates = (0, 1, 3, 12, 48, 51, 57, 0x3132, 12345678, 0x3132333435363738, 2**64 - 1234567, 2**width - 1)
+    numbers = sorted({number for number in candidates if number < 2**width}, reverse=True)
+    table = f"bits{width}"
+    database.run(
+        f"CREATE TABLE {table} (id INT PRIMARY KEY, b BIT({width}))",
+        f"INSERT {table} VALUES {', '.join(map(str, enumerate(numbers)))}",
+        database="shop",
+    )
+    shown = [number if number <= 2**53 else str(number) for number in numbers]
+    forms = ["b", "COALESCE(b)", "IF(id, b, b)", "IFNULL(b, b)", f"(SELECT MIN(b) FROM {table} WHERE id = t.id)"]
+    for form in forms:
+        sql = f"SELECT {form} AS x, id AS x FROM {table} t ORDER BY id DESC -- last"
+        result = server.data("query_mysql", sql=sql)
+        assert result["columns"] == ["x", "x"]
+        assert result["rows"] == [[value, index] for index, value in enumerate(shown)][::-1], form
+    for index, value in enumerate(shown):
+        sql = f"WITH one AS (SELECT b FROM {table} WHERE id = {index}) SELECT MIN(b), MAX(b) FROM one LIMIT 1;"
+        assert rows(server, sql) == [[value, value]]
+    for sql in (f"(SELECT b FROM {table} ORDER BY id)", f"SELECT b FROM {table} UNION SELECT b FROM {table}"):
+        assert sorted(map(str, rows(server, sql))) == sorted(str([value]) for value in shown)
+
+
+def test_a_database_without_read_only_transactions_works_and_rolls_back(sandbox, database):
+    with front(database, refuses=rb"READ ONLY") as port:
+        verdict = check(database, port=port)
+        assert "Connected" in verdict["message"] and "no READ ONLY transactions" in verdict["warnings"][1]
+        server = start(sandbox, database, port=port)
+        assert server.refusal("query_mysql", sql="DELETE FROM users").startswith("Refused")
+        assert rows(server, "SELECT sneaky()") == [[1]]
+        assert rows(server, "SELECT COUNT(*) FROM users") == [[3]]
+        assert database.run("SELECT COUNT(*) FROM shop.users") == [(3,)]
+        assert health(server)["ok"]
+
+
+def test_another_computer_must_offer_tls_unless_the_settings_say_otherwise(database, monkeypatch):
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: resolve("127.0.0.1", *rest))
+    assert "not encrypted" not in str(check(database, host="db.example")["warnings"])
+    with front(database) as port:
+        verdict = check(database, host="db.example", port=port)
+        assert verdict["ok"] is False and "tls=off" in verdict["message"]
+        for host in ("127.0.0.1", "LocalHost"):
+            assert "Connected" in check(database, host=host, port=port)["message"]
+        # Every server that was saved before there was `auto` has `preferred` written out.
+        for tls in ("off", "preferred"):
+            assert "not encrypted" in check(database, host="db.example", port=port, tls=tls)["warnings"][-1]
 
 
 def test_values_are_exact(server, database):

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import sqlite3
+from unittest import mock
 
 import pytest
 from mcp.server.mcpserver.exceptions import ToolError
@@ -62,8 +63,8 @@ def read_unguarded(path, sql, timeout=60):
     async def read():
         database = sqlite.SqliteDatabase({"path": path, "timeout": timeout})
         async with limited(60):
-            with database.read(Statement((Token("word", sql),), True), {}, 1) as rows:
-                return list(rows.values)
+            with mock.patch.object(sqlite, "admit", return_value=Statement((Token("word", sql),), True)):
+                return list(map(tuple, database.read(sql, {}, 1)["rows"]))
 
     return asyncio.run(read())
 
@@ -283,7 +284,7 @@ def test_the_sample_works_with_its_queries_and_is_not_written_twice(sandbox, run
     assert check(path) == {"message": "The file opens, read-only. Tables: 3."}
     [query] = load_queries(path.replace(".db", "-queries.toml"), "sqlite").values()
     with contextlib.closing(sqlite3.connect(path)) as connection:
-        assert len(connection.execute(query.statement.text, query.bind({})).fetchall()) == 3
+        assert len(connection.execute(query.sql, query.bind({})).fetchall()) == 3
     write(path, "CREATE TABLE mine (a)")
     assert sqlite.write_example(sandbox.home / "sample") == {"path": path}
     assert "Tables: 4" in check(path)["message"]

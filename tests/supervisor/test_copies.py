@@ -123,6 +123,7 @@ def orphan(sandbox, command, folder):
         ("~/ours/kite", "ours", "DB=test sh -c 'SYSTEMD_EXEC_PID=$$ exec ~/ours/kite'", False),
         ("~/ours/kite", "ours", "DB=test XPC_SERVICE_NAME=org.example.kite ~/ours/kite", False),
         ("~/ours/kite", "ours", "DB=test nohup ~/ours/kite", False),
+        ("~/ours/kite", "ours", "env DB=test _=/usr/bin/setsid ~/ours/kite", False),
         ("PYTHON other.py", "ours", "DB=test PYTHON other.py", True),
         ("PYTHON other.py", "theirs", "DB=test PYTHON other.py", False),
         ("PYTHON -m other", "theirs", "DB=test PYTHON -m other", False),

@@ -32,12 +32,15 @@ def _is_meant_to_stay(process: psutil.Process, env: dict[str, str]) -> bool:
     job = env.get("XPC_SERVICE_NAME", "0")
     if env.get("SYSTEMD_EXEC_PID") == str(process.pid) or not (job == "0" or job.startswith("application.")):
         return True
+    # bash and zsh put the command that they started in `_`. Node stops ignoring SIGHUP, so that sign alone misses it.
+    is_detached = os.path.basename(env.get("_", "")) in ("nohup", "setsid") and env["_"] != os.environ.get("_")
     with contextlib.suppress(OSError):  # Only Linux has these files.
         if os.readlink(f"/proc/{process.pid}/ns/pid") != os.readlink("/proc/self/ns/pid"):
             return True
         has_client_input = os.readlink(f"/proc/{process.pid}/fd/0").startswith(("pipe:", "socket:"))
-        return not has_client_input and _ignores_hangup(process.pid) and not _ignores_hangup(os.getpid())
-    return False
+        is_detached |= _ignores_hangup(process.pid) and not _ignores_hangup(os.getpid())
+        return is_detached and not has_client_input
+    return is_detached
 
 
 def _ignores_hangup(pid: int) -> bool:

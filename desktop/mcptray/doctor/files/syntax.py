@@ -1,6 +1,7 @@
 """Rules about a file's bytes and syntax, as its client judges them."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -136,7 +137,8 @@ def _from_legacy_encoding(evidence: FileEvidence, error: DocumentError) -> tuple
 def _doubts(draft: Draft) -> tuple[int, bool]:
     """Lowest for the likeliest encoding: the paths that it spells exist, and its syntax needs no repair."""
     texts = map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(draft.servers, default=str)))
-    return -sum(draft.evidence.names_file(text) for text in texts if not text.isascii()), draft.text != draft.original
+    paths = (path for text in texts for path in (text, os.path.dirname(text)) if not path.isascii())
+    return -sum(map(draft.evidence.names_file, paths)), draft.text != draft.original
 
 
 def parsed_draft(draft: Draft) -> tuple[Draft | None, list[Fault]]:

@@ -14,6 +14,8 @@ from typing import TypeVar
 import anyio
 from mcp.server.mcpserver.exceptions import ToolError
 
+from mcptray.common.atomic import remove_unfinished
+
 # For all clients together. `turns.py` keeps each to its share.
 MOST_THREADS = 256
 _SECONDS_TO_STOP = 1.5
@@ -89,7 +91,7 @@ async def limited(seconds: float) -> AsyncIterator[Call]:
 
 
 def stop_calls_on_signals() -> None:
-    """Makes SIGINT and SIGTERM end the process at once, but not leave a script or a query running."""
+    """Makes SIGINT and SIGTERM end the process at once, but not leave a script or a query running, or half a file."""
 
     def end(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -98,6 +100,7 @@ def stop_calls_on_signals() -> None:
             call.abandon()
         for thread in list(_stopping):
             thread.join(deadline - time.monotonic())
+        remove_unfinished()
         signal.raise_signal(number)
 
     signal.signal(signal.SIGINT, end)

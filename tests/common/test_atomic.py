@@ -27,7 +27,7 @@ sys.stdin.read()
 
 
 @posix_only
-@pytest.mark.parametrize(("change", "ending"), [("", "SIGKILL"), (NAMED, "exit")])
+@pytest.mark.parametrize(("change", "ending"), [("", "SIGKILL"), (NAMED, "SIGTERM"), (NAMED, "exit")])
 def test_a_process_that_ends_during_a_write_leaves_no_copy(sandbox, change, ending):
     path = sandbox.write("folder/file", "old")
     if ending == "SIGKILL":

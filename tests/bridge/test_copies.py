@@ -89,6 +89,13 @@ def test_what_nothing_can_carry_is_said_with_its_effect(sandbox, copy):
     assert "may refuse Claude Desktop" in copy("gemini", "claude-desktop", "--no-check")[1]
 
 
+def test_a_bundled_servers_hidden_tools_follow_it(sandbox, service, copy):
+    sandbox.run("install", "ops", "--from", "system", "--client", "codex", "--no-check")
+    path = service.configs.file("codex").path
+    path.write_text(path.read_text() + 'disabled_tools = ["processes"]\n')
+    assert copy("codex", "gemini", "--no-check")[0]["excludeTools"] == ["processes"]
+
+
 def test_the_helper_is_run_again_when_its_token_is_refused(sandbox, servers):
     script = """
 import json, pathlib

@@ -109,6 +109,7 @@ def test_with_no_variable_it_is_refused_unless_the_user_insists(install, project
     words = ("--client", "cursor", "--force", "--", "npx", "kite", "--api-key", KEY)
     text, said = install(client, *words, expect=1)
     assert not text and "--allow-secret" in said and not (project / ".cursor").exists()
+    assert "Warning: This would write a secret" in install(client, "--dry-run", *words, expect=1)[1]
     assert KEY in install(client, "--allow-secret", *words)[0]
 
 

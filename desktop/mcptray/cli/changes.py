@@ -30,14 +30,15 @@ def change_options(command: Command) -> Command:
 
 def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: bool = False) -> bool:
     """Prints a plan's diff, or applies it and says what the client needs now. Returns whether that can read it."""
-    plan = agreed(service, plan)
     if dry_run:
         if plan.diff:
             output.diff(plan.diff)
         else:
             output.message(tr("Nothing to change in {path}.", path=plan.file.path))
-        warn(plan.warnings)
-        return not plan.is_unreadable
+        refusal = service.configs.exposure(plan)
+        warn([*plan.warnings, *([str(refusal)] if refusal else [])])
+        return not (plan.is_unreadable or refusal)
+    plan = agreed(service, plan)
     needs_quit = service.configs.needs_quit(plan)
     if restart := needs_quit and (restart or _agrees_to_restart(plan)):
         with output.progress(tr("Restarting the client…")):

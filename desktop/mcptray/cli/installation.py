@@ -138,6 +138,8 @@ def _propose(service: Service, draft: Draft, values: dict[str, Any], options: Op
     force = options.force
     request = Request(draft, options.clients, values, options.project, force, force, options.cmd, options.allow_secret)
     proposal = _settled(service, request)
+    if options.dry_run:
+        return proposal
     # Asked now, before anything is run or another client's file is written.
     return replace(proposal, targets=tuple(replace(it, plan=agreed(service, it.plan)) for it in proposal.targets))
 

@@ -35,14 +35,14 @@ def with_references(
     entry = referrer.in_text(entry) if client.variables.env_form else referrer.in_fields(entry)
     return entry, [
         tr(
-            "{path} is shared, so the secret in {place} was left out. Set the variable {variable} to it "
+            "{path} is shared, so a secret was left out. Set the variable {variable} to {value} "
             "where {client} is started.",
             path=snapshot.file.path,
-            place=place,
+            value=value,
             variable=variable,
             client=client.title,
         )
-        for variable, place in referrer.to_set.items()
+        for variable, value in referrer.to_set.items()
     ]
 
 
@@ -84,7 +84,7 @@ class _Referrer:
         self._others = others
         self._kept = kept
         self._secrets = secrets
-        # Each variable, and where its value was.
+        # Each variable, and which value it is to have.
         self.to_set: dict[str, str] = {}
 
     def in_text(self, entry: Entry) -> Entry:
@@ -109,14 +109,17 @@ class _Referrer:
             if found.place == "env" and key in env and (field := fields.get("passed_variables")):
                 del env[key]
                 extra[field] = [*(name for name in extra.get(field, ()) if name != key), key]
-                self.to_set[key] = tr("the whole of {name}", name=key)
+                self.to_set[key] = tr("the whole value of {name}", name=key)
             elif found.place == "headers" and key in headers and (field := fields.get("header_variables")):
                 variable = self._unused(found.variable)
                 if f"{key}: {headers.pop(key)}".lower() == f"authorization: bearer {found.value.lower()}":
-                    extra[fields["token_variable"]], self.to_set[variable] = variable, key
+                    extra[fields["token_variable"]], self.to_set[variable] = (
+                        variable,
+                        tr("the secret in {name}", name=key),
+                    )
                 else:
                     extra[field] = {**extra.get(field, {}), key: variable}
-                    self.to_set[variable] = tr("the whole of {name}", name=key)
+                    self.to_set[variable] = tr("the whole value of {name}", name=key)
         return replace(entry, env=env, headers=headers, extra=extra)
 
     def _new_in(self, entry: Entry) -> list[Credential]:
@@ -127,7 +130,7 @@ class _Referrer:
         # The default of ${KEY:-sk-123} goes, and the variable stays.
         if (opening := re.search(r"\$\{(\w+):-[^}]*$", text[:start])) and "}" in text[end:]:
             start, end, variable = opening.start(), text.index("}", end) + 1, opening[1]
-        self.to_set[variable] = place
+        self.to_set[variable] = tr("the secret in {name}", name=place)
         return text[:start] + self._client.variables.env_form % variable + text[end:]
 
     def _unused(self, variable: str) -> str:

@@ -109,10 +109,11 @@ class InstallService:
         return self.draft_of_installed(found[0])
 
     def draft_of_installed(self, installed: Installed) -> Draft:
-        invocation = relay_invocation(installed.entry)
+        invocation, client = relay_invocation(installed.entry), installed.file.client
         if invocation and invocation.is_bundled and (bundled := self._service.bundled.get(invocation.name)):
-            return self.draft_of_kind(bundled.kind, bundled.name)
-        client = installed.file.client
+            # What the user has added to the entry, such as a list of hidden tools, goes with it.
+            added = replace(installed.entry, name=bundled.name, command="", args=())
+            return replace(self.draft_of_kind(bundled.kind, bundled.name), entry=added, dialect=client)
         description = tr("As {client} has it.", client=client_by_id(client).title)
         entry = without_bridge(self._host, installed.entry)
         draft = Draft(entry, description=description, dialect=client, folder=installed.file.project)

@@ -36,7 +36,8 @@ def values_from_env_file(kind: Kind, path: Path) -> dict[str, Any]:
     """Unlike a server at its start, a user who chose a file wants to hear that it holds nothing of use."""
     values = from_env_file(kind, path)
     if not values:
-        variables = ", ".join(field.variable for field in kind.fields if field.variable)
+        others = ["DB_HOST…", "DATABASE_URL"] if kind.url_schemes else []
+        variables = ", ".join([*(field.variable for field in kind.fields if field.variable), *others])
         raise McptrayError(
             tr("{path} has no setting for {kind}.", path=path, kind=kind.id),
             tr("It is read for: {variables}.", variables=variables or tr("none")),

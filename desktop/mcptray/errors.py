@@ -5,6 +5,10 @@ class McptrayError(Exception):
     """What went wrong (`title`) and what to do about it (`remedy`), both already translated."""
 
     def __init__(self, title: str, remedy: str = "") -> None:
+        if "://" in title + remedy:
+            from mcptray.common.redaction import redact_urls
+
+            title, remedy = redact_urls(title), redact_urls(remedy)
         super().__init__(title, remedy)
         self.title = title
         self.remedy = remedy

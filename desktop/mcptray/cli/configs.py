@@ -175,17 +175,16 @@ def _project_hint(service: Service, name: str, file: ConfigFile) -> str:
 
 
 def _described(server: Installed) -> dict[str, Any]:
-    from mcptray.common.redaction import redact, redact_args, secret_values
+    from mcptray.common.redaction import redact_entry
 
-    entry = server.entry
-    secrets = secret_values(entry.env, entry.headers)
+    entry = redact_entry(server.entry)
     return {
         "client": server.file.client,
         "name": entry.name,
         "enabled": entry.enabled,
-        "command": redact(entry.command, secrets),
-        "args": redact_args(entry.args, secrets),
-        "url": redact(entry.url, secrets) or None,
+        "command": entry.command,
+        "args": list(entry.args),
+        "url": entry.url or None,
         "transport": entry.transport,
         **place(server.file),
     }

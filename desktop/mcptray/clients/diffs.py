@@ -1,37 +1,26 @@
 """Shows a change as a unified diff, with secrets masked. Works on text, since the file may be broken."""
 
-import contextlib
 import difflib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, get_args
 
 from mcptray.clients.reversal import changed_range
-from mcptray.clients.variables import names_variable
-from mcptray.common.redaction import MASK, Redactor, is_secret_name, secret_arguments
-from mcptray.documents.document import parse
-from mcptray.documents.syntax import DocumentError, Syntax
+from mcptray.documents.masking import ConfigText
 
 _CONTEXT = 3
 # Lines before the change that are searched for the name or flag that marks a secret.
-_LOOK_BACK = 100
+_LOOK_BACK = 500
 _LONGEST_LINE = 4000
 # Matching lines takes time that can grow with the square of their number.
 _MOST_LINES_MATCHED = 5000
-
-# A string in any of the quotes that these files have, rightly or wrongly, or a bare word.
-_TOKEN = re.compile(
-    r"""(?P<quote>\"\"\"|''')(?P<long>(?s:.*?))(?P=quote)|"(?P<double>(?:[^"\\\n]|\\.)*+)"?"""
-    r"""|(?<!\w)'(?P<single>[^'\n]*+)'|[“”‘](?P<curly>[^“”’"\n]*+)[“”’"]?|(?P<bare>[\w.+/-]++)"""
-)
+# In a huge minified file, only this many characters on either side of the change are examined and shown.
+_REACH = 100_000
 
 
 def masked_diff(path: Path, before: bytes | None, after: bytes | None, secrets: Sequence[str] = ()) -> str:
     if before == after:
         return ""
-    secrets = [*secrets, *_secrets_beside_broken(before, after)]
     old_text, new_text = _as_utf8(before), _as_utf8(after)
     start, old_end, new_end = changed_range(old_text, new_text)
     first = max(old_text.count(b"\n", 0, start) - _LOOK_BACK, 0)
@@ -41,51 +30,14 @@ def masked_diff(path: Path, before: bytes | None, after: bytes | None, secrets: 
     return "\n".join([*header, *hunks, ""])
 
 
-def secrets_in(data: Any) -> Iterator[str]:
-    """The values that secret-looking keys and flags have, anywhere in parsed data."""
-    if isinstance(data, dict):
-        for key, item in data.items():
-            if isinstance(item, str | int) and not isinstance(item, bool) and is_secret_name(key):
-                yield str(item)
-            else:
-                yield from secrets_in(item)
-    elif isinstance(data, list):
-        yield from secret_arguments([item for item in data if isinstance(item, str)])
-        for item in data:
-            yield from secrets_in(item)
-
-
-def _secrets_beside_broken(*contents: bytes | None) -> list[str]:
-    """A missing quote hides which text is a secret, but the side of a repair that parses shows it."""
-    sides = [_data_in(content or b"") for content in contents]
-    return list(secrets_in(sides)) if None in sides else []
-
-
-def _data_in(content: bytes) -> Any:
-    for syntax in get_args(Syntax):
-        with contextlib.suppress(DocumentError):
-            return parse(content, syntax)
-    return None
-
-
-def _masked(text: str, secrets: Sequence[str]) -> str:
-    """The same lines, without the values of secret-looking keys and flags, or anything shaped like a secret."""
-    pieces, offset, label, label_end = [], 0, "", 0
-    for token in _TOKEN.finditer(text):
-        group = token.lastgroup or "bare"
-        value, between = token[group], text[label_end : token.start()].strip()
-        follows_key = between in (":", "=", "：")
-        follows_flag = between in (",", "，", "") and label.startswith("-") and "=" not in label and group != "bare"
-        # Such a field should name a variable, and people paste the token itself into it.
-        wants_variable = label.endswith("_env_var")
-        is_secret = (follows_key or follows_flag) and (is_secret_name(label) or wants_variable)
-        is_variable = re.fullmatch(r"[A-Z_][A-Z0-9_]*", value) if wants_variable else names_variable(value)
-        if is_secret and value not in ("", "true", "false", "null") and not is_variable:
-            pieces += [text[offset : token.start(group)], MASK + "\n" * value.count("\n")]
-            offset, value = token.end(group), ""
-        label, label_end = value, token.end()
-    spellings = [*secrets, *(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)]
-    return "\n".join(map(Redactor(spellings).redact, "".join([*pieces, text[offset:]]).split("\n")))
+def _masked(old: str, new: str, secrets: Sequence[str]) -> list[list[str]]:
+    """The lines of each side. A missing quote hides which text is a secret, but the other side of a repair shows it."""
+    start, old_end, new_end = changed_range(old.encode(), new.encode())
+    start = max(len(old.encode()[:start].decode(errors="ignore")) - _REACH, 0)
+    sides = [ConfigText(old, start, old_end + _REACH), ConfigText(new, start, new_end + _REACH)]
+    found = [secret for side in sides for secret in side.secrets]
+    before = ["…"] * old.count("\n", 0, start)
+    return [[*before, *side.masked(secrets, found).split("\n")] for side in sides]
 
 
 def _encoding(content: bytes | None) -> str:
@@ -106,7 +58,7 @@ def _lines(content: bytes, first: int, change_end: int) -> list[str]:
 def _hunks(old: list[str], new: list[str], first: int, secrets: Sequence[str]) -> Iterator[str]:
     # Lines are compared as they are, so that a changed secret shows as a changed line.
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(old) + len(new) > _MOST_LINES_MATCHED)
-    old_shown, new_shown = (_masked("\n".join(lines), secrets).split("\n") for lines in (old, new))
+    old_shown, new_shown = _masked("\n".join(old), "\n".join(new), secrets)
     for group in matcher.get_grouped_opcodes(_CONTEXT):
         yield f"@@ -{_range(first, group[0][1], group[-1][2])} +{_range(first, group[0][3], group[-1][4])} @@"
         for action, old_start, old_end, new_start, new_end in group:

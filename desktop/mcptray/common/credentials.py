@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple, Protocol
 from mcptray.common import secretshapes as shapes
 from mcptray.common.secretparts import Level, Part, argument_parts, merged, text_parts, value_parts
 
-Place = Literal["env", "headers", "args", "url"]
+Place = Literal["env", "headers", "command", "args", "url"]
 
 
 class Credential(NamedTuple):
     place: Place
-    # The variable's or header's name, the argument's index, or "" for the URL.
+    # The variable's or header's name, the argument's index, or "" for the command and the URL.
     key: str | int
     # A name for a variable to hold it. Two credentials have the same name only if they have the same value.
     variable: str
@@ -45,7 +45,7 @@ def credentials(entry: EntryLike) -> list[Credential]:
     """The passwords, keys and tokens that are written out in an entry. References, samples and paths are not."""
     found: list[Credential] = []
     values: dict[str, str] = {}
-    for place, key, text, parts in entry_parts(entry):
+    for place, key, text, parts in _strings(entry):
         for part in merged(part for part in parts if part.level is Level.CREDENTIAL):
             value = text[part.start : part.end]
             variable = stem = _variable(entry.name, part.label, key if place == "env" else "", value == text)
@@ -57,13 +57,15 @@ def credentials(entry: EntryLike) -> list[Credential]:
     return found
 
 
-def entry_parts(entry: EntryLike) -> Iterator[tuple[Place, str | int, str, list[Part]]]:
+def _strings(entry: EntryLike) -> Iterator[tuple[Place, str | int, str, list[Part]]]:
     """Each string of an entry: its place, its key, its text and its private parts."""
     for name, value in entry.env.items():
         yield "env", name, value, value_parts(name, value)
     for name, value in entry.headers.items():
         yield "headers", name, value, value_parts(name, value)
-    for index, parts in enumerate(argument_parts([entry.command, *entry.args])[1:]):
+    in_command, *in_args = argument_parts([entry.command, *entry.args])
+    yield "command", "", entry.command, in_command
+    for index, parts in enumerate(in_args):
         yield "args", index, entry.args[index], parts
     yield "url", "", entry.url, text_parts(entry.url)
 

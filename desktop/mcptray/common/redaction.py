@@ -1,132 +1,88 @@
-"""Hides secrets in text that is about to be logged, shown or shared.
+"""The one masker: hides secrets in what is about to be logged, shown or shared. Never use its results for writing.
 
-The relay runs this on all that it records, so it imports little, and a pattern is compiled and run only when a word
-that it needs is in the text. Every pattern takes time in proportion to the text, whatever the text is.
+An entry's values are hidden unless they are plainly harmless (`secretparts`). In running text, such as a log, those
+same values are hidden, and whatever is shaped or labelled like a secret (`secretspans`).
 """
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-TYPE_CHECKING = False
+from mcptray.common.secretparts import Level, Part, argument_parts, merged, text_parts, value_parts
+from mcptray.common.secretshapes import SCHEME, is_filler, is_harmless
+from mcptray.common.secretshapes import is_secret_name as is_secret_name
+from mcptray.common.secretspans import secret_spans
+
+TYPE_CHECKING = False  # Importing `typing` would slow the relay's start.
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar
+
+    from mcptray.common.credentials import EntryLike
+
+    AnyEntry = TypeVar("AnyEntry", bound=EntryLike)
 
 MASK = "***"
 # Hiding a shorter value everywhere would shred ordinary text.
-_SHORTEST_SECRET = 4
-
-_SECRET_WORDS = r"token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret)_?key"
-_SECRET_NAME = (
-    rf"(?:{_SECRET_WORDS})(?![a-z])|(?:^|_)(?:key|pass|pat|auth|authorization|cookie|dsn)$|_pwd$|密码|密钥|令牌|口令"
-)
-# Names that speak of a secret without holding one.
-_HARMLESS_NAME = (
-    r"_(?:file|path|dir|ur[il]|endpoint|type|name|count|limit|length|size|ttl|env|var|usage|expiry|enabled|required)$"
-    r"|(?:^|_)(?:progress|page|next|continuation|max|eos|bos|pad|no|use|skip|ask)_(?:token|password|auth|pass)$"
-    r"|(?:^|_)(?:primary|foreign|public|sort|partition|cache|unique|idempotency|project|issue|object)_key$"
-)
-_NOT_A_SECRET = frozenset(
-    "true false yes no none null nil undefined required missing invalid empty unset not expired optional "  # noqa: SIM905
-    "string str bearer basic redacted hidden".split()
-)
-_REFERENCE = r"(?:Bearer )?(?:\$\{[^{}]*\}|\$[A-Z_][A-Z0-9_]*|%[A-Z_]+%|\{env:\w+\}|<[\w -]*>|\*+)"
-
-# A word that must be in the lower-cased text, and the token that it may belong to.
-_TOKEN_SHAPES = {
-    "sk-": r"sk-(?=[a-z_-]{0,40}[A-Z0-9]|[a-z]{20})[\w-]{16,}",
-    "k_live_": r"[sr]k_live_\w{12,}",
-    "k_test_": r"[sr]k_test_\w{12,}",
-    **{f"gh{kind}_": rf"gh{kind}_\w{{20,}}" for kind in "pousr"},
-    "github_pat_": r"github_pat_\w{20,}",
-    "glpat-": r"glpat-[\w-]{16,}",
-    "xox": r"xox[a-z]-[\w-]{10,}",
-    "xapp-": r"xapp-\d-[\w-]{10,}",
-    "akia": r"AKIA[0-9A-Z]{16}",
-    "asia": r"ASIA[0-9A-Z]{16}\b",
-    "ltai": r"LTAI[0-9A-Za-z]{12,}",
-    "akid": r"AKID[0-9A-Za-z]{28,}",
-    "aiza": r"AIza[\w-]{30,}",
-    "ya29.": r"ya29\.[\w-]{20,}",
-    "hf_": r"hf_[0-9A-Za-z]{30,}",
-    "npm_": r"npm_[0-9A-Za-z]{30,}",
-    "ntn_": r"ntn_[0-9A-Za-z]{30,}",
-    "gsk_": r"gsk_[0-9A-Za-z]{30,}",
-    "lin_api_": r"lin_api_\w{30,}",
-    "tvly-": r"tvly-[\w-]{20,}",
-    "pypi-": r"pypi-AgE[\w-]{30,}",
-    "eyj": r"(?<!_)eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
-}
-_SHORTEST_TOKEN = 15
-_WORD_BYTES = bytes(
-    ord("w" if (chr(byte).isalnum() and byte < 128) or chr(byte) in "_-." else " ") for byte in range(256)
-)
-# A token starts a word, or follows a line break that JSON has escaped.
-_WORD_START = r"(?:(?<![A-Za-z0-9-])|(?<=\\[nrt])|(?<=%3D)|(?<=%20))"
-# The same for patterns that run on the lower-cased text, and in which only group 1 is hidden.
-_SECRETS_IN_PLACE = {
-    "bearer": r"bearer +(?![a-z]{1,15}\b(?![\w~+/=-]|\.\w))([\w.~+/=-]{8,})",
-    "authorization": r"authorization[\\\"' ]{0,4}[:=][\\\"' ]{0,4}(?:basic|bearer|token|bot|apikey) +([\w.~+/=-]{4,})",
-    "@": r"://[^\s/:@\"']{0,200}+:(?!\$\{|\d+[?#])([^\s/\"']{1,500})@",
-    "key=": r"[?&]key=([\w.~%+-]{12,})",
-    "sig": r"[?&](?:sig|signature|x-amz-signature)=([\w.~%+/=-]{12,})",
-    "hooks.slack": r"hooks\.slack\.com/services/([\w/]{20,})",
-    "cookie:": r"cookie: ?([\w.-]{1,100}=[^\r\n\"'\\]+)",
-    "private key": r"private key(?: block)?-----(?:\s|\\+[nr]){0,8}+((?:[a-z0-9+/=\r\n]|\\+[nr/]){16,}+)",
-    "identified by": r"identified by '([^'\n]{1,200})'",
-}
-_LABEL_WORDS = ("token", "secret", "pass", "pwd", "key", "credential", "auth", "cookie", "密码", "密钥", "令牌", "口令")
-# What follows one of those words: the rest of the name, then `=`, `:` or (after a flag) a space.
-_AFTER_LABEL = r"[\w-]{0,40}+(\\{0,3}[\"']? {0,2}(?:=>|[=:：]) {0,2}| (?!-))(\\{0,3}[\"']|)"
-_VALUES = {
-    # With no quotes it ends at punctuation, unless that is followed by more of the same word and not by the next name.
-    "": r"(?:\$\{[^{}\s]{0,100}\}|[^\s\"'\\&,;{}\[\]()，。]|[,()](?=\w)(?!\w{1,40}+[=:]))++",
-    "'": r"(?:[^'\"\\\n]|\\[^\n\"])++",
-    '"': r'(?:[^"\\\n]|\\.)++',
-}
-# Inside a quote that is itself escaped, as when JSON holds JSON.
-_ESCAPED_VALUE = r"(?:[^\"'\\\n]|\\++[^\"'\n])++"
-
-
-def is_secret_name(name: str) -> bool:
-    """Whether a variable, header, flag or setting of this name is likely to hold a secret."""
-    words = _words(name)
-    return re.search(_SECRET_NAME, words) is not None and re.search(_HARMLESS_NAME, words) is None
+_SHORTEST_CREDENTIAL = 4
+_SHORTEST_PRIVATE = 6
+# A shorter word or number is hidden only where it stands alone: `postgres`, but not in `server-postgres`.
+_SHORTEST_INSIDE_WORDS = 12
+# From this length on, the last four characters tell two keys apart and give little away.
+_SHORTEST_WITH_TAIL = 16
 
 
 def secret_values(*mappings: Mapping[str, str]) -> list[str]:
-    """The values that secret-looking names have, in environments or headers."""
-    return [value for mapping in mappings for name, value in mapping.items() if is_secret_name(name)]
+    """What to hide in a server's output, of its environment or headers."""
+    pairs = (pair for mapping in mappings for pair in mapping.items())
+    return [secret for name, value in pairs for secret in private_values(value, value_parts(name, value))]
 
 
-def secret_arguments(args: Sequence[str]) -> list[str]:
-    """The values that secret-looking flags have on a command line, as `--token VALUE` or `--token=VALUE`."""
-    apart = [arg for before, arg in zip(["", *args], args, strict=False) if _is_secret_argument(before, arg)]
-    joined = [arg.partition("=") for arg in args]
-    return apart + [value for name, _, value in joined if value and " " not in name and is_secret_name(name)]
+def secret_arguments(words: Sequence[str]) -> list[str]:
+    """What to hide in a server's output, of its command line."""
+    pairs = zip(words, argument_parts(words), strict=True)
+    return [secret for word, parts in pairs for secret in private_values(word, parts)]
+
+
+def entry_secrets(entry: EntryLike) -> list[str]:
+    """What to hide in a server's output, of its whole entry."""
+    words = [entry.command, *entry.args]
+    return [*secret_values(entry.env, entry.headers), *secret_arguments(words), *secret_arguments([entry.url])]
+
+
+def private_values(text: str, parts: Iterable[Part]) -> list[str]:
+    shortest = {Level.CREDENTIAL: 1, Level.PRIVATE: _SHORTEST_PRIVATE}
+    kept = (part for part in parts if part.level in shortest and part.end - part.start >= shortest[part.level])
+    return list(dict.fromkeys(text[part.start : part.end] for part in kept))
 
 
 class Redactor:
-    """For much text with the same known secrets."""
+    """For much running text with the same known secrets."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: set[str] = set()
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        forms = {form for secret in secrets if secret and not _is_harmless(secret) for form in _forms(secret)}
-        self._secrets |= {form for form in forms if len(form) >= _SHORTEST_SECRET and not _is_harmless(form)}
+        forms = {form for secret in secrets if secret and not is_filler(secret) for form in _forms(secret)}
+        self._secrets |= {form for form in forms if len(form) >= _SHORTEST_CREDENTIAL and not is_filler(form)}
 
     def redact(self, text: str) -> str:
-        pieces: list[str] = []
-        position = 0
-        for start, end in sorted(self._spans(text)):
-            if start > position or not pieces:
-                pieces += [text[position:start], MASK]
-            position = max(position, end)
-        return "".join([*pieces, text[position:]]) if pieces else text
+        parts = self.parts(text)
+        return _replaced(text, ((part, MASK) for part in merged(parts))) if parts else text
+
+    def parts(self, text: str) -> list[Part]:
+        return [*self.known_parts(text), *(Part(start, end, Level.PRIVATE) for start, end, _ in secret_spans(text))]
+
+    def known_parts(self, text: str) -> list[Part]:
+        found = []
+        for secret in self._secrets:
+            start = text.find(secret)
+            while start >= 0:
+                found.append(Part(start, start + len(secret), Level.PRIVATE))
+                start = text.find(secret, start + len(secret))
+        return found and [part for part in merged(found) if not _is_inside_word(text, part.start, part.end)]
 
     def ends_inside_secret(self, text: str) -> bool:
         return self._cut_secret_length(text) > 0
@@ -140,46 +96,85 @@ class Redactor:
         starts = (secret[:length] for secret in self._secrets for length in range(3, min(len(secret), 500)))
         return max((len(start) for start in starts if text.endswith(start)), default=0)
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        for secret in self._secrets:
-            start = text.find(secret)
-            while start >= 0:
-                yield start, start + len(secret)
-                start = text.find(secret, start + len(secret))
-        # İ is the one letter whose lower case is longer, which would shift every position after it.
-        lower = text.replace("İ", "I").lower()
-        for word in filter(lower.__contains__, _TOKEN_SHAPES if _has_long_word(text) else ()):
-            for match in re.finditer(_WORD_START + _TOKEN_SHAPES[word], text, re.ASCII):
-                yield match.span()
-        for word in filter(lower.__contains__, _SECRETS_IN_PLACE):
-            for match in re.finditer(_SECRETS_IN_PLACE[word], lower, re.ASCII):
-                yield match.span(1)
-        for word in filter(lower.__contains__, _LABEL_WORDS):
-            yield from _labelled_values(text, lower, word)
-
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
-    """`text` without the known `secrets`, and without anything shaped or labelled like one."""
+    """Running text without the known `secrets`, and without anything shaped or labelled like one."""
     return Redactor(secrets).redact(text)
 
 
-def redact_args(args: Sequence[str], secrets: Iterable[str] = ()) -> list[str]:
-    """A command line, with the value after a flag such as `--token` hidden too."""
-    return _redact_args(args, Redactor(secrets))
+def redact_urls(text: str) -> str:
+    """Text whose addresses lack the keys that services put in a path or a query."""
+    if "://" not in text:
+        return text
+    return re.sub(r"""(?<![\w+])[\w+]{2,30}://[^\s"'“”‘’<>\\]+""", lambda url: redact_url(url[0]), text)
+
+
+def redact_url(url: str) -> str:
+    return masked(url, text_parts(url))
+
+
+def redact_args(words: Sequence[str], secrets: Iterable[str] = ()) -> list[str]:
+    """A command line, to be shown."""
+    known = entry_redactor(secrets).known_parts
+    return [masked(word, [*parts, *known(word)]) for word, parts in zip(words, argument_parts(words), strict=True)]
+
+
+def redact_entry(entry: AnyEntry, secrets: Iterable[str] = ()) -> AnyEntry:
+    """A copy to be shown. `secrets` are further values to hide, such as those typed into a form's secret fields."""
+    from dataclasses import replace
+
+    typed, own = Redactor(secrets), entry_redactor(entry_secrets(entry))
+
+    def shown(text: str, parts: list[Part]) -> str:
+        return masked(text, [*parts, *typed.known_parts(text), *own.known_parts(text)])
+
+    def pairs(mapping: Mapping[str, str]) -> dict[str, str]:
+        return {name: shown(value, value_parts(name, value)) for name, value in mapping.items()}
+
+    words = [entry.command, *entry.args]
+    command, *args = map(shown, words, argument_parts(words))
+    url = shown(entry.url, text_parts(entry.url))
+    changes = {"command": command, "args": tuple(args), "url": url, "env": pairs(entry.env)}
+    return replace(entry, headers=pairs(entry.headers), **changes)  # type: ignore[type-var]
 
 
 def redact_data(value: Any, secrets: Sequence[str] = ()) -> Any:
-    """A copy of JSON data, with secret-looking fields hidden and every string redacted."""
+    """A copy of JSON data, such as a call's arguments, with secret-looking fields hidden and every string redacted."""
     return _redact_data(value, Redactor(secrets))
 
 
-def _redact_args(args: Sequence[str], redactor: Redactor) -> list[str]:
-    pairs = zip(["", *args], args, strict=False)
-    return [MASK if _is_secret_argument(before, arg) else redactor.redact(arg) for before, arg in pairs]
+def entry_redactor(secrets: Iterable[str]) -> Redactor:
+    """For the rest of an entry, where hiding a password such as `postgres` would show what it is."""
+    return Redactor(secret for secret in secrets if not is_harmless(secret))
 
 
-def _is_secret_argument(before: str, arg: str) -> bool:
-    return before.startswith("-") and "=" not in before and is_secret_name(before) and not arg.startswith("--")
+def masked(text: str, parts: Iterable[Part]) -> str:
+    """The same lines without those parts, but for the last four characters of a long one."""
+
+    def mask(value: str) -> str:
+        # No backslash comes shortly before it, so that it is not the end of an escape.
+        has_tail = len(value) >= _SHORTEST_WITH_TAIL and re.fullmatch(r"[^\\\n]{5}[\w=+/.-]{4}", value[-9:])
+        return MASK + (value[-4:] if has_tail else "\n" * value.count("\n"))
+
+    return _replaced(text, ((part, mask(text[part.start : part.end])) for part in merged(parts)))
+
+
+def _replaced(text: str, replacements: Iterable[tuple[Part, str]]) -> str:
+    pieces, position = [], 0
+    for part, replacement in replacements:
+        pieces += [text[position : part.start], replacement]
+        position = part.end
+    return "".join([*pieces, text[position:]])
+
+
+def _is_inside_word(text: str, start: int, end: int) -> bool:
+    value = text[start:end]
+    if len(value) >= _SHORTEST_INSIDE_WORDS or not value.isascii() or not (value.isalpha() or value.isdigit()):
+        return False
+    before, after = text[max(0, start - 3) : start], text[end : end + 2]
+    # Neither an escape, as in \\nword and %3Dword, nor a flag, as in -pword, is the start of a word.
+    is_joined = re.search(r"[A-Za-z0-9]-?\Z", before) and not re.search(r"(?:\\[nrt]|%\w\w|(?<!\w)-\w)\Z", before)
+    return bool(is_joined or re.match(r"-?[A-Za-z0-9]", after))
 
 
 def _redact_data(value: Any, redactor: Redactor) -> Any:
@@ -189,21 +184,15 @@ def _redact_data(value: Any, redactor: Redactor) -> Any:
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        if all(isinstance(item, str) for item in value):
-            return _redact_args(value, redactor)
-        return [_redact_data(item, redactor) for item in value]
+        is_command = all(isinstance(item, str) for item in value) and any(item.startswith("-") for item in value)
+        return [_redact_data(item, redactor) for item in (redact_args(value) if is_command else value)]
     return redactor.redact(value) if isinstance(value, str) else value
-
-
-def _words(name: str) -> str:
-    """`apiKey`, `--api-key` and `API_KEY` all end in `api_key`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name).lower()
 
 
 def _forms(secret: str) -> set[str]:
     """The ways in which programs write a value: as it is, in JSON, in JSON within JSON, in a URL, line by line."""
     forms = {secret, secret.strip(), *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 16)}
-    if credential := re.fullmatch(r"(?i)(?:bearer|basic|token) +(\S+)", secret):
+    if credential := re.fullmatch(SCHEME + r"(\S+)", secret):
         forms.add(credential[1])
     if secret.isascii() and secret.isalnum():
         return forms
@@ -211,52 +200,5 @@ def _forms(secret: str) -> set[str]:
         as_go_does = re.sub("[&<>]", lambda match: f"\\u{ord(match[0]):04x}", escaped)
         forms |= {escaped, json.dumps(escaped, ensure_ascii=False)[1:-1], escaped.replace("/", "\\/"), as_go_does}
     quoted = re.sub(rb"[^\w.~-]", lambda match: b"%%%02X" % match[0][0], secret.encode(errors="replace")).decode()
-    return forms | {quoted, quoted.replace("%20", "+"), repr(secret)[1:-1]}
-
-
-def _has_long_word(text: str) -> bool:
-    """One pass that spares most text the search for each kind of token."""
-    return b"w" * _SHORTEST_TOKEN in text.encode(errors="replace").translate(_WORD_BYTES)
-
-
-def _is_harmless(value: str) -> bool:
-    return value.lower() in _NOT_A_SECRET or re.fullmatch(_REFERENCE, value) is not None
-
-
-def _labelled_values(text: str, lower: str, word: str) -> Iterator[tuple[int, int]]:
-    """Where the values are in `password=x`, `"apiKey": "x"` and `--token x`, for names that contain `word`."""
-    labels = re.compile(word + _AFTER_LABEL, re.ASCII)
-    position = 0
-    while label := labels.search(lower, position):
-        separator, quote = label.groups()
-        position = label.end()
-        before = text[max(0, label.start() - 40) : label.start()]
-        if separator == " " and "--" not in before:
-            continue
-        prefix = re.split(r"\\[nrt]|[^A-Za-z0-9_.-]", before)[-1]
-        name = prefix + text[label.start() : label.start(1)]
-        if (separator == " " and not name.startswith("--")) or not _labels_secret(name, before):
-            continue
-        value = re.compile(_VALUES.get(quote, _ESCAPED_VALUE)).match(text, position)
-        if value:
-            position = value.end()
-            if not _is_harmless(value[0]) and (quote or _is_bare_secret(name, separator, value[0])):
-                yield value.span()
-
-
-def _labels_secret(name: str, before: str) -> bool:
-    """Alone, these words are too common in running text and in data to mean a secret."""
-    if name.lower() == "pwd":
-        return before.rstrip().endswith(";")  # In a connection string, and not the working folder.
-    if name.lower() == "key":
-        return before.lower().endswith(("api ", "access ", "secret "))
-    return name.lower() not in ("pass", "auth") and is_secret_name(name)
-
-
-def _is_bare_secret(name: str, separator: str, value: str) -> bool:
-    """Whether a value with no quotes is more likely a secret than the rest of a sentence or a number in JSON."""
-    if '"' in separator:
-        return value.isdigit() and "pass" in name.lower()
-    if ":" not in separator or "pass" in name.lower():
-        return not value.startswith(("=", "<"))
-    return len(value) >= _SHORTEST_SECRET and not re.fullmatch(r"[A-Z]?[a-z]{1,11}[.:]?|[A-Z]+(?:_[A-Z]+)+\.?", value)
+    decoded = re.sub(rb"%([0-9A-Fa-f]{2})", lambda match: bytes([int(match[1], 16)]), secret.encode(errors="replace"))
+    return forms | {decoded.decode(errors="replace"), quoted, quoted.replace("%20", "+"), repr(secret)[1:-1]}

@@ -18,6 +18,8 @@ _HEADER_FLAGS = ("-H", "--header", "--headers")
 _USER_FLAGS = ("-u", "-U", "--user", "--username")
 # A string in any of the quotes that files and shells have, rightly or wrongly, or a bare word.
 _WORD = r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|((?:[^\s"'=]|=(?!["']))++=?)"""
+# Too plain to be taken for a secret without a label. Most words are, which spares them every other test.
+_PLAIN_WORD = r"(?!-)(?:[\w./-]{0,7}|[a-z0-9./_-]{8,11})"
 _DEEPEST_NESTING = 3
 
 
@@ -59,10 +61,14 @@ def argument_parts(words: Sequence[str], depth: int = 0) -> list[list[Part]]:
     is_proxy = any("mcp-proxy" in word for word in words)
     found, program = [], ""
     for earlier, flag, word in zip(["", "", *words], ["", *words], words, strict=False):
-        if flag == "-p" and not re.search(_OWNS_DASH_P, program):
+        if re.fullmatch(_PLAIN_WORD, word) and not (flag.startswith("-") or flag.endswith("=") or "-" in earlier):
+            parts = []
+        elif (flag == "-p" or (flag == "-P" and has_user and not word.isdecimal())) and not re.search(
+            _OWNS_DASH_P, program
+        ):
             parts = _dash_p_parts(word, has_user, has_port)
         elif re.fullmatch(r"-p[^\s=]{3,}", word) and (has_user or not shapes.is_harmless(word[2:])):
-            parts = _shifted(_dash_p_parts(word[2:], has_user, has_port), 2)
+            parts = shifted(_dash_p_parts(word[2:], has_user, has_port), 2)
         elif (earlier in _HEADER_FLAGS or (is_proxy and earlier in ("-e", "--env"))) and re.fullmatch(
             r"\w[\w-]*", flag
         ):
@@ -80,10 +86,12 @@ def argument_parts(words: Sequence[str], depth: int = 0) -> list[list[Part]]:
 
 def text_parts(text: str, name: str = "", depth: int = 0) -> list[Part]:
     """In any string of an entry: all of it under a secret's name, else what is labelled, or looks random."""
-    if not text or shapes.is_reference(text):
+    if not text or (re.fullmatch(_PLAIN_WORD, text) and not shapes.is_secret_name(name)):
+        return []
+    if shapes.is_reference(text):
         default = re.fullmatch(r"((?:\w+ )?\$\{(\w+):-)(.+)\}", text)
         named = default and (name if shapes.is_secret_name(name) else default[2])
-        return _shifted(text_parts(default[3], named, depth), default.end(1)) if default and named else []
+        return shifted(text_parts(default[3], named, depth), default.end(1)) if default and named else []
     is_url = re.match(r"(?:[\w.@-]{1,100}[=@])?[A-Za-z][\w+.:-]{0,40}://", text)
     if shapes.is_secret_name(name):
         parts = _url_parts(text, name) if is_url else []
@@ -91,18 +99,18 @@ def text_parts(text: str, name: str = "", depth: int = 0) -> list[Part]:
     parts = [part for start, end, label in secret_spans(text) for part in _secret_parts(text, label, start, end)]
     if is_url and not re.search(r"\s-|://.*\s.*://", text[:2000]):
         return [*_url_parts(text, name), *parts]
+    # Server=db;Password=a b,c;Port=1
+    for pair in re.finditer(r"(?:^|;)([\w .-]{1,40})=([^;]++)", text if ";" in text else ""):
+        if shapes.is_secret_name(pair[1]) or pair[1].strip().lower() == "pwd":
+            parts += _secret_parts(text, pair[1], *pair.span(2))
     if depth < _DEEPEST_NESTING and re.search(r"""\s|["']""", text):
-        return parts + _nested_parts(text, depth + 1)
+        return parts + _nested_parts(text, name, depth + 1)
     # me:password@host/db, and Oracle's scott/tiger@host:1521/db.
     if login := re.match(
         r"(?:jdbc:[\w:]+:)?[\w.-]+(?::|/(?=.*@/*[\w.-]+[:/]))(.+)@(?!sha\d|latest)/*[\w(]", text[:600]
     ):
         is_package = re.match(r"(?:npm|jsr|github|gitlab|git|file|pypi):|.*/.*@v?[\d.]+$", text[:600])
         parts += [] if is_package else _secret_parts(text, "password", *login.span(1))
-    # Server=db;Password=a b,c;Port=1
-    for pair in re.finditer(r"(?:^|;)([\w .-]{1,40})=([^;]++)", text if ";" in text else ""):
-        if shapes.is_secret_name(f"_{pair[1]}") or pair[1].lower() == "pwd":
-            parts += _secret_parts(text, pair[1], *pair.span(2))
     return parts if shapes.is_path(text) else parts + _random_parts(text, name)
 
 
@@ -122,15 +130,15 @@ def _option_parts(flag: str, word: str, depth: int) -> list[Part]:
     if shapes.is_secret_name(flag):
         return text_parts(word, flag, depth)
     if joined := re.match(r"(--?\w[\w.-]*)=", word):
-        return _shifted(_option_parts(joined[1], word[joined.end() :], depth + 1), joined.end()) if depth < 9 else []
+        return shifted(_option_parts(joined[1], word[joined.end() :], depth + 1), joined.end()) if depth < 9 else []
     header = r"([A-Za-z][\w-]*): ?(?!//)" if flag in _HEADER_FLAGS else r"((?i:authorization|cookie|x-[\w-]+)): ?"
-    if named := re.match(header, word) or re.match(r"([A-Za-z_][\w.-]*+)=(?![=]|$)", word):
+    if named := re.match(header, word) or re.match(r"([A-Za-z_][\w.-]*+)=(?!=\d[\w.]*$|$)", word):
         name, value = named[1], word[named.end() :]
         if re.match(r"[^;]*;[\w ]+=", value) and not name.isupper():
             return text_parts(word, flag, depth)  # A connection string.
         is_variable = flag in ("-e", "--env", *_HEADER_FLAGS) or (name.isupper() and " " not in value)
         parts = value_parts(name, value, depth) if is_variable else text_parts(value, name, depth)
-        return _shifted(parts, named.end()) + ([] if is_variable else text_parts(word, flag, depth))
+        return shifted(parts, named.end()) + ([] if is_variable else text_parts(word, flag, depth))
     if flag in (*_USER_FLAGS, "--login") and (login := re.fullmatch(r"[^:]+:(?!\d+$)(.+)", word)):
         return _secret_parts(word, "password", *login.span(1))
     parts = text_parts(word, flag, depth)
@@ -198,14 +206,21 @@ def _url_parts(url: str, name: str) -> list[Part]:
     return parts
 
 
-def _nested_parts(text: str, depth: int) -> list[Part]:
+def _nested_parts(text: str, name: str, depth: int) -> list[Part]:
     """In a shell's command or in JSON that is given as one string."""
     if text.lstrip().startswith(("{", "[")):
         pairs = re.finditer(r'(?:"([^"\\]{1,100})"\s*:\s*)?"((?:[^"\\]|\\.)*+)"(?!\s*:)', text)
-        return [part for it in pairs for part in _shifted(text_parts(it[2], it[1] or "", depth), it.start(2))]
+        find = value_parts if re.search("(?i)header|env", name) else _field_parts
+        return [part for pair in pairs for part in shifted(find(pair[1] or "", pair[2], depth), pair.start(2))]
     spans = [word.span(word.lastindex or 0) for word in re.finditer(_WORD, text)]
     found = argument_parts([text[start:end] for start, end in spans], depth)
-    return [part for (start, _), parts in zip(spans, found, strict=True) for part in _shifted(parts, start)]
+    return [part for (start, _), parts in zip(spans, found, strict=True) for part in shifted(parts, start)]
+
+
+def _field_parts(name: str, value: str, depth: int) -> list[Part]:
+    return (
+        value_parts(name, value, depth) if re.fullmatch(shapes.VARIABLE_NAME, name) else text_parts(value, name, depth)
+    )
 
 
 def _random_parts(text: str, name: str) -> list[Part]:
@@ -216,6 +231,9 @@ def _random_parts(text: str, name: str) -> list[Part]:
     if re.fullmatch(r"(?=.*[A-Za-z])(?=.*\d)(?=.*\w[!#$%^&*]|.*[A-Za-z]@[A-Za-z0-9]*$)[^\s/\\:=<>,]{8,64}", literal):
         is_version = re.search(r"@(?:[\^~v]?\d{1,2}(?:\.|$)|latest|next)|\*\.", literal)
         return [] if is_version else [Part(0, len(text), Level.PRIVATE, name)]  # P@ssw0rd!
+    is_mixed = re.fullmatch(r"(?a)(?=.*[a-z])(?=.*[A-Z])(?=.*\d)\w{8,19}", literal)  # Summer2024
+    if is_mixed and not shapes.is_setting_name(name):
+        return [Part(0, len(text), Level.PRIVATE, name)]
     words = (word for word in re.finditer(r"[A-Za-z0-9+/_.~|:-]++=*", literal) if shapes.looks_random(word[0]))
     return [Part(*word.span(), _random_level(word[0], name), name) for word in words]
 
@@ -226,5 +244,5 @@ def _random_level(value: str, name: str) -> Level:
     return Level.CREDENTIAL if is_key and not shapes.is_sample(value) else Level.PRIVATE
 
 
-def _shifted(parts: Iterable[Part], offset: int) -> list[Part]:
+def shifted(parts: Iterable[Part], offset: int) -> list[Part]:
     return [Part(part.start + offset, part.end + offset, part.level, part.label) for part in parts]

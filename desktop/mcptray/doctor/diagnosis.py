@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import Redactor, redact_args, secret_arguments, secret_values
+from mcptray.common.redaction import Redactor, entry_secrets, redact_entry
 from mcptray.doctor.evidence import ClientView
 from mcptray.doctor.examination import Examination, Options
 from mcptray.doctor.files.check import CheckedServer, FileCheck
@@ -48,7 +48,7 @@ class Diagnosis:
 
     async def _of_server(self, server: CheckedServer, consent: bool) -> Report:
         installed, entry = server.installed, server.installed.entry
-        hide = Redactor([*secret_values(entry.env, entry.headers), *secret_arguments(entry.args)]).redact
+        hide = Redactor(entry_secrets(entry)).redact
         needs_consent = is_shared(installed.file) and not consent
         findings = [*server.findings, *server.suspicions]
         if not server.is_loaded:
@@ -97,13 +97,13 @@ def _lacks_program(report: Report, repaired: Installed) -> bool:
 
 
 def _not_started(installed: Installed) -> Finding:
-    entry = installed.entry
+    entry = redact_entry(installed.entry)
     return Finding(
         "needs-consent",
         "warning",
         Stage.ENABLED,
         tr("Not started, because it comes from a project's file"),
-        entry.url or " ".join(redact_args([entry.command, *entry.args])),
+        entry.url or " ".join([entry.command, *entry.args]),
         tr(
             "Anyone who can change {path} chooses what this runs. "
             "If you trust it, allow the doctor to start it (--allow-project).",

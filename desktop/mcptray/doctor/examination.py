@@ -10,7 +10,7 @@ from mcptray.catalog.placeholders import find_placeholder
 from mcptray.clients.relayed import relay_invocation
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import Redactor
+from mcptray.common.redaction import Redactor, redact_url
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import ClientView, CommandFacts, Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Progress, PutEntry, Report, Stage
@@ -67,7 +67,7 @@ class Examination:
         return replace(
             report,
             tools=tuple(visible_tools(evidence)) if report.verdict != "broken" else (),
-            command_line=self._redactor.redact(evidence.launch.url) or evidence.launch.command_line,
+            command_line=self._redactor.redact(redact_url(evidence.launch.url)) or evidence.launch.command_line,
             stderr=self._redactor.redact(evidence.run.stderr),
             seconds=evidence.run.seconds if evidence.run.works and not evidence.entry.is_remote else None,
         )

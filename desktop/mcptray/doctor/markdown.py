@@ -7,18 +7,19 @@ from urllib.parse import quote
 
 from mcptray import __version__
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact, secret_values
+from mcptray.common.redaction import Redactor, redact_urls, secret_values
 from mcptray.doctor import stderr
 from mcptray.doctor.findings import STAGE_MARKS, Report
-from mcptray.doctor.remote.addresses import with_shown_urls
 from mcptray.system.host import Host
 
 _STDERR_LINES = 20
 
 
 def markdown(host: Host, reports: Sequence[Report]) -> str:
+    redactor = Redactor(secret_values(host.env))
+
     def private(text: str) -> str:
-        return _anonymous(host, with_shown_urls(redact(text, secret_values(host.env))))
+        return _anonymous(host, redactor.redact(redact_urls(text)))
 
     blocks = [f"# {tr('mcptray diagnosis')}", f"mcptray {__version__} · {host.os} · Python {platform.python_version()}"]
     for report in reports:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from mcptray.common.redaction import redact
+from mcptray.common.redaction import redact, redact_urls
 from mcptray.doctor.findings import Finding, Report, Stage, StageState
 from mcptray.model import ConfigFile, Installed
 
@@ -35,7 +35,7 @@ def with_findings(report: Report, before: Sequence[Finding] = (), after: Sequenc
 def _presentable(finding: Finding, hide: Callable[[str], str]) -> Finding:
     def clean(text: str) -> str:
         # JSON can spell half of a surrogate pair, which no terminal or file accepts.
-        return hide("\n".join(filter(None, text.split("\n")))).encode(errors="backslashreplace").decode()
+        return hide(redact_urls("\n".join(filter(None, text.split("\n"))))).encode(errors="backslashreplace").decode()
 
     fixes = tuple(replace(fix, summary=clean(fix.summary)) for fix in finding.fixes)
     return replace(

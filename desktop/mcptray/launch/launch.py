@@ -38,7 +38,7 @@ class Launch:
     @property
     def secrets(self) -> list[str]:
         """The values to hide in whatever this server prints."""
-        return [*secret_values(self.env, self.headers), *secret_arguments(self.args)]
+        return [*secret_values(self.env, self.headers), *secret_arguments([self.url, self.command, *self.args])]
 
     @property
     def command_line(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mcptray.common.logrecorder import plain_text, shorten_lines
-from mcptray.common.redaction import Redactor
+from mcptray.common.redaction import Redactor, redact_urls
 from mcptray.common.text import readable
 from mcptray.logs.levels import Group, Grouper
 from mcptray.logs.records import Level, Record
@@ -29,7 +29,7 @@ class SubjectLines:
         self._grouper = Grouper()
 
     def clean(self, data: bytes) -> str:
-        return shorten_lines(self._redactor.redact(readable(plain_text(data))))
+        return shorten_lines(redact_urls(self._redactor.redact(readable(plain_text(data)))))
 
     def add(self, when: float, level: Level | None, text: str) -> Iterator[Record]:
         """Cleaned text. With no `level` it is the server's own output, and may be part of a traceback."""

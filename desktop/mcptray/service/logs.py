@@ -15,7 +15,7 @@ from mcptray.common.i18n import tr
 from mcptray.common.instances import Instances
 from mcptray.common.kinds import kinds
 from mcptray.common.logsegments import STREAM_BYTES, TRAFFIC, server_folder
-from mcptray.common.redaction import secret_arguments, secret_values
+from mcptray.common.redaction import entry_secrets, secret_values
 from mcptray.errors import McptrayError, NotFoundError
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing
 from mcptray.logs.codex import CodexLog
@@ -128,7 +128,7 @@ class LogService:
         for listing in self._service.configs.listings([client]):
             for entry in (server.entry for server in listing.servers):
                 earlier = subjects[entry.name].secrets if entry.name in subjects else inherited
-                secrets = (*earlier, *secret_values(entry.env, entry.headers), *secret_arguments(entry.args))
+                secrets = (*earlier, *entry_secrets(entry))
                 # Behind the relay its stderr is in our own log, under the right name.
                 command = "" if relay_invocation(entry) else entry.command
                 subjects[entry.name] = Subject(entry.name, client, command, secrets)

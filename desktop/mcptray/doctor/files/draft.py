@@ -1,20 +1,18 @@
 """A file as it would be after the repairs so far, and the faults that lead from one draft to the next."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
 
-from mcptray.clients.diffs import secrets_in
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import MASK, is_secret_name, redact
+from mcptray.common.redaction import MASK
 from mcptray.doctor.files.evidence import FileEvidence
 from mcptray.doctor.findings import Finding, Fix, RewriteFile
-from mcptray.doctor.remote.addresses import with_shown_urls
 from mcptray.documents.document import parse, value_at
 from mcptray.documents.encoding import decode
+from mcptray.documents.masking import ConfigText
 from mcptray.documents.syntax import DocumentError, KeyPath, position
 from mcptray.errors import ConflictError
 
@@ -24,7 +22,6 @@ Effect = Literal["fatal", "hides", "suspect", "none"]
 _LONGEST_QUOTE = 160
 # `/home/王/notes`, of `"cwd": "/home/王/notes",`
 _BEYOND_ASCII = re.compile(r"""[^\s"']{0,16}[^\0-\x7f][^"']{0,24}""")
-_LABEL = re.compile(r"([\w-]{2,80})[\"'“”‘’＂]?\s*(?:[:：=＝,，]|[\"“”＂ ])\s*")
 
 
 @dataclass(frozen=True)
@@ -92,9 +89,8 @@ class Draft:
         """The file, the line's number and its text near the column, with secrets masked."""
         lines = self.original.split("\n", number)
         line = lines[number - 1] if 0 < number <= len(lines) else ""
-        before = lines[number - 2][-200:] if 1 < number <= len(lines) + 1 else ""
-        start = max(0, column - 4000)
-        shown = _masked(line[start : column + 4000], before, self._secrets)
+        offset, start = sum(len(before) + 1 for before in lines[: number - 1]), max(0, column - 4000)
+        shown = ConfigText(self.original, offset + start, offset + min(len(line), column + 4000)).masked()
         start = max(0, min(column - start, len(shown)) - _LONGEST_QUOTE // 2) if len(shown) > _LONGEST_QUOTE else 0
         visible = "".join(
             sign if sign.isprintable() else ascii(sign)[1:-1] for sign in shown[start:][:_LONGEST_QUOTE].strip()
@@ -118,10 +114,6 @@ class Draft:
                 offset = found.start()
         return self.quote_line(self.original.count("\n", 0, offset) + 1, offset - self.original.rfind("\n", 0, offset))
 
-    @cached_property
-    def _secrets(self) -> list[str]:
-        return list(secrets_in(self.data))
-
     def _encoded(self, text: str) -> bytes:
         return ("\ufeff" * self.has_bom + text).encode()
 
@@ -129,18 +121,3 @@ class Draft:
         return ConflictError(
             tr("{path} has changed since it was checked.", path=self.evidence.file.path), tr("Diagnose again.")
         )
-
-
-def _masked(line: str, line_before: str, secrets: Sequence[str]) -> str:
-    """A broken line's quotes cannot be trusted, so all that follows a secret's label goes too."""
-    last_words = re.findall(r"[\w-]+", line_before)[-1:]
-    if any(is_secret_name(word) and (word[0] == "-" or line_before.rstrip()[-1] in ":=") for word in last_words):
-        line = re.sub(r"[\w-][^\s\"'“”‘’,，]*", MASK, line, count=1)
-    pieces, offset = [], 0
-    for label in _LABEL.finditer(line):
-        if label.start() >= offset and (is_secret_name(label[1])):
-            value = re.compile(r"([\"'“”‘’＂,，:：=\s]*)([^\"'“”‘’＂{\[]*)").match(line, label.end())
-            assert value
-            pieces += [line[offset : value.start(2)], MASK if value[2] else ""]
-            offset = value.end()
-    return with_shown_urls(redact("".join([*pieces, line[offset:]]), secrets))

@@ -8,8 +8,8 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from mcptray.common.i18n import tr, tr_noop
+from mcptray.common.redaction import redact_url
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry, Severity, Stage
-from mcptray.doctor.remote.addresses import shown_url
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.remote.manners import host_of, is_loopback
 from mcptray.doctor.remote.wording import account_of, transport_name
@@ -41,7 +41,7 @@ _UNREACHABLE: dict[Trouble, tuple[str, str]] = {
 
 def entry_shape(evidence: RemoteEvidence, bridged: bool) -> Iterator[Finding]:
     client, entry = evidence.manners.client, _as_it_works(evidence)
-    shown = f"url → {shown_url(entry.url)}"
+    shown = f"url → {redact_url(entry.url)}"
     if bridged:
         return
     if client.dialect.transports == ("stdio",):
@@ -60,12 +60,12 @@ def not_an_address(evidence: RemoteEvidence) -> Iterator[Finding]:
     if evidence.own:
         return
     entry, url = evidence.manners.entry, evidence.manners.target.url
-    shown, has_variable = f"url → {shown_url(url)}", url != entry.url.strip()
+    shown, has_variable = f"url → {redact_url(url)}", url != entry.url.strip()
     title = tr("The URL is not a web address")
     remedy = tr("Write it in full, with http:// or https:// and without spaces.")
 
     def use(meant: str) -> tuple[Fix, ...]:
-        fix = Fix(tr("Use {url}", url=shown_url(meant)), PutEntry(replace(entry, url=meant)))
+        fix = Fix(tr("Use {url}", url=redact_url(meant)), PutEntry(replace(entry, url=meant)))
         return () if has_variable else (fix,)
 
     if evidence.manners.raw.get("type") == "ws" and re.match("wss?://", url):
@@ -120,7 +120,7 @@ def loopback_network(evidence: RemoteEvidence) -> Iterator[Finding]:
         return
     shown = f"{account_of(own)}\n{account_of(better)}"
     url = better.target.url
-    fixes = (Fix(tr("Use {url}", url=shown_url(url)), PutEntry(_as_it_works(evidence))),)
+    fixes = (Fix(tr("Use {url}", url=redact_url(url)), PutEntry(_as_it_works(evidence))),)
     if own.target.proxy:
         yield Finding(
             "loopback-network",
@@ -198,11 +198,11 @@ def wrong_transport(evidence: RemoteEvidence) -> Iterator[Finding]:
         title = tr(
             "The server speaks {transport} at another path: {url}",
             transport=transport_name(found.transport),
-            url=shown_url(found.url),
+            url=redact_url(found.url),
         )
         remedy, fix = (
             tr("Use the address that answers."),
-            Fix(tr("Use {url}", url=shown_url(found.url)), PutEntry(entry)),
+            Fix(tr("Use {url}", url=redact_url(found.url)), PutEntry(entry)),
         )
     severity: Severity = "warning" if is_same_url and manners.is_unsure else "error"
     shown = f"{account_of(own)}\n{account_of(better)}"

@@ -3,8 +3,7 @@
 import re
 
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact
-from mcptray.doctor.remote.addresses import shown_url
+from mcptray.common.redaction import redact, redact_url
 from mcptray.model import Transport
 from mcptray.probe.remote import Attempt
 
@@ -18,9 +17,9 @@ def transport_name(transport: Transport) -> str:
 def account_of(attempt: Attempt) -> str:
     target, refusal = attempt.target, attempt.refusal
     method = refusal.method if refusal else "GET" if target.transport == "sse" else "POST"
-    request = f"{method} {shown_url(target.url)}"
+    request = f"{method} {redact_url(target.url)}"
     if target.proxy:
-        request = tr("{request} through the proxy {proxy}", request=request, proxy=shown_url(target.proxy))
+        request = tr("{request} through the proxy {proxy}", request=request, proxy=redact_url(target.proxy))
     if attempt.listed:
         version = (attempt.handshake or {}).get("protocolVersion", target.version or "2026-07-28")
         outcome = tr(
@@ -31,7 +30,7 @@ def account_of(attempt: Attempt) -> str:
         outcome = f"{status} {error.get('code', '')} {error.get('message', '')} {error.get('data') or ''}"
     elif refusal:
         body = re.sub(r"(?is)<(script|style).*?</\1>|<[^>]{1,300}>", " ", refusal.body[:2000])
-        outcome = f"HTTP {refusal.status} {shown_url(refusal.headers.get('location', ''))} {body}"
+        outcome = f"HTTP {refusal.status} {redact_url(refusal.headers.get('location', ''))} {body}"
     else:
         outcome = tr("no answer") if attempt.trouble == "timeout" else attempt.detail or str(attempt.opening)
     secrets = [part for value in target.headers.values() for part in (value, value.rpartition(" ")[2])]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import is_secret_name, redact
+from mcptray.common.redaction import is_secret_name, secret_values
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Severity, Stage, answer
@@ -122,8 +122,8 @@ def _forwarding(evidence: Evidence, entry: Entry, names: list[str]) -> Entry | N
 
 
 def is_secret(name: str, value: str) -> bool:
-    return (
-        is_secret_name(name) or redact(value) != value or re.search("TOKEN|KEY|SECRET|PASSW", name.upper()) is not None
+    return is_secret_name(name) or bool(
+        secret_values({name: value}) or re.search("TOKEN|KEY|SECRET|PASSW", name.upper())
     )
 
 

@@ -209,15 +209,11 @@ class Planner:
 
     def rewrite(self, file: ConfigFile, rewrite: Callable[[bytes], bytes], summary: str) -> Plan:
         before = settled_content(self._seen, file, repairing=True)
+        if is_blank(before):
+            before = settled_content(self._seen, file)  # Only `restore_file` and `start_afresh` replace lost content.
         after = rewrite(before or b"")
         result = snapshot_of(file, after if after or before is not None else None)
-
-        def again() -> Plan:
-            if not is_blank(before):
-                settled_content(self._seen, file)  # A repair of content must not be applied to a blank.
-            return self.rewrite(file, rewrite, summary)
-
-        plan = Plan(file, summary, before, result.content, again)
+        plan = Plan(file, summary, before, result.content, lambda: self.rewrite(file, rewrite, summary))
         return plan.with_faults(client_warnings(result)).with_secrets(self._history.secrets())
 
     def restore_file(self, file: ConfigFile, without: Collection[str] = ()) -> Plan:

@@ -14,10 +14,9 @@ from mcptray.clients.relayed import bundled_entry
 from mcptray.clients.startable import made_portable, make_startable
 from mcptray.clients.table import Client, client_by_id, is_shared
 from mcptray.clients.translation import only_bridge_carries, translate
-from mcptray.clients.variables import names_variable
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import MASK, is_secret_name, redact, redact_args, redact_data
+from mcptray.common.redaction import MASK, redact_data, redact_entry
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
 
@@ -62,25 +61,18 @@ def fitted(
 def shown(host: Host, entry: Entry, secrets: list[str]) -> str:
     """What will run, or be contacted, for the user to read before it does. Secrets are masked."""
 
-    def masked(name: str, value: str) -> str:
-        is_hidden = is_secret_name(name) and value and "⟨" not in value and not names_variable(value)
-        return MASK if is_hidden else _redacted(value, secrets)
-
     def quoted(word: str) -> str:
         if re.fullmatch(r"[\w@%+=:,./*⟨⟩-]+", word):
             return word
         return subprocess.list2cmdline([word]) if host.is_windows else shlex.quote(word)
 
+    entry = redact_entry(entry, secrets)
     if entry.is_remote:
-        lines = [_redacted(entry.url, secrets), *(f"{key}: {masked(key, text)}" for key, text in entry.headers.items())]
+        lines = [entry.url, *(f"{name}: {value}" for name, value in entry.headers.items())]
     else:
-        words = (entry.command, *entry.args)
-        hidden = (word if "⟨" in word else safe for word, safe in zip(words, redact_args(words, secrets), strict=True))
         lines = [f"cd {quoted(entry.cwd)}"] if entry.cwd else []
-        lines += [
-            *(f"{name}={masked(name, value)}" for name, value in entry.env.items()),
-            " ".join(map(quoted, hidden)),
-        ]
+        lines += [f"{name}={value}" for name, value in entry.env.items()]
+        lines.append(" ".join(map(quoted, (entry.command, *entry.args))))
     # Fields such as `trust` and `autoApprove` let its tools run unasked.
     extra = redact_data(entry.extra, secrets)
     lines += [f"{key}: {as_text(value)}" for key, value in extra.items() if value]
@@ -100,10 +92,6 @@ def preview(host: Host, draft: Draft, typed: Mapping[str, Any]) -> str:
         elif field.required:
             values[field.key] = slot(field.key)
     return shown(host, draft.filled(values), [])
-
-
-def _redacted(text: str, secrets: list[str]) -> str:
-    return text if "⟨" in text else redact(text, secrets)
 
 
 def _require_values(draft: Draft, values: Mapping[str, Any], entry: Entry, client: Client, is_bridged: bool) -> None:

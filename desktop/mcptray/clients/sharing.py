@@ -91,6 +91,7 @@ class _Referrer:
         """For a client that fills in variables wherever they stand."""
         args, env, headers, url = dict(enumerate(entry.args)), dict(entry.env), dict(entry.headers), {"": entry.url}
         places: dict[str, dict[Any, str]] = {"args": args, "env": env, "headers": headers, "url": url}
+        places["command"] = command = {"": entry.command}
         for found in reversed(self._new_in(entry)):
             place = found.key if found.place in ("env", "headers") else found.place
             places[found.place][found.key] = self._referred(places[found.place][found.key], found, str(place))
@@ -99,6 +100,7 @@ class _Referrer:
             return text if found.value in self._kept else self._referred(text, found, str(found.key))
 
         extra = _mapped_extra(self._client, entry, in_extra)
+        entry = replace(entry, command=command[""])
         return replace(entry, args=tuple(args.values()), env=env, headers=headers, url=url[""], extra=extra)
 
     def in_fields(self, entry: Entry) -> Entry:

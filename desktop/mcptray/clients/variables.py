@@ -60,11 +60,6 @@ class Variables:
         return found
 
 
-def names_variable(value: str) -> bool:
-    """Whether the value is only a variable, in any client's syntax, and so gives no secret away."""
-    return re.fullmatch(r"(Bearer )?\$?\{(env:|input:)?[\w-]+\}", value) is not None
-
-
 _PREFIXED = rf"\$\{{env:{_NAME}\}}"
 _BRACED = rf"\$\{{{_NAME}(?::-(?P<default>[^}}]*))?\}}"
 

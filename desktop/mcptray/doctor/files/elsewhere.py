@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mcptray.clients.table import is_shared
+from mcptray.common.credentials import credentials
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import secret_arguments, secret_values
 from mcptray.doctor.files.decoys import Decoy
 from mcptray.doctor.files.draft import Draft
 from mcptray.doctor.files.evidence import FileEvidence
@@ -26,9 +26,7 @@ def wrong_file(evidence: FileEvidence, decoy: Decoy, entry: Entry) -> Finding:
     if decoy.needs_choice:
         remedy += " " + tr("There are several installations, so check that this is the one that you use.")
     # A project's file is often committed, so a secret goes into it only when the user says so.
-    would_share = is_shared(evidence.file) and bool(
-        secret_values(entry.env, entry.headers) + secret_arguments(entry.args)
-    )
+    would_share = is_shared(evidence.file) and bool(credentials(entry))
     fix = Fix(
         tr("Add it to the file that {client} reads", client=client.title),
         PutEntry(entry, evidence.file),

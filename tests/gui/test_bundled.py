@@ -69,7 +69,7 @@ def test_from_setting_up_files_to_finding_a_clients_error_in_the_log(open_app, s
     click(window, "Save and start")
     see_listed(window, "files, Running")
     click(window, "Install files in Cursor")
-    named(window, "Remove files from Cursor")
+    named(window, "files in Cursor: Installed")
 
     entry = json.loads(config.read_bytes())["mcpServers"]["files"]
     client = Session(sandbox, entry["command"], *entry["args"])

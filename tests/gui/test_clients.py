@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QTableView
 
 from mcptray.gui.window import SMALLEST
@@ -16,6 +17,7 @@ from tests.support.window import (
     fill,
     open_server,
     open_tab,
+    remove,
     see_listed,
     see_row,
     sidebar,
@@ -100,6 +102,9 @@ def test_a_cell_of_the_grid_installs_shows_a_difference_and_removes(open_app, sa
 
     sandbox.write(cursor, {"mcpServers": {"notes": plain_entry("another_tool")}})
     click_cell(grid, *cell("notes, Gemini CLI: Differs"))
+    see(dialog := dialog_of(window), "Differs from Cursor in: args")
+    assert "notes" in servers_in(gemini)
+    click(dialog, "Remove from Gemini CLI")
     cell("notes, Gemini CLI: Install")
     assert list(servers_in(gemini)) == ["other"]
 
@@ -108,6 +113,48 @@ def test_a_cell_of_the_grid_installs_shows_a_difference_and_removes(open_app, sa
 
     open_tab(window, "Config files")
     see(window, str(gemini))
+
+
+@pytest.mark.parametrize("status", ["Installed", "Differs", "Broken", "Disabled"])
+def test_a_status_explains_itself_and_changes_nothing_however_it_is_pressed(open_app, sandbox, status):
+    entry = {"command": "no-such-program"} if status == "Broken" else plain_entry("search")
+    toml = "".join(f"{key} = {json.dumps(value)}\n" for key, value in entry.items())
+    enabled = "enabled = false\n" if status == "Disabled" else ""
+    config = sandbox.write(".codex/config.toml", text := f"[mcp_servers.notes]\n{toml}{enabled}")
+    if status == "Differs":
+        sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("other")}})
+    desktop = open_app()
+    window, heading = desktop.window, f"notes in Codex: {status}"
+    if status == "Broken":
+        desktop.roster.check("notes")
+
+    def read_and_press_enter_again():
+        see(dialog := dialog_of(window), heading)
+        see(dialog, str(config))
+        if status == "Broken":
+            see(dialog, "no-such-program")
+            named(dialog, "Show the cause")
+        QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+        assert not dialog.isVisible()
+
+    open_server(window, "notes")
+    click(window, heading)
+    read_and_press_enter_again()
+    QTest.keyClick(named(window, heading), Qt.Key.Key_Space)
+    read_and_press_enter_again()
+
+    click(window, "Clients")
+    grid = named(window, "Servers in each client", QTableView)
+    rows = texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)
+    click_cell(grid, len(rows) - 1, rows[-1].index(f"notes, Codex: {status}"))
+    read_and_press_enter_again()
+    QTest.keyClick(grid, Qt.Key.Key_Return)
+    read_and_press_enter_again()
+
+    (in_tray,) = (item for item in desktop.tray.contextMenu().actions() if item.text().startswith("notes"))
+    in_tray.menu().actions()[0].trigger()
+    assert (window.place.server, window.place.tab) == ("notes", "overview")
+    assert config.read_text(encoding="utf-8") == text
 
 
 def test_a_server_that_would_show_no_tools_is_not_installed_unasked(open_app, sandbox):
@@ -119,7 +166,7 @@ def test_a_server_that_would_show_no_tools_is_not_installed_unasked(open_app, sa
     see(dialog := dialog_of(window), "the <b>index</b> is damaged")
     assert config.read_bytes() == CODEX.encode()
     click(dialog, "Install anyway")
-    named(window, "Remove notes from Codex")
+    until(lambda: "[mcp_servers.notes]" in config.read_text(encoding="utf-8"))
 
 
 def test_an_entry_is_edited_with_a_masked_diff_and_the_history_takes_it_back(open_app, sandbox):
@@ -169,12 +216,12 @@ def test_with_previews_on_nothing_is_written_until_the_user_agrees(open_app, ser
     open_server(window, "notes")
     until(lambda: service.preferences.get().preview_changes)
 
-    click(window, "Remove notes from Cursor")
+    remove(window, "notes", "Cursor")
     see(dialog := dialog_of(window), '-    "notes"')
     click(dialog, "Cancel")
     assert cursor.read_bytes() == before
 
-    click(window, "Remove notes from Cursor")
+    remove(window, "notes", "Cursor")
     click(dialog_of(window), "Apply")
     see(window, "Welcome to mcptray")
     assert servers_in(cursor) == {}
@@ -187,7 +234,7 @@ def test_a_running_claude_desktop_is_not_written_under_without_asking(open_app, 
     sandbox.start(sys.executable, sandbox.write("bin/claude-desktop", "import time; time.sleep(600)"))
     window = open_app().window
     open_server(window, "notes")
-    click(window, "Remove notes from Claude Desktop")
+    remove(window, "notes", "Claude Desktop")
     see(dialog := dialog_of(window), "Claude Desktop is running and would overwrite this change.")
     named(dialog, "Restart it and apply")
     assert "notes" in servers_in(path)
@@ -210,4 +257,4 @@ def test_a_projects_entry_is_marked_and_is_copied_only_with_consent(open_app, sa
     see(dialog := dialog_of(window), f"only if you trust {sandbox.home / 'work'}")
     assert config.read_text() == "{}"
     click(dialog, "Check and install")
-    named(window, "Remove shared from Cursor")
+    named(window, "shared in Cursor: Installed")

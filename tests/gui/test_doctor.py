@@ -180,7 +180,7 @@ def test_what_is_broken_comes_first_and_is_shown_on_other_pages_until_its_entry_
     see(window, "lost is broken")
     click(window, "Show the cause")
     see(window, "lost is broken in Cursor")
-    assert named(window, "Remove lost from Cursor").property("broken")
+    assert named(window, "lost in Cursor: Broken").property("broken")
 
     write_cursor(sandbox, fine=plain_entry("search"), lost=plain_entry("search"))
     see(window, "An entry has changed since this check.")

@@ -12,7 +12,7 @@ from tests.support.plain import plain_entry
 from tests.support.remote_servers import KEY, RemoteServers
 from tests.support.supervising import wait_until_gone
 from tests.support.widgets import click, named, see, until, visible_text
-from tests.support.window import dialog_of, fill, open_server, open_tab, see_listed
+from tests.support.window import dialog_of, fill, open_server, open_tab, remove, see_listed
 
 
 def last_box(parent, name):
@@ -100,6 +100,6 @@ def test_a_test_copy_ends_with_its_last_entry(open_app, sandbox):
     click(desktop.window, "Run a test copy")
     see(desktop.window, "Test copy: Running")
     pid = desktop.roster.servers["notes"].status.pid
-    click(desktop.window, "Remove notes from Cursor")
+    remove(desktop.window, "notes", "Cursor")
     until(lambda: "notes" not in desktop.roster.servers)
     wait_until_gone(pid)

@@ -53,7 +53,7 @@ def test_tab_follows_the_page_and_keeps_its_place_when_the_page_is_rebuilt(windo
     named(window, "Run a test copy")
     assert tab(7) == [
         "Diagnose",
-        "Remove weather from Cursor",
+        "weather in Cursor: Installed",
         "Install weather in Codex",
         "More",
         "Server",
@@ -63,7 +63,7 @@ def test_tab_follows_the_page_and_keeps_its_place_when_the_page_is_rebuilt(windo
     for _ in range(4):
         press(Key.Key_Backtab)
     press(Key.Key_Return)
-    until(lambda: focused() == "Remove weather from Codex")
+    until(lambda: focused() == "weather in Codex: Installed")
 
     press(Key.Key_PageDown, CONTROL)
     see(window, "Nothing logged yet")

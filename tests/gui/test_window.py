@@ -132,7 +132,7 @@ def test_two_hundred_servers_are_listed_found_and_kept_out_of_the_trays_first_me
     assert len(desktop.tray.contextMenu().actions()) < 12
     fill(desktop.window, "Search servers", "-199")
     open_server(desktop.window, "server-199")
-    named(desktop.window, "Remove server-199 from Cursor")
+    named(desktop.window, "server-199 in Cursor: Installed")
 
 
 def test_a_picked_path_is_written_as_the_system_writes_it(themed_app, qtbot, sandbox):

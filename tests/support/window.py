@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractItemView, QDialog, QLineEdit, QListWidget, QTabBar
 
-from tests.support.widgets import named, until
+from tests.support.widgets import click, named, until
 
 
 def click_cell(view, row, column=0):
@@ -63,6 +63,12 @@ def see_row(window, *parts):
 
 def fill(parent, name, text):
     named(parent, name, QLineEdit).setText(str(text))
+
+
+def remove(window, name, client):
+    """By the client's chip on the server's page, and the button in its explanation."""
+    click(window, f"{name} in {client}: Installed")
+    click(dialog_of(window), f"Remove from {client}")
 
 
 def dialog_of(window):

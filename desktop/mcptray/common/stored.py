@@ -59,7 +59,7 @@ def check(path: StrPath, value: Any, shape: Any, field: str = "") -> None:
     is_record = is_typeddict(shape) or dataclasses.is_dataclass(shape)
     wanted = dict if is_record else type(parts[0]) if origin is Literal else origin or shape
     # By `type`, since True is an instance of int.
-    if not (type(value) is wanted or (wanted is float and type(value) is int)) or _is_infinite(value):
+    if type(value) not in ((int, float) if wanted is float else (wanted,)) or _is_infinite(value):
         raise damaged(path, tr("“{field}” must be {type}", field=field, type=tr(_TYPE_NAMES[wanted])))
     inside = f"{field}." if field else ""
     if origin is list:

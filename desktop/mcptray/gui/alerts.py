@@ -1,4 +1,4 @@
-"""Banners above every page, for what is wrong with a client's whole file."""
+"""Banners above every page, for what is wrong with a whole file, a client's or ours."""
 
 from functools import partial
 
@@ -44,6 +44,7 @@ class Alerts(QWidget):
         if files.broken and self._page != "doctor":
             text = tr("The config file of {clients} is broken.", clients=", ".join(map(file_title, files.broken)))
             banners.append(Banner(text, "bad", button(tr("Diagnose"), self._context.diagnose)))
+        banners += [Banner(text, "bad") for text in files.damage[:1]]
         refill(self._column, *banners)
         self._column.setContentsMargins(PAGE, WIDE if banners else 0, PAGE, 0)
 

@@ -11,6 +11,8 @@ from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
 from mcptray.gui.bridge import Bridge, Job, Work
 from mcptray.gui.theme import Tone
+from mcptray.gui.unsaved import Unsaved
+from mcptray.model import ConfigFile
 from mcptray.service.facade import EXPECTED_ERRORS, Service
 
 T = TypeVar("T")
@@ -33,6 +35,8 @@ class Place:
     tab: str = ""
     # The user asked for a diagnosis, so it starts without another click.
     act: bool = False
+    # On a server's Settings tab: whose entry to edit.
+    file: ConfigFile | None = None
 
 
 class Context(QObject):
@@ -48,6 +52,7 @@ class Context(QObject):
         super().__init__()
         self.service = service
         self.bridge = Bridge()
+        self.unsaved = Unsaved()
 
     def run(
         self,

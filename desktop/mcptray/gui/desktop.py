@@ -1,6 +1,9 @@
 """The running app: it owns the window and the tray, and decides what closing, raising and quitting mean."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QEvent, QEventLoop, QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslator
+from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from mcptray.common.i18n import current_language, set_language
@@ -19,6 +22,17 @@ _TRAY_PATIENCE_MILLISECONDS = 10_000
 _FRAME_PATIENCE_MILLISECONDS = 500
 
 
+class Application(QApplication):
+    may_quit: Callable[[], bool] | None = None
+
+    def event(self, event: QEvent) -> bool:
+        """The system asks us to quit this way: ⌘Q and the Dock on macOS, or a logout."""
+        if event.type() == QEvent.Type.Quit and self.may_quit and not self.may_quit():
+            event.ignore()
+            return True
+        return super().event(event)
+
+
 class _UntilPainted(QEventLoop):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Paint:
@@ -34,6 +48,7 @@ class Desktop(QObject):
         self._preferences = service.preferences.get()
         self._translator = QTranslator(self)
         self._notified_place = Place("home")
+        self._was_shown = False
         app.setStyle("Fusion")
         app.setWindowIcon(app_icon())
         app.setQuitOnLastWindowClosed(False)
@@ -45,7 +60,7 @@ class Desktop(QObject):
         self.window = self._new_window(self._preferences.window_geometry)
         self.tray = Tray(self.context, self.roster)
         self.tray.show_requested.connect(self.show)
-        self.tray.quit_requested.connect(self.quit)
+        self.tray.quit_requested.connect(self.ask_and_quit)
         self.tray.messageClicked.connect(self._open_notified)
         self.notifier = Notifier(self.roster)
         self.notifier.raised.connect(self._notify)
@@ -59,6 +74,8 @@ class Desktop(QObject):
         waiting = _UntilPainted()
         self.window.installEventFilter(waiting)
         QTimer.singleShot(_FRAME_PATIENCE_MILLISECONDS, waiting, waiting.quit)
+        # The user can close it from now on, and `start` must not bring it back.
+        self._was_shown = True
         self.window.show()
         waiting.exec()
         self.window.removeEventFilter(waiting)
@@ -66,14 +83,22 @@ class Desktop(QObject):
     def start(self, *, hidden: bool = False) -> None:
         if hidden:
             QTimer.singleShot(_TRAY_PATIENCE_MILLISECONDS, self, self._show_unless_in_tray)
-        else:
+        elif not self._was_shown:
             self.window.show()
         self.tray.show()
         self.roster.start()
 
     def show(self) -> None:
-        if not self.window.isActiveWindow():
+        # A window that has just closed counts as active until the desktop says otherwise.
+        if not (self.window.isVisible() and self.window.isActiveWindow()):
             self.window.bring_up()
+
+    def ask_and_quit(self) -> bool:
+        """False if the user is asked first, about what they have not saved."""
+        if self.window.ask_about_unsaved(self.quit):
+            return False
+        self.quit()
+        return True
 
     def quit(self) -> None:
         self._app.exit(0)
@@ -89,14 +114,14 @@ class Desktop(QObject):
 
     def _new_window(self, geometry: str) -> Window:
         window = Window(self.context, self.roster, geometry)
-        window.closed.connect(self._window_closed)
-        window.quit_requested.connect(self.quit)
+        window.closing.connect(self._window_closing)
+        window.quit_requested.connect(self.ask_and_quit)
         return window
 
-    def _window_closed(self) -> None:
+    def _window_closing(self, event: QCloseEvent) -> None:
         self._remember_geometry()
-        if not QSystemTrayIcon.isSystemTrayAvailable():
-            self.quit()
+        if not QSystemTrayIcon.isSystemTrayAvailable() and not self.ask_and_quit():
+            event.ignore()
 
     def _show_unless_in_tray(self) -> None:
         if not QSystemTrayIcon.isSystemTrayAvailable():

@@ -1,4 +1,4 @@
-"""The one click that puts a server into a client, or takes it out."""
+"""The one click that puts a server into a client."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from mcptray.clients.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
 from mcptray.errors import ConflictError
-from mcptray.gui.applying import apply_plans, plan_and_apply
+from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
 from mcptray.gui.servers import Server, trust_question
 from mcptray.gui.widgets.dialogs import confirm
@@ -36,15 +36,19 @@ class Installer(QObject):
     def is_busy(self, server: Server, client: str) -> bool:
         return (server.key, client) in self._busy
 
-    def toggle(self, server: Server, client: str) -> None:
+    def install_or_explain(self, server: Server, client: str) -> None:
+        """For a click on what shows a server's status in a client. A status never changes anything."""
+        if server.is_in(client):
+            from mcptray.gui.server.entry_status import explain_status
+
+            explain_status(self._context, self._window, server, client, partial(self.install, server, client))
+        else:
+            self.install(server, client)
+
+    def install(self, server: Server, client: str) -> None:
         if self.is_busy(server, client):
             return
-        if installed := server.entry_in(client):
-            configs = self._context.service.configs
-            plan_and_apply(
-                self._context, self._window, lambda: [configs.plan_remove(installed.file, installed.entry.name)]
-            )
-        elif server.needs_set_up:
+        if server.needs_set_up:
             self._context.open_server(server.key, "settings")
             self._context.notify(tr("Set up {name} first. Then you can install it.", name=server.name), "info")
         elif not server.bundled and server.original.file.project:

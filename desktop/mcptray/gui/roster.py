@@ -34,6 +34,8 @@ class Files:
     listings: tuple[Listing, ...] = ()
     vanished: tuple[Vanished, ...] = ()
     projects: tuple[str, ...] = ()
+    # A message for each file of ours that cannot be read, and without which the rest goes on.
+    damage: tuple[str, ...] = ()
 
     @property
     def broken(self) -> list[ConfigFile]:
@@ -129,13 +131,15 @@ class Roster(QObject):
     def _read_files(self) -> Files:
         service = self._context.service
         listings = service.configs.listings()
-        vanished = service.configs.vanished(listings)
+        damage = service.bundled.damage()
+        vanished = service.configs.vanished(listings, on_fault=damage.append)
         return Files(
             tuple(service.bundled.servers()),
             tuple(service.configs.clients()),
             tuple(listings),
             tuple(vanished),
             tuple(service.preferences.get().projects),
+            tuple(damage),
         )
 
     def _take_files(self, files: Files) -> None:

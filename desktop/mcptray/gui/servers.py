@@ -111,6 +111,20 @@ def report_look(report: Report) -> Look:
     return Look("good", "good", tr("Healthy"))
 
 
+def entry_look(server: Server, client: str) -> Look:
+    if not (installed := server.entry_in(client)):
+        return (
+            Look("folder", "info", tr("In a project")) if server.is_in(client) else Look("plus", "quiet", tr("Install"))
+        )
+    if not installed.entry.enabled:
+        return Look("pause", "quiet", tr("Disabled"))
+    if server.is_broken_in(client):
+        return Look("bad", "bad", tr("Broken"))
+    if differences(server, installed):
+        return Look("warning", "warning", tr("Differs"))
+    return Look("good", "good", tr("Installed"))
+
+
 def worst_tone(servers: Iterable[Server]) -> Tone:
     return min((server.look.tone for server in servers), key=_WORST_FIRST.index, default="quiet")
 

@@ -18,6 +18,8 @@ from mcptray.system.qt_libraries import DEBIAN_PACKAGES
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
+    from mcptray.gui.desktop import Application
+
 
 def open_app(service: Service, *, hidden: bool) -> int:
     """Returns the exit status, when the user quits or at once if the app already runs."""
@@ -44,6 +46,7 @@ def _run(service: Service, *, hidden: bool) -> int:
     from mcptray.gui.desktop import Desktop
 
     desktop = Desktop(app, service)
+    app.may_quit = desktop.ask_and_quit
     if not hidden:
         # Before the servers start and the files are read, which would hold it up.
         desktop.draw_first_frame()
@@ -84,13 +87,14 @@ def _missing_libraries(host: Host, reason: object) -> McptrayError:
     return McptrayError(_cannot_open(reason), f"{remedy}\n{_without_display()}")
 
 
-def _start_qt(host: Host) -> "QApplication":
+def _start_qt(host: Host) -> "Application":
     display = host.getenv("WAYLAND_DISPLAY") or host.getenv("DISPLAY")
     if host.os == "linux" and not display and host.getenv("QT_QPA_PLATFORM", "xcb").startswith(("xcb", "wayland")):
         raise McptrayError(tr("There is no display, so the window cannot open."), _without_display())
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
-        from PySide6.QtWidgets import QApplication
+
+        from mcptray.gui.desktop import Application
     except ImportError as error:
         raise _missing_libraries(host, error) from error
 
@@ -111,8 +115,8 @@ def _start_qt(host: Host) -> "QApplication":
         os._exit(1)
 
     qInstallMessageHandler(explain_abort)
-    QApplication.setApplicationName("mcptray")
-    app = QApplication(["mcptray"])
+    Application.setApplicationName("mcptray")
+    app = Application(["mcptray"])
     qInstallMessageHandler(None)
     return app
 

@@ -42,7 +42,8 @@ class Tray(QSystemTrayIcon):
 
     def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         # On macOS every click opens the menu.
-        if reason == QSystemTrayIcon.ActivationReason.Trigger and self._context.service.host.os != "macos":
+        is_click = reason in (self.ActivationReason.Trigger, self.ActivationReason.DoubleClick)
+        if is_click and self._context.service.host.os != "macos":
             self.show_requested.emit()
 
     def _follow(self) -> None:
@@ -82,6 +83,8 @@ class Tray(QSystemTrayIcon):
         look, context = server.look, self._context
         name = parent.fontMetrics().elidedText(server.name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME)
         menu = parent.addMenu(icon(look.icon, look.tone), without_mnemonic(f"{name} · {look.word}"))
+        # First, so that Enter on a status explains it and stops nothing.
+        _add(menu, tr("Overview"), partial(context.open_server, server.key, "overview"))
         if server.bundled:
             supervision = context.service.supervision
             for title, verb, is_possible in (

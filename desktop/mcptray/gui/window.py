@@ -8,15 +8,20 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+from shiboken6 import isValid
 
+from mcptray.common.i18n import tr
+from mcptray.common.stored import StoredFileError
 from mcptray.gui.alerts import Alerts
 from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place
 from mcptray.gui.installer import Installer
 from mcptray.gui.pages.page import Page, Shared, build_page
 from mcptray.gui.roster import Roster
+from mcptray.gui.servers import file_title
 from mcptray.gui.sidebar import PAGES, Sidebar
 from mcptray.gui.toast import Toast
+from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.drops import TakesDrops
 from mcptray.gui.widgets.focus import step_focus
 from mcptray.gui.widgets.layout import column, holder, row, size_for_screen
@@ -29,7 +34,7 @@ SMALLEST = QSize(880, 580)
 
 
 class Window(TakesDrops, QWidget):
-    closed = Signal()
+    closing = Signal(QCloseEvent)
     quit_requested = Signal()
 
     def __init__(self, context: Context, roster: Roster, geometry: str = "") -> None:
@@ -39,6 +44,7 @@ class Window(TakesDrops, QWidget):
         self._shared = Shared(context, roster, Installer(context, self, self._add_from), self.add_server)
         self._pages: dict[str, Page] = {}
         self._awaited: Place | None = None
+        self._adding: AddServerDialog | None = None
         self.place = Place("home")
         self.setWindowTitle("mcptray")
         size_for_screen(self, QSize(1120, 720), least=SMALLEST)
@@ -67,7 +73,12 @@ class Window(TakesDrops, QWidget):
         if self._awaited:
             return
         if place.page not in self._pages:
-            self._pages[place.page] = build_page(place.page, self._shared)
+            try:
+                self._pages[place.page] = build_page(place.page, self._shared)
+            except StoredFileError as error:
+                self._context.report(error)
+                self._sidebar.show_place(self.place)
+                return
             self._stack.addWidget(self._pages[place.page])
         self.place = place
         self._pages[place.page].open(place)
@@ -87,14 +98,37 @@ class Window(TakesDrops, QWidget):
     def add_server(self) -> "AddServerDialog":
         from mcptray.gui.adding.dialog import AddServerDialog
 
-        dialog = AddServerDialog(self._context, self)
+        self._adding = dialog = AddServerDialog(self._context, self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.installed.connect(self._added)
         dialog.open()
         return dialog
 
+    def ask_about_unsaved(self, quit_anyway: Callable[[], object]) -> bool:
+        """False, and nothing is asked, if nothing that the user typed would be lost."""
+        servers = self._roster.servers
+        places = [place for place in self._context.unsaved.places() if not place.server or place.server in servers]
+        titles = [self._title_of(place) for place in places]
+        adding = self._adding if self._adding and isValid(self._adding) and self._adding.isVisible() else None
+        if adding and adding.is_typed_in:
+            titles.append(tr("Add server"))
+        if not titles:
+            return False
+        self.bring_up()
+        if places:
+            self.go_to(places[0])
+        message = tr("Quit without saving?\nWhat you typed here would be lost: {places}", places=", ".join(titles))
+        confirm(adding or self, message, tr("Quit without saving"), quit_anyway)
+        return True
+
+    def _title_of(self, place: Place) -> str:
+        if not place.server:
+            return tr(PAGES[place.page][0])
+        name = self._roster.servers[place.server].name
+        return f"{name} ({file_title(place.file)})" if place.file else name
+
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.closed.emit()
+        self.closing.emit(event)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self._roster.is_loaded:

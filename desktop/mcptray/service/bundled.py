@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,14 +47,13 @@ class BundledService:
     def servers(self) -> list[BundledServer]:
         """Every instance, and each kind that is not set up yet, in the kinds' order."""
         found = {kind: BundledServer(kind, kind, is_set_up=False) for kind in kinds()}
-        for name in self._instances.names():
-            try:
-                if instance := self._instances.get(name):
-                    found[name] = self._describe(instance)
-            except StoredFileError:
-                continue  # One damaged file must not hide the others. Using that server names the file.
+        found |= {it.name: it for it in self._read_each() if isinstance(it, BundledServer)}
         order = list(kinds())
         return sorted(found.values(), key=lambda it: (order.index(it.kind), it.name != it.kind, it.name))
+
+    def damage(self) -> list[str]:
+        """A message for each file that cannot be read, and so keeps a server out of `servers`."""
+        return list(dict.fromkeys(str(it) for it in self._read_each() if isinstance(it, StoredFileError)))
 
     def get(self, name: str) -> BundledServer | None:
         if instance := self._instances.get(name):
@@ -178,6 +177,14 @@ class BundledService:
     def no_keychain_notice(self) -> str:
         path = self._instances.secrets.path
         return tr("No keychain is available, so the secret is in the file {path}, which only you can read.", path=path)
+
+    def _read_each(self) -> Iterator[BundledServer | StoredFileError]:
+        for name in self._instances.names():
+            try:
+                if instance := self._instances.get(name):
+                    yield self._describe(instance)
+            except StoredFileError as error:
+                yield error
 
     def _describe(self, instance: Instance) -> BundledServer:
         places = self._instances.places(instance)

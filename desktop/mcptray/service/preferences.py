@@ -1,6 +1,7 @@
 """The user's own choices, kept in `preferences.json`."""
 
 import locale
+import threading
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -31,14 +32,17 @@ class PreferenceStore:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._path = host.data_dir / "preferences.json"
+        # The window saves each preference on a thread of its own, and one click can save two.
+        self._lock = threading.Lock()
 
     def get(self) -> Preferences:
         saved = stored.load(self._path, FORMAT_VERSION, Preferences)
         return Preferences(**{it.name: saved[it.name] for it in fields(Preferences) if it.name in saved})
 
     def update(self, **changes: Any) -> Preferences:
-        updated = replace(self.get(), **changes)
-        stored.save(self._path, FORMAT_VERSION, stored.load(self._path, FORMAT_VERSION) | asdict(updated))
+        with self._lock:
+            updated = replace(self.get(), **changes)
+            stored.save(self._path, FORMAT_VERSION, stored.load(self._path, FORMAT_VERSION) | asdict(updated))
         return updated
 
     def language(self, system_locale: str = "") -> str:

@@ -1,5 +1,6 @@
 """The dialog itself: the ways in at its left, and the review page in their place once there is a draft."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,9 @@ from mcptray.gui.adding.review import ReviewPage
 from mcptray.gui.adding.ways import BundledPage, BundlePage, PastePage, ScriptPage
 from mcptray.gui.context import Context
 from mcptray.gui.theme import GAP, TIGHT
+from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button
+from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.drops import TakesDrops
 from mcptray.gui.widgets.focus import step_focus
 from mcptray.gui.widgets.layout import STRETCH, column, holder, panel, row, size_for_screen
@@ -29,6 +32,7 @@ class AddServerDialog(TakesDrops, QDialog):
         self._context = context
         self._paste, self._bundle = PastePage(context), BundlePage(context)
         self._review: ReviewPage | None = None
+        self._edits: defaultdict[str | None, Edits] = defaultdict(dict)
         self._ways: dict[WayPage, tuple[str, str]] = {
             self._paste: (tr("Paste"), "copy"),
             RegistryPage(context): (tr("Registry"), "search"),
@@ -43,7 +47,7 @@ class AddServerDialog(TakesDrops, QDialog):
             tab.setCheckable(True)
             self._pages.addWidget(page)
             page.drafted.connect(self._show_review)
-            page.cancelled.connect(self.reject)
+            page.cancelled.connect(self._discard)
         side = panel("sidebar", column(*self._tabs.values(), STRETCH, spacing=TIGHT, margin=GAP + TIGHT))
         side.setMinimumWidth(170)
         self._steps = QStackedWidget()
@@ -73,6 +77,20 @@ class AddServerDialog(TakesDrops, QDialog):
         else:
             self.open_text(dropped)
 
+    @property
+    def is_typed_in(self) -> bool:
+        return self._paste.is_typed_in or any(self._edits.values())
+
+    def reject(self) -> None:
+        """Escape, or the dialog's close button."""
+        if self.is_typed_in:
+            confirm(self, tr("Discard what you typed?\nThe server has not been added."), tr("Discard"), self._discard)
+        else:
+            self._discard()
+
+    def _discard(self) -> None:
+        self.done(QDialog.DialogCode.Rejected)
+
     def focusNextPrevChild(self, forward: bool) -> bool:
         return step_focus(self, forward)
 
@@ -85,7 +103,7 @@ class AddServerDialog(TakesDrops, QDialog):
 
     def _show_review(self, drafts: Sequence[Draft]) -> None:
         self._close_review()
-        self._review = ReviewPage(self._context, drafts)
+        self._review = ReviewPage(self._context, drafts, self._edits)
         self._review.back.connect(self._close_review)
         self._review.installed.connect(self.installed)
         self._review.finished.connect(self.accept)

@@ -14,6 +14,7 @@ from mcptray.catalog.runtimes import RUNTIMES, require_runtime
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, explain
 from mcptray.gui.theme import TIGHT, WIDE
+from mcptray.gui.unsaved import Edits, note
 from mcptray.gui.widgets.buttons import button, text_box
 from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.form import FieldForm
@@ -29,16 +30,17 @@ class DraftForm(QWidget):
     changed = Signal()
     submitted = Signal()
 
-    def __init__(self, context: Context, draft: Draft) -> None:
+    def __init__(self, context: Context, draft: Draft, edits: Edits) -> None:
         super().__init__()
         self._host, self._draft = context.service.host, draft
-        self._name = text_box(tr("Name"), draft.name)
+        self._name = text_box(tr("Name"), edits.get("/name", draft.name))
+        self._name.textChanged.connect(lambda name: note(edits, "/name", name, draft.name))
         self._name.textChanged.connect(self.changed)
-        self._fields = FieldForm(draft.fields)
+        self._fields = FieldForm(draft.fields, edits=edits)
         self._fields.changed.connect(self.changed)
         self._fields.submitted.connect(self.submitted)
         self._name.returnPressed.connect(self.submitted)
-        self._extra = pairs_editor(draft.entry.is_remote, {})
+        self._extra = pairs_editor(draft.entry.is_remote, {}, edits)
         self._extra.changed.connect(self.changed)
         self.setFocusProxy(self._name)
 

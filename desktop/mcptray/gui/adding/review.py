@@ -1,5 +1,6 @@
 """The page on which every way in ends: what will run, the values, the clients, and then the check."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,6 +24,7 @@ from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, Notice, explain
 from mcptray.gui.server.trial import trial_outcome, trial_title
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
+from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, choice_box
 from mcptray.gui.widgets.code import CodeView, DiffView
 from mcptray.gui.widgets.finding import FindingCard
@@ -42,8 +44,10 @@ class ReviewPage(QWidget):
     # No server of those that were given is left to install.
     finished = Signal()
 
-    def __init__(self, context: Context, drafts: Sequence[Draft]) -> None:
+    def __init__(self, context: Context, drafts: Sequence[Draft], edits: defaultdict[str | None, Edits]) -> None:
+        """`edits` are by the name of their server, so that no key passes to another. None has the targets'."""
         super().__init__()
+        self._edits = edits
         self._context, self._drafts = context, list(drafts)
         self._job: Job | None = None
         # What had the focus before the work began.
@@ -56,7 +60,7 @@ class ReviewPage(QWidget):
         self._choice.activated.connect(self._show_draft)
         self._several = label(role="quiet", wrap=True)
         self._form_place, self._outcome = column(), column()
-        self._targets = TargetChooser(context)
+        self._targets = TargetChooser(context, edits[None])
         self._targets.changed.connect(self._forget_outcome)
         body = column(self._form_place, self._targets, self._outcome, STRETCH, spacing=WIDE)
         body.setContentsMargins(0, 0, TIGHT, 0)  # Clear of the scroll bar.
@@ -93,7 +97,7 @@ class ReviewPage(QWidget):
         self._show_draft(0)
 
     def _show_draft(self, index: int) -> None:
-        self._form = DraftForm(self._context, self._drafts[index])
+        self._form = DraftForm(self._context, self._drafts[index], self._edits[self._drafts[index].name])
         self._form.changed.connect(self._forget_outcome)
         self._form.submitted.connect(self._install.click)
         refill(self._form_place, self._form)
@@ -221,6 +225,7 @@ class ReviewPage(QWidget):
             self._set_busy(False)
             if len(applied) < len(ready.plans):
                 return
+            self._edits.pop(listed_as, None)
             self.installed.emit(name)
             self._drafts = [draft for draft in self._drafts if draft.name != listed_as]
             if not self._drafts:

@@ -10,6 +10,7 @@ from mcptray.common.fields import Field, FieldError, check_values
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Context
 from mcptray.gui.theme import GAP, WIDE
+from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, check_box, choice_box
 from mcptray.gui.widgets.form import FieldForm
 from mcptray.gui.widgets.layout import STRETCH, column, holder, row
@@ -31,13 +32,13 @@ _USUAL_CLIENTS = ("claude-desktop", "cursor", "codex")
 class TargetChooser(QWidget):
     changed = Signal()
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, edits: Edits) -> None:
         super().__init__()
         self._boxes: dict[str, QCheckBox] = {}
         self._grid = QGridLayout()
         for place in range(_COLUMNS):
             self._grid.setColumnStretch(place, 1)
-        self._project = FieldForm([_PROJECT])
+        self._project = FieldForm([_PROJECT], edits=edits)
         self._project.changed.connect(self.changed)
         titles = {"auto": tr("When the command needs it"), "on": tr("Always"), "off": tr("Never")}
         self._cmd = choice_box(tr("Start through cmd /c"), titles)
@@ -50,6 +51,8 @@ class TargetChooser(QWidget):
         self.setLayout(column(clients, self._options, spacing=GAP))
         cmd.setVisible(context.service.host.is_windows)
         self._options.hide()
+        if edits:
+            self._unfold()
         context.run(self, context.service.configs.clients, self._show_clients)
 
     def clients(self) -> list[str]:

@@ -47,6 +47,10 @@ class PastePage(WayPage):
             action=button(tr("Continue"), self._continue, "primary"),
         )
 
+    @property
+    def is_typed_in(self) -> bool:
+        return self._editor.document().isModified() and bool(self._editor.toPlainText().strip())
+
     def open_text(self, text: str) -> None:
         self._editor.setPlainText(text)
         self._continue()

@@ -15,6 +15,7 @@ from mcptray.common.i18n import tr
 from mcptray.errors import UsageError
 from mcptray.gui.inspector.toggles import Toggles
 from mcptray.gui.theme import GAP, TIGHT
+from mcptray.gui.unsaved import Edits, note
 from mcptray.gui.widgets.buttons import choice_box
 from mcptray.gui.widgets.code import CodeEditor
 from mcptray.gui.widgets.layout import STRETCH, add, column, holder, row
@@ -55,7 +56,7 @@ class _GrowingEditor(CodeEditor):
 class _Input(QWidget):
     submitted = Signal()
 
-    def __init__(self, parameter: Parameter) -> None:
+    def __init__(self, parameter: Parameter, edits: Edits) -> None:
         super().__init__()
         self._problem = label(role="bad", wrap=True)
         default = "" if parameter.default is None else text_for(parameter, parameter.default)
@@ -69,13 +70,17 @@ class _Input(QWidget):
         self.setLayout(layout)
         self.setFocusProxy(self._editor)
         self._problem.hide()
+        if typed := edits.get(parameter.name):
+            self.set_text(typed)
+        changed = self._editor.currentIndexChanged if isinstance(self._editor, QComboBox) else self._editor.textChanged
+        changed.connect(lambda *_: note(edits, parameter.name, self.text(), ""))
 
     def text(self) -> str:
         return str(self._editor.currentData()) if isinstance(self._editor, QComboBox) else self._editor.text()
 
     def set_text(self, text: str) -> None:
         if isinstance(self._editor, QComboBox):
-            self._editor.setCurrentIndex(self._editor.findData(text))
+            self._editor.setCurrentIndex(max(self._editor.findData(text), 0))
         else:
             self._editor.setPlainText(text)
 
@@ -109,10 +114,11 @@ class ArgumentsEditor(QWidget):
     # A widget that the user must see.
     attention = Signal(QWidget)
 
-    def __init__(self, parameters: Sequence[Parameter]) -> None:
+    def __init__(self, parameters: Sequence[Parameter], edits: Edits) -> None:
         super().__init__()
+        self._edits = edits
         self._parameters = parameters
-        self._inputs = {parameter.name: _Input(parameter) for parameter in parameters}
+        self._inputs = {parameter.name: _Input(parameter, edits.setdefault("form", {})) for parameter in parameters}
         for widget in self._inputs.values():
             widget.submitted.connect(self.submitted)
         fields: list[QWidget] = [*self._inputs.values()] or [label(tr("It takes no arguments."), "quiet")]
@@ -125,7 +131,9 @@ class ArgumentsEditor(QWidget):
         heading = row(label(tr("Arguments"), "quiet"), STRETCH, self._mode)
         self.setLayout(column(heading, self._form, self._json, self._problem, spacing=TIGHT))
         self._problem.hide()
-        self._show_mode("form")
+        self._json.setPlainText(edits.get("json", ""))
+        self._json.textChanged.connect(lambda: edits.update(json=self._json.text()))
+        self._show_mode(edits.get("mode", "form"))
 
     def arguments(self, *, complete: bool = True) -> dict[str, Any] | None:
         """None if something is wrong, which is then shown where it is."""
@@ -159,6 +167,7 @@ class ArgumentsEditor(QWidget):
         self._show_mode(mode)
 
     def _show_mode(self, mode: str) -> None:
+        self._edits["mode"] = mode
         self._mode.choose(mode)
         self._form.setVisible(mode == "form")
         self._json.setVisible(mode == "json")

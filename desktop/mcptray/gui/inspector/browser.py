@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mcptray.probe.inspector import Connection
 
 _MOST_WARNINGS = 2
-# Panes keep what was typed and the last result. Past this many, the oldest that is idle goes.
+# Panes keep their last result. Past this many, the oldest that is idle goes.
 _MOST_PANES = 12
 
 
@@ -28,6 +28,8 @@ class Browser(QWidget):
         super().__init__()
         self._context = context
         self._connection: Connection | None = None
+        # The key of the server, under which typed arguments are kept.
+        self.server = ""
         # The one used last comes last.
         self._panes: list[ItemPane] = []
         self._warnings = Banner()
@@ -76,7 +78,12 @@ class Browser(QWidget):
     def _open(self, item: Item) -> None:
         pane = next((pane for pane in self._panes if pane.item == item), None)
         if pane is None:
-            pane = ItemPane(self._context, self._connection, item)
+            pane = ItemPane(
+                self._context,
+                self._connection,
+                item,
+                self._context.unsaved.scratch(self.server, item.kind, item.name, item.address),
+            )
             self._stack.addWidget(pane)
         self._panes = [*(other for other in self._panes if other is not pane), pane]
         self._stack.setCurrentWidget(pane)

@@ -16,6 +16,7 @@ from mcptray.gui.inspector.arguments import ArgumentsEditor
 from mcptray.gui.inspector.item_list import EFFECT_TONES
 from mcptray.gui.inspector.result import ResultView
 from mcptray.gui.theme import GAP, TIGHT
+from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.dialogs import confirm
@@ -33,7 +34,7 @@ _LONGEST_DESCRIPTION = 20_000
 
 
 class ItemPane(QWidget):
-    def __init__(self, context: Context, connection: "Connection | None", item: Item) -> None:
+    def __init__(self, context: Context, connection: "Connection | None", item: Item, edits: Edits) -> None:
         super().__init__()
         self.item = item
         self.connection = connection
@@ -54,7 +55,7 @@ class ItemPane(QWidget):
         show_definition = icon_button("code", tr("Show its definition"))
         show_definition.setCheckable(True)
         show_definition.toggled.connect(self._show_definition)
-        self._arguments = ArgumentsEditor(parameters_of(item))
+        self._arguments = ArgumentsEditor(parameters_of(item), edits)
         self._arguments.submitted.connect(self._ask_and_run)
         self._arguments.attention.connect(self._reveal)
         body = column(self._definition, Flow(*self._badges()), self._description(), self._arguments, STRETCH)

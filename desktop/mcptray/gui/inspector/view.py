@@ -59,7 +59,7 @@ class InspectorView(QWidget):
 
     def show_server(self, name: str, bundled: bool | None = None, key: str = "") -> None:
         """In case a bundled server and another share the name: which one is meant, and the window's key for it."""
-        self._key = key or name
+        self._key = self._browser.server = key or name
         if (name, bundled) != (self._name, self._bundled):
             self._name, self._bundled = name, bundled
             self._forget()

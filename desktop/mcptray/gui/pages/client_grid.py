@@ -1,4 +1,4 @@
-"""Servers by clients. A cell installs or removes, and shows where entries of one name differ."""
+"""Servers by clients. An empty cell installs, and any other opens the explanation of its status."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from mcptray.common.i18n import tr
 from mcptray.gui.icons import ICON_SIZE, paint_icon
 from mcptray.gui.pages.page import Shared
-from mcptray.gui.servers import Look, Server, command_text, differences
+from mcptray.gui.servers import Look, Server, command_text, differences, entry_look
 from mcptray.gui.theme import GAP, TIGHT, colour
 from mcptray.gui.widgets.buttons import check_box
 from mcptray.gui.widgets.layout import column, row
@@ -71,28 +71,15 @@ class _Grid(QAbstractTableModel):
         server, client = self.servers[index.row()], self.clients[index.column() - 1]
         if self._shared.installer.is_busy(server, client.id):
             return Look("busy", "info", tr("Checking…"))
-        if not (installed := server.entry_in(client.id)):
-            return Look("folder", "info", tr("In a project")) if server.is_in(client.id) else _install_look()
-        if not installed.entry.enabled:
-            return Look("pause", "quiet", tr("Disabled"))
-        if server.is_broken_in(client.id):
-            return Look("bad", "bad", tr("Broken"))
-        if differences(server, installed):
-            return Look("warning", "warning", tr("Differs"))
-        return Look("good", "good", tr("Installed"))
-
-
-def _install_look() -> Look:
-    return Look("plus", "quiet", tr("Install"))
+        return entry_look(server, client.id)
 
 
 def _explanation(server: Server, client: ClientInfo) -> str:
     if not (installed := server.entry_in(client.id)):
         projects = [str(it.file.path) for it in server.entries if it.file.client == client.id]
-        return "\n".join([tr("Install {name} in {client}", name=server.name, client=client.title), *projects])
-    removal = tr("Remove {name} from {client}", name=server.name, client=client.title)
+        return "\n".join(projects) or tr("Install {name} in {client}", name=server.name, client=client.title)
     return "\n".join(
-        [removal, *([] if server.bundled else [command_text(installed.entry)]), *differences(server, installed)]
+        [str(installed.file.path) if server.bundled else command_text(installed.entry), *differences(server, installed)]
     )
 
 
@@ -102,7 +89,6 @@ class _Cells(QStyledItemDelegate):
         self._grid = grid
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        # A cell that has only the focus goes on showing its state, which a click has just changed.
         is_pointed_at = bool(option.state & QStyle.StateFlag.State_MouseOver)
         painter.save()
         if is_pointed_at:
@@ -115,9 +101,8 @@ class _Cells(QStyledItemDelegate):
         area = option.rect.adjusted(TIGHT, 0, 0, 0)
         if index.column():
             look = self._grid.look(index)
-            if is_pointed_at and look.icon != "busy":
-                is_absent = look.icon in ("plus", "folder")
-                look = _install_look()._replace(tone="info") if is_absent else Look("close", "bad", tr("Remove"))
+            if is_pointed_at and look.icon == "plus":
+                look = look._replace(tone="info")
             top = area.center().y() - ICON_SIZE / 2 + 1
             paint_icon(painter, QRectF(area.left(), top, ICON_SIZE, ICON_SIZE), look.icon, look.tone)
             area.setLeft(area.left() + ICON_SIZE + TIGHT)
@@ -158,7 +143,7 @@ class ClientGrid(QWidget):
         self._table.clicked.connect(self._clicked)
         self._all_clients = check_box(tr("Show clients that were not found"))
         self._all_clients.toggled.connect(self._fill)
-        hint = label(tr("Click a cell to install or remove."), "quiet", wrap=True)
+        hint = label(tr("Click a status to see why, or to remove the server."), "quiet", wrap=True)
         self.setLayout(column(row((hint, 1), self._all_clients), (self._table, 1)))
         shared.roster.changed.connect(self._fill)
         shared.installer.busy_changed.connect(self._fill)
@@ -171,6 +156,6 @@ class ClientGrid(QWidget):
     def _clicked(self, index: QModelIndex) -> None:
         server = self._grid.servers[index.row()]
         if index.column():
-            self._shared.installer.toggle(server, self._grid.clients[index.column() - 1].id)
+            self._shared.installer.install_or_explain(server, self._grid.clients[index.column() - 1].id)
         else:
             self._shared.context.open_server(server.key)

@@ -97,7 +97,7 @@ class HomePage(Page):
         )
 
     def _install_button(self, server: Server, client: ClientInfo, is_first: bool) -> QWidget:
-        install = partial(self.shared.installer.toggle, server, client.id)
+        install = partial(self.shared.installer.install, server, client.id)
         is_busy = self.shared.installer.is_busy(server, client.id)
         text = tr("Installing…") if is_busy else tr("Install in {client}", client=client.title)
         widget = button(text, install, "primary" if is_first else "normal")

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from mcptray import __version__
 from mcptray.common.i18n import LANGUAGES, tr
 from mcptray.gui.applying import apply_plans
+from mcptray.gui.context import Place
 from mcptray.gui.pages.page import Page, Shared, titled
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, text_box
@@ -26,7 +27,10 @@ class PreferencesPage(Page):
         now, desktop = service.preferences.get(), service.desktop
         system = {"system": tr("Follow the system")}
         themes = system | {"light": tr("Light"), "dark": tr("Dark")}
-        self._registry = text_box(tr("Registry address"), now.registry_url, PUBLIC_REGISTRY)
+        self._edits = edits = self.context.unsaved.at(Place("preferences"))
+        self._registry = text_box(tr("Registry address"), edits.get("registry_url", now.registry_url), PUBLIC_REGISTRY)
+        self._registry.setModified(bool(edits))
+        self._registry.textEdited.connect(lambda text: edits.update(registry_url=text))
         self._registry.editingFinished.connect(self._save_registry)
         menu = tr("Show in the Start menu") if service.host.is_windows else tr("Show in the applications menu")
         sections = (
@@ -96,6 +100,8 @@ class PreferencesPage(Page):
         self.context.run(self, partial(self.context.service.preferences.update, **changes), self._saved)
 
     def _saved(self, _: object) -> None:
+        if not self._registry.isModified():
+            self._edits.clear()
         self.context.preferences_changed.emit()
 
     def _plan_detach(self) -> None:

@@ -30,8 +30,6 @@ class ServerPage(Page):
         self._tab_ids = list(TABS)
         self._usual_tab = "overview"
         self._built: dict[str, QWidget] = {}
-        # The Settings tabs of other servers, in which the user has typed and not saved.
-        self._unsaved: dict[str, QWidget] = {}
         self._header = Header(shared)
         self._chips = ClientChips(shared)
         self._tabs = QTabWidget()
@@ -46,7 +44,6 @@ class ServerPage(Page):
 
     def open(self, place: Place) -> None:
         if place.server != self._key:
-            self._keep_unsaved()
             self._key = place.server
             self._built.clear()
             for index in range(self._tabs.count()):
@@ -60,12 +57,8 @@ class ServerPage(Page):
         self._build_current()
         if place.act:
             self._built["doctor"].check()  # type: ignore[attr-defined]
-
-    def _keep_unsaved(self) -> None:
-        settings = self._built.get("settings")
-        if settings and settings.property("unsaved"):
-            settings.setParent(self)
-            self._unsaved[self._key] = settings
+        if place.file and not server.bundled:
+            self._built["settings"].show_entry_in(place.file)  # type: ignore[attr-defined]
 
     def _follow(self) -> None:
         if server := self.roster.servers.get(self._key):
@@ -77,8 +70,7 @@ class ServerPage(Page):
         if server and not (server.needs_set_up and tab_id == "settings"):
             self._usual_tab = tab_id
         if server and tab_id not in self._built and (layout := self._tabs.currentWidget().layout()):
-            kept = self._unsaved.pop(self._key, None) if tab_id == "settings" else None
-            self._built[tab_id] = tab = kept or _BUILDERS[tab_id](self.shared, server)
+            self._built[tab_id] = tab = _BUILDERS[tab_id](self.shared, server)
             layout.addWidget(tab)
             tab.show()
 

@@ -12,7 +12,7 @@ from mcptray.gui.applying import apply_plans
 from mcptray.gui.pages.page import Shared
 from mcptray.gui.servers import Server, file_title
 from mcptray.gui.theme import GAP, WIDE
-from mcptray.gui.widgets.buttons import check_box, icon_button
+from mcptray.gui.widgets.buttons import button, check_box
 from mcptray.gui.widgets.layout import Part, add, column, panel, refill, row
 from mcptray.gui.widgets.text import OneLine, label, tooltip
 from mcptray.model import Installed
@@ -50,11 +50,9 @@ class EntrySwitches(QWidget):
             record.setAccessibleName(tr("Record traffic in {client}", client=title))
             record.setToolTip(tooltip(tr("Puts our relay in front of it, so that its calls and output appear here.")))
             add(parts, record)
-        removal = tr("Remove {name} from {client}", name=name, client=title)
-        add(
-            parts,
-            icon_button("trash", removal, partial(self._change, partial(service.configs.plan_remove, file, name))),
-        )
+        remove = button(tr("Remove"), partial(self._change, partial(service.configs.plan_remove, file, name)), "danger")
+        remove.setAccessibleName(tr("Remove {name} from {client}", name=name, client=title))
+        add(parts, remove)
         return parts
 
     def _switch(self, title: str, is_on: bool, plan: Callable[[bool], Plan]) -> QCheckBox:

@@ -8,21 +8,25 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.bridge.entries import bridge_invocation
 from mcptray.catalog.draft import Draft
-from mcptray.clients.plan import Plan
+from mcptray.clients.plan import Applied, Plan
 from mcptray.clients.relayed import without_relay
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
+from mcptray.gui.bridge import Job
+from mcptray.gui.context import Place
 from mcptray.gui.pages.page import Shared
 from mcptray.gui.server.entries import EntrySwitches
 from mcptray.gui.server.entry_form import EntryForm
 from mcptray.gui.servers import Server, file_title
 from mcptray.gui.theme import GAP, WIDE
+from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, choice_box
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.layout import STRETCH, column, refill, row, scrolling
+from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import label
-from mcptray.model import Entry, Installed
+from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.proposals import Proposal, Request
 
 
@@ -34,48 +38,75 @@ class EntryEditor(QWidget):
         self._form: EntryForm | None = None
         # What the entry reaches, if it does so through our bridge.
         self._bridged: Draft | None = None
-        self._heading, self._form_place = row(), column()
-        body = column(EntrySwitches(shared, server.key), self._heading, self._form_place, STRETCH, spacing=WIDE)
+        self._unwrapping: Job | None = None
+        self._picker = choice_box(tr("Client"), {})
+        self._picker.setSizeAdjustPolicy(self._picker.SizeAdjustPolicy.AdjustToContents)
+        self._picker.activated.connect(lambda index: self._edit(self._server.entries[index]))
+        self._notice, self._form_place = Banner(), column()
+        heading = row(label(tr("Edit the entry in"), "heading"), self._picker, STRETCH)
+        body = column(EntrySwitches(shared, server.key), heading, self._notice, self._form_place, STRETCH, spacing=WIDE)
         body.setContentsMargins(0, 0, GAP, 0)
-        buttons = row(button(tr("Review and save…"), self._review, "primary"), STRETCH)
+        self._discard = button(tr("Discard changes"), self._discard_edits)
+        buttons = row(button(tr("Review and save…"), self._review, "primary"), self._discard, STRETCH)
         self.setLayout(column((scrolling(body), 1), buttons))
         self._roster.files_changed.connect(self._follow)
-        self._edit(self._installed)
+        self._edit(next(filter(self._edits_of, server.entries), self._installed))
+
+    def show_entry_in(self, file: ConfigFile) -> None:
+        self._edit(next((it for it in self._server.entries if it.file == file), self._installed))
+
+    def _edits_of(self, installed: Installed) -> Edits:
+        return self._context.unsaved.at(Place("server", self._server.key, "settings", file=installed.file))
 
     def _follow(self) -> None:
         server = self._roster.servers.get(self._server.key)
         if server and server.entries and server.entries != self._server.entries:
             self._server, shown = server, self._installed
-            now = next((it for it in server.entries if it.file == shown.file), server.entries[0])
-            # The switches change the entry too, and must not wipe what is being typed.
-            self._edit(now, keep_form=now.file == shown.file and _in_form(now.entry) == _in_form(shown.entry))
+            self._installed = now = next((it for it in server.entries if it.file == shown.file), server.entries[0])
+            # The switches change the entry too, and must not take the cursor from what is being typed.
+            if now.file == shown.file and _in_form(now.entry) == _in_form(shown.entry):
+                self._mark_edited()
+                return
+            self._edit(now)
+            if now.file == shown.file and self._edits_of(now):
+                self._notice.say(tr("The file has changed meanwhile. What you typed is kept, and not saved yet."))
 
-    def _edit(self, installed: Installed, *, keep_form: bool = False) -> None:
-        self._installed, entries = installed, self._server.entries
-        titles = {str(index): file_title(it.file) for index, it in enumerate(entries)}
-        picker = choice_box(tr("Client"), titles, str(entries.index(installed)))
-        picker.activated.connect(lambda index: self._edit(entries[index]))
-        refill(self._heading, label(tr("Edit the entry in"), "heading"), picker, STRETCH)
-        if keep_form:
-            return
+    def _edit(self, installed: Installed) -> None:
+        self._installed = installed
         self._form = self._bridged = None
-        refill(self._form_place)
+        self._notice.say("")
+        self._mark_edited()
+        if self._unwrapping:
+            self._unwrapping.cancel()
         if bridge_invocation(installed.entry):
+            refill(self._form_place)
             # Its headers are in the keychain, which may keep us waiting.
             unwrap = partial(self._service.installing.draft_of_installed, installed)
-            self._context.run(picker, unwrap, self._show_bridged)
+            self._unwrapping = self._context.run(self, unwrap, self._show_bridged)
         else:
             self._show_form(installed.entry)
+
+    def _mark_edited(self) -> None:
+        self._picker.clear()
+        for installed in self._server.entries:
+            title = file_title(installed.file)
+            self._picker.addItem(tr("{name} (not saved)", name=title) if self._edits_of(installed) else title)
+        self._picker.setCurrentIndex(self._server.entries.index(self._installed))
+        self._discard.setVisible(bool(self._edits_of(self._installed)))
+
+    def _discard_edits(self) -> None:
+        self._edits_of(self._installed).clear()
+        self._edit(self._installed)
 
     def _show_bridged(self, draft: Draft) -> None:
         self._bridged = draft
         self._show_form(draft.entry)
 
     def _show_form(self, entry: Entry) -> None:
-        self._form = EntryForm(without_relay(entry))
-        self._form.changed.connect(lambda: self.setProperty("unsaved", True))
-        self.setProperty("unsaved", False)
+        self._form = EntryForm(without_relay(entry), self._edits_of(self._installed))
+        self._form.changed.connect(self._mark_edited)
         refill(self._form_place, self._form)
+        self._mark_edited()
 
     def _review(self) -> None:
         file, base = self._installed.file, self._bridged.entry if self._bridged else self._installed.entry
@@ -103,7 +134,15 @@ class EntryEditor(QWidget):
             confirm(self, message, tr("Save"), save, detail=DiffView(plan.diff, most_lines=16))
 
     def _write(self, *plans: Plan) -> None:
-        apply_plans(self._context, self, plans)
+        edits = self._edits_of(self._installed)
+
+        def written(applied: list[Applied]) -> None:
+            if applied:
+                edits.clear()
+                self._notice.say("")
+                self._mark_edited()
+
+        apply_plans(self._context, self, plans, written)
 
 
 def _in_form(entry: Entry) -> tuple[object, ...]:

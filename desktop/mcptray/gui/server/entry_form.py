@@ -9,6 +9,7 @@ from mcptray.clients.relayed import relay_invocation
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.theme import WIDE
+from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.form import FieldForm
 from mcptray.gui.widgets.layout import column
 from mcptray.gui.widgets.rows import RowsEditor, pairs_editor
@@ -23,13 +24,15 @@ _FOLDER = Field("cwd", tr_noop("Working folder"), "folder", tr_noop("Some client
 class EntryForm(QWidget):
     changed = Signal()
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, edits: Edits) -> None:
         super().__init__()
         self._target = _URL if entry.is_remote else _COMMAND
-        self._first = FieldForm([self._target], {"command": entry.command, "url": entry.url})
-        self._pairs = pairs_editor(entry.is_remote, entry.headers if entry.is_remote else entry.env)
-        self._args = RowsEditor(tr("Arguments"), [tr("Argument")], [[arg] for arg in entry.args], tr("Add an argument"))
-        self._folder = FieldForm([_FOLDER], {"cwd": entry.cwd})
+        self._first = FieldForm([self._target], {"command": entry.command, "url": entry.url}, edits=edits)
+        self._pairs = pairs_editor(entry.is_remote, entry.headers if entry.is_remote else entry.env, edits)
+        self._args = RowsEditor(
+            tr("Arguments"), [tr("Argument")], [[arg] for arg in entry.args], tr("Add an argument"), edits
+        )
+        self._folder = FieldForm([_FOLDER], {"cwd": entry.cwd}, edits=edits)
         parts = (self._first, self._pairs) if entry.is_remote else (self._first, self._args, self._pairs, self._folder)
         self.setLayout(column(*parts, spacing=WIDE))
         for part in (self._first, self._args, self._pairs, self._folder):

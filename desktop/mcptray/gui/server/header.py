@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
+from mcptray.gui.context import Place
 from mcptray.gui.pages.page import Shared
-from mcptray.gui.servers import Server, command_text, file_title, report_look, tool_count
+from mcptray.gui.servers import Server, command_text, entry_look, file_title, report_look, tool_count
 from mcptray.gui.theme import TIGHT
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.focus import resume_focus
@@ -100,7 +101,9 @@ class ClientChips(QWidget):
         self._flow.addWidget(label(tr("Installed in") if server.entries else tr("Install in"), "quiet"))
         for installed in server.entries:
             if installed.file.project:
-                open_settings = partial(self._shared.context.open_server, server.key, "settings")
+                open_settings = partial(
+                    self._shared.context.navigated.emit, Place("server", server.key, "settings", file=installed.file)
+                )
                 self._flow.addWidget(chip := button(file_title(installed.file), open_settings, "chip", "folder"))
                 chip.setProperty("on", installed.entry.enabled)
         far = [client for client in roster.files.clients if client not in near and client not in busy]
@@ -111,28 +114,31 @@ class ClientChips(QWidget):
             more = button(tr("More"), kind="chip", icon="down")
             menu = QMenu(more)
             for client in far:
-                menu.addAction(client.title).triggered.connect(partial(self._toggle, server, client))
+                menu.addAction(client.title).triggered.connect(partial(installer.install_or_explain, server, client.id))
             more.setMenu(menu)
             self._flow.addWidget(more)
         resume_focus(self)
 
     def _chip(self, server: Server, client: ClientInfo, is_busy: bool) -> QWidget:
-        installed = server.entry_in(client.id)
-        is_on = installed is not None and installed.entry.enabled
-        chip = button(client.title, partial(self._toggle, server, client), "chip")
+        installed, look = server.entry_in(client.id), entry_look(server, client.id)
+        installer = self._shared.installer
+        # A project's entry has a chip of its own, so beside it this one offers to install.
+        chip = button(
+            client.title,
+            partial(installer.install_or_explain if installed else installer.install, server, client.id),
+            "chip",
+        )
         chip.setObjectName(client.id)
-        chip.setProperty("on", is_on)
+        chip.setProperty("on", installed is not None and installed.entry.enabled)
+        chip.setProperty("broken", look.tone == "bad" and not is_busy)
         chip.setEnabled(not is_busy)
-        shape = "busy" if is_busy else "check" if is_on else "pause" if installed else "plus"
-        chip.setIcon(icons.icon(shape, "good" if is_on else "quiet"))
-        if is_on and not is_busy and server.is_broken_in(client.id):
-            chip.setProperty("broken", True)
-            chip.setIcon(icons.icon("bad", "bad"))
         names = {"name": server.name, "client": client.title}
-        action = tr("Remove {name} from {client}", **names) if installed else tr("Install {name} in {client}", **names)
-        chip.setAccessibleName(action)
-        chip.setToolTip(tooltip(action))
+        if installed:
+            meaning = tr("{name} in {client}: {status}", **names, status=look.word)
+            shape, tone = "check" if look.tone == "good" else look.icon, look.tone
+        else:
+            meaning, shape, tone = tr("Install {name} in {client}", **names), "plus", "quiet"
+        chip.setIcon(icons.icon("busy" if is_busy else shape, tone))
+        chip.setAccessibleName(meaning)
+        chip.setToolTip(tooltip(meaning))
         return chip
-
-    def _toggle(self, server: Server, client: ClientInfo) -> None:
-        self._shared.installer.toggle(server, client.id)

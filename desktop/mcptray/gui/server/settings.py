@@ -1,6 +1,5 @@
 """A bundled server's settings, in a form made from its description."""
 
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,7 +46,8 @@ class BundledSettings(QWidget):
         self._scroller = scrolling(body)
         self._actions = holder(self._buttons)
         self.setLayout(column((self._scroller, 1), self._busy, self._actions))
-        self._show_form(server.settings)
+        self._edits = self._context.unsaved.at(Place("server", server.name, "settings"))
+        self._show_form()
         shared.roster.files_changed.connect(self._follow)
         self._roster = shared.roster
 
@@ -56,12 +56,10 @@ class BundledSettings(QWidget):
         server = self._roster.servers.get(self._server.name)
         if server and server.bundled and server.bundled != self._server:
             self._server = server.bundled
-            self._show_form(server.bundled.settings)
+            self._show_form()
 
-    def _show_form(self, values: Mapping[str, Any]) -> None:
-        self._form = FieldForm(self._kind.fields, values, self._server.secrets)
-        self._form.changed.connect(lambda: self.setProperty("unsaved", True))
-        self.setProperty("unsaved", values is not self._server.settings)
+    def _show_form(self) -> None:
+        self._form = FieldForm(self._kind.fields, self._server.settings, self._server.secrets, self._edits)
         refill(self._form_slot, self._form)
         if not self._kind.fields:
             return
@@ -73,12 +71,19 @@ class BundledSettings(QWidget):
         if any(field.variable for field in self._kind.fields):
             choose = partial(pick_path, self, "file", tr("Read a .env file"), self._read_env_file)
             add(self._buttons, button(tr("Read a .env file…"), choose))
-        if manifest := values.get("manifest"):
+        if manifest := self._form.values().get("manifest"):
             folder = QUrl.fromLocalFile(Path(manifest).parent)
             add(self._buttons, button(tr("Open its folder"), partial(QDesktopServices.openUrl, folder), icon="folder"))
-        add(self._buttons, STRETCH)
+        discard = button(tr("Discard changes"), self._discard_edits)
+        add(self._buttons, discard, STRETCH)
+        discard.setVisible(bool(self._edits))
+        self._form.changed.connect(lambda: discard.setVisible(bool(self._edits)))
         if self._server.is_set_up:
             add(self._buttons, icon_button("trash", tr("Forget these settings"), self._ask_to_remove))
+
+    def _discard_edits(self) -> None:
+        self._edits.clear()
+        self._show_form()
 
     def _set_busy(self, is_busy: bool) -> None:
         self._busy.setVisible(is_busy)
@@ -109,13 +114,17 @@ class BundledSettings(QWidget):
             self._say(Banner(explain(error), "bad"))
 
     def _save(self, *, confirmed: bool = False) -> None:
-        save = partial(self._bundled.save, self._server.name, self._kind.id, self._begin(), confirmed=confirmed)
-        self._context.run(self, save, self._saved, self._failed)
+        values = self._begin()
+        save = partial(self._bundled.save, self._server.name, self._kind.id, values, confirmed=confirmed)
+        self._context.run(self, save, partial(self._saved, values), self._failed)
 
-    def _saved(self, server: BundledServer) -> None:
+    def _saved(self, values: dict[str, Any], server: BundledServer) -> None:
+        # What was typed while the keychain kept us waiting is still to be saved.
+        for key in [key for key, typed in self._edits.items() if typed == values.get(key)]:
+            del self._edits[key]
         is_new, self._server = not self._server.is_set_up, server
         self._set_busy(False)
-        self._show_form(server.settings)
+        self._show_form()
         text = tr("{name} is set up. Now click a client above to install it there.", name=server.name)
         notices = self._bundled.secret_notices(server)
         self._context.notify("\n".join([text if is_new else tr("Saved."), *notices]), "warning" if notices else "good")
@@ -141,7 +150,8 @@ class BundledSettings(QWidget):
 
     def _fill_in(self, values: dict[str, Any]) -> None:
         self._set_busy(False)
-        self._show_form(self._form.values() | values)
+        self._edits.update(values)
+        self._show_form()
 
     def _ask_to_remove(self) -> None:
         message = tr(
@@ -160,5 +170,6 @@ class BundledSettings(QWidget):
         self._context.run(self, remove, self._removed, refused)
 
     def _removed(self, _: None) -> None:
+        self._edits.clear()
         self._context.edited.emit()
         self._context.navigated.emit(Place("home"))

@@ -12,6 +12,7 @@ from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.theme import TIGHT, WIDE
+from mcptray.gui.unsaved import Edits, note
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, icon_button, mask, text_box
 from mcptray.gui.widgets.dialogs import pick_path
 from mcptray.gui.widgets.drops import TakesDrops
@@ -134,13 +135,24 @@ class FieldForm(QWidget):
     submitted = Signal()
 
     def __init__(
-        self, fields: Sequence[Field], values: Mapping[str, Any] | None = None, stored_secrets: Collection[str] = ()
+        self,
+        fields: Sequence[Field],
+        values: Mapping[str, Any] | None = None,
+        stored_secrets: Collection[str] = (),
+        edits: Edits | None = None,
     ) -> None:
         super().__init__()
-        self._inputs = {
-            field.key: _input_for(field, (values or {}).get(field.key, field.default), field.key in stored_secrets)
-            for field in fields
-        }
+        self._edits = {} if edits is None else edits
+        self._inputs: dict[str, _Input] = {}
+        self._saved = {}
+        for field in fields:
+            widget = _input_for(field, (values or {}).get(field.key, field.default), field.key in stored_secrets)
+            self._saved[field.key] = widget.value()
+            if field.key in self._edits:
+                widget.deleteLater()
+                widget = _input_for(field, self._edits[field.key], field.key in stored_secrets)
+            self._inputs[field.key] = widget
+            self._note(field.key)
         self._problems = {field.key: label(role="bad", wrap=True) for field in fields}
         self._advanced_keys = {field.key for field in fields if field.advanced}
         self._advanced = holder(column(*(self._block(f) for f in fields if f.advanced), spacing=WIDE))
@@ -149,6 +161,8 @@ class FieldForm(QWidget):
         usual = [self._block(field) for field in fields if not field.advanced]
         self.setLayout(column(*usual, self._unfold, self._advanced, spacing=WIDE))
         self._unfold.setVisible(bool(self._advanced_keys))
+        if self._advanced_keys & self._edits.keys():
+            self._toggle_advanced()
 
     def focus_first(self) -> None:
         next(iter(self._inputs.values())).setFocus()
@@ -170,8 +184,12 @@ class FieldForm(QWidget):
         if first := next((key for key in self._inputs if key in problems), None):
             self._inputs[first].setFocus()
 
+    def _note(self, key: str) -> None:
+        note(self._edits, key, self._inputs[key].value(), self._saved[key])
+
     def _block(self, field: Field) -> QWidget:
         widget = self._inputs[field.key]
+        widget.changed.connect(lambda: self._note(field.key))
         widget.changed.connect(self.changed)
         widget.changed.connect(lambda: self._show_problem(field.key, ""))
         layout = column(spacing=TIGHT)

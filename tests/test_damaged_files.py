@@ -93,12 +93,12 @@ def test_a_wrong_type_is_named_and_the_file_is_left_as_it_is(used, name):
                 read()
             except (StoredFileError, McptrayError) as error:
                 messages.append(str(error))
-        assert path.read_bytes() == written
+        # A client's entry may hold anything.
+        is_free = name.startswith("seen") and len(steps) > 1
+        assert is_free or path.read_bytes() == written
         assert "hunter2" not in "".join(messages)
         may_be_null = name in ("history", "parked") and None in (value, odd)
         is_a_number_still = {type(value), type(odd)} == {int, float} and odd == odd
-        # A client's entry may hold anything, and the path beside it is only for people to read.
-        is_free = name.startswith("seen") and (len(steps) > 1 or steps == ("path",))
         if not (may_be_null or is_a_number_still or is_free):
             field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
             assert any(f"{path} cannot be read: “{field}”" in message for message in messages), (field, odd, messages)

@@ -33,8 +33,10 @@ class App:
         return self._find(lambda width: 64 < width < 880)
 
     def close_window(self):
-        self.x.xdotool("windowactivate", "--sync", wait_until(self.window, "the window"), "key", "alt+F4")
-        wait_until(lambda: not self.window(), "the window to close")
+        window = wait_until(self.window, "the window")
+        self.x.xdotool("windowactivate", "--sync", window, "key", "alt+F4")
+        # Closing destroys it. A search would not tell: it finds nothing whenever any window goes during it.
+        wait_until(lambda: not self.x.xdotool("getwindowgeometry", window), "the window to close")
 
     def children_once_running(self):
         wait_until(lambda: self.sandbox.json("status")["servers"][0]["state"] == "running", "system to run")
@@ -63,6 +65,17 @@ def test_it_lives_in_the_tray_until_quit(sandbox):
     height = int(app.x.xdotool("getwindowgeometry", menu).rpartition("x")[2])
     app.x.click(menu, 30, height - 14)  # Quit is the last item.
     app.assert_ends_cleanly(children)
+
+
+def test_a_click_on_the_icon_just_after_closing_brings_the_window_back(sandbox):
+    """For a moment Qt still takes the closed window for the active one, and a second click for a double click."""
+    app = App(sandbox)
+    app.children_once_running()
+    icon = wait_until(app.tray_icon, "the tray icon")
+    for _ in range(4):
+        app.close_window()
+        app.x.click(icon, 10, 10)
+    wait_until(app.window, "the window")
 
 
 def test_hidden_it_shows_only_the_icon_and_sigterm_leaves_no_child(sandbox):

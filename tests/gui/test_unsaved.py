@@ -1,11 +1,12 @@
 """Nothing that the user has typed is dropped, unless they say so."""
 
 import json
+from functools import partial
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QPushButton
 
 from tests.support.plain import plain_entry
 from tests.support.supervising import set_up
@@ -164,6 +165,22 @@ def test_a_tools_arguments_survive_a_visit_to_another_server(open_app, sandbox):
     open_server(window, "mysql")
     open_server(window, "files", "Tools")
     assert named(window, "path", QPlainTextEdit).toPlainText() == "typed"
+
+
+def test_the_answer_to_a_fix_survives_a_new_check(open_app, sandbox):
+    sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("search", env={"API_KEY": "<your-key>"})}})
+    open_server(window := open_app().window, "notes")
+
+    def open_fix():
+        click(window, "Diagnose")
+        buttons = partial(window.findChildren, QPushButton)
+        named(window, "Check again")
+        until(lambda: [it for it in buttons() if it.isVisible() and it.accessibleName().startswith("Fix:")])[0].click()
+
+    open_fix()
+    fill(window, "API_KEY", "typed")
+    open_fix()
+    assert shown(window, "API_KEY") == "typed"
 
 
 def test_a_damaged_servers_file_is_named_and_the_others_go_on(open_app, sandbox):

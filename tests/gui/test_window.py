@@ -2,7 +2,7 @@
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
+from PySide6.QtGui import QCloseEvent, QPalette
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -112,7 +112,7 @@ def test_language_and_theme_change_at_once_and_are_remembered(open_app, themed_a
 def test_the_windows_size_is_remembered(open_app):
     first = open_app().window
     first.resize(890, 600)
-    first.closed.emit()
+    first.closing.emit(QCloseEvent())
     assert open_app().window.height() == 600
 
 

@@ -42,6 +42,7 @@ class LastSeen:
 
 
 class _Stored(TypedDict):
+    path: NotRequired[str]
     entries: NotRequired[dict[str, Any]]
 
 

@@ -45,7 +45,7 @@ class ReviewPage(QWidget):
     finished = Signal()
 
     def __init__(self, context: Context, drafts: Sequence[Draft], edits: defaultdict[str | None, Edits]) -> None:
-        """`edits` are by the name of their server, so that no key passes to another. None has the targets'."""
+        """`edits` are by their server, so that no key passes to another. None has the targets'."""
         super().__init__()
         self._edits = edits
         self._context, self._drafts = context, list(drafts)
@@ -87,7 +87,7 @@ class ReviewPage(QWidget):
         for draft in self._drafts:
             command = preview(self._context.service.host, draft, {}).replace("\n", " ")
             self._choice.addItem(f"{draft.name} · {command}"[:_LONGEST_CHOICE])
-        servers = len({draft.name for draft in self._drafts})
+        servers = len({draft.server for draft in self._drafts})
         if servers > 1:
             self._several.setText(tr("There are {count} servers here. They are added one at a time.", count=servers))
         else:
@@ -97,7 +97,7 @@ class ReviewPage(QWidget):
         self._show_draft(0)
 
     def _show_draft(self, index: int) -> None:
-        self._form = DraftForm(self._context, self._drafts[index], self._edits[self._drafts[index].name])
+        self._form = DraftForm(self._context, self._drafts[index], self._edits[self._drafts[index].server])
         self._form.changed.connect(self._forget_outcome)
         self._form.submitted.connect(self._install.click)
         refill(self._form_place, self._form)
@@ -218,7 +218,7 @@ class ReviewPage(QWidget):
         self._show_outcome(FindingCard(error.finding))
 
     def _write(self, ready: Ready) -> None:
-        name, listed_as = self._form.draft().name, self._drafts[self._choice.currentIndex()].name
+        name, listed_as = self._form.draft().name, self._drafts[self._choice.currentIndex()].server
         self._stop.hide()
 
         def written(applied: Sequence[Applied]) -> None:
@@ -227,7 +227,7 @@ class ReviewPage(QWidget):
                 return
             self._edits.pop(listed_as, None)
             self.installed.emit(name)
-            self._drafts = [draft for draft in self._drafts if draft.name != listed_as]
+            self._drafts = [draft for draft in self._drafts if draft.server != listed_as]
             if not self._drafts:
                 self.finished.emit()
                 return

@@ -33,6 +33,7 @@ class FixableFinding(FindingCard):
         super().__init__(finding)
         self._context, self._report, self._finding = context, report, finding
         self._doctor = context.service.doctor
+        self._answers = context.unsaved.scratch(report.file, report.server, finding.id)
         self._job: Job | None = None
         self._step = column()
         self._step_holder = holder(self._step)
@@ -67,7 +68,7 @@ class FixableFinding(FindingCard):
         if not fix.questions:
             self._try(fix, {})
             return
-        form = FieldForm(fix.questions)
+        form = FieldForm(fix.questions, edits=self._answers)
 
         def answered() -> None:
             try:
@@ -114,6 +115,7 @@ class FixableFinding(FindingCard):
         self._context.run(self, applying, self._applied, self._failed)
 
     def _applied(self, done: AppliedFix) -> None:
+        self._answers.clear()
         if done.applied:
             announce(self._context, [done.applied])
         else:

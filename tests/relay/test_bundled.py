@@ -2,12 +2,15 @@
 
 import itertools
 import json
+import os
+import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.rpc import LEGACY, MODERN
+from tests.support.rpc import LEGACY, MODERN, Session
 from tests.support.supervising import (
     RELAY,
     app_fixture,  # noqa: F401
@@ -15,6 +18,7 @@ from tests.support.supervising import (
     connect,
     kill,
     logged,
+    posix_only,
     set_up,
     start_supervise,
     wait_until_gone,
@@ -176,6 +180,42 @@ def test_a_client_outlives_a_killed_supervisor_and_nothing_else_does(sandbox, ap
     supervisor.kill()
     wait_until_gone(facts["pid"], facts["child"])
     assert not client.data("who")["shared"]
+
+
+@posix_only
+def test_a_paused_supervisor_keeps_no_client_from_its_tools(sandbox, app):
+    supervisor = start_supervise(sandbox)
+    app.wait_for()
+    earlier = connect(sandbox)
+    supervisor.send_signal(signal.SIGSTOP)
+    try:
+        later = connect(sandbox)
+        assert (earlier.data("who")["shared"], later.data("who")["shared"]) == (True, False)
+    finally:
+        supervisor.send_signal(signal.SIGCONT)
+    wait_until(lambda: later.data("who")["shared"])
+
+
+@posix_only
+def test_a_frozen_copy_that_is_owed_a_large_request_does_not_outlive_its_client(sandbox):
+    impatient = "from mcptray.relay import failover, main; failover._FINISH_SECONDS = 0.1; main.main()"
+    client = Session(sandbox, sys.executable, "-c", impatient, "--data", sandbox.data_dir, "--server", "system")
+    copy = client.data("who")["pid"]
+    os.kill(copy, signal.SIGSTOP)
+    client.send("tools/call", name="say", arguments={"text": "x" * 1_000_000})
+    client.process.stdin.close()
+    assert client.process.wait() == 0
+    wait_until_gone(copy)
+
+
+def test_an_oversized_request_is_refused_under_its_own_id_wherever_that_stands(sandbox):
+    client = connect(sandbox)
+    params = b'"params": {"id": 1, "text": "%s", "inner": {"id": 2}}' % (b"x" * 64 * 2**20)
+    client.process.stdin.write(b'{"jsonrpc": "2.0", "id": "first", "method": "tools/call", %s}\n' % params)
+    client.process.stdin.write(b'{"method": "tools/call", %s, "id": 99, "jsonrpc": "2.0"}\r\n' % params)
+    client.process.stdin.flush()
+    assert all("shorter than 64 MB" in client.reply_to(request)["error"]["message"] for request in ("first", 99))
+    assert client.data("who")
 
 
 def test_a_killed_relay_leaves_nothing_behind(sandbox):

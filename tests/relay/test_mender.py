@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcptray.relay.mender import Mender
+from mcptray.protocol import paging
+from mcptray.protocol.framing import Framer
 from mcptray.relay.mending import listing
-from mcptray.relay.mending.scanner import BraceScanner
+from mcptray.relay.mending.mender import Mender
 from tests.support.waiting import wait_until
 
 OBJECT = {"type": "object"}
@@ -95,7 +96,7 @@ def test_no_noise_or_chunking_loses_a_message(parts, size):
         noise + json.dumps(message, indent=indent, ensure_ascii=False) + "\n"
         for (noise, _, indent), message in zip(parts, messages, strict=True)
     ).encode()
-    scanner = BraceScanner()
+    scanner = Framer()
     pieces = [piece for at in range(0, len(output), size) for piece in scanner.feed(output[at : at + size])]
     assert [json.loads(raw) for message, raw in pieces if message] == messages
 
@@ -153,7 +154,7 @@ def test_the_tools_capability_is_declared(capabilities):
     ids=["three pages", "the same cursor", "no end"],
 )
 def test_pages_become_one(monkeypatch, next_cursor, count):
-    monkeypatch.setattr(listing, "MOST_PAGES", 5)
+    monkeypatch.setattr(paging, "MOST_PAGES", 5)
 
     def serve(request):
         page = int(request["params"].get("cursor", 0))

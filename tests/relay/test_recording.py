@@ -102,7 +102,9 @@ def test_the_mender_is_used_when_asked_for(relay):
 @posix_only
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])
 def test_a_signal_reaches_the_server(relay, name):
-    script = f"import signal, sys; signal.signal(signal.{name}, lambda *_: sys.exit(5)); print(flush=True); input()"
+    # Short sleeps: Python runs no handler for a signal that comes just before a call that blocks.
+    script = f"import signal, sys, time; signal.signal(signal.{name}, lambda *_: sys.exit(5)); print(flush=True)\n"
+    script += "while True: time.sleep(0.01)"
     process = relay(script)
     process.stdout.readline()
     process.send_signal(getattr(signal, name))
@@ -114,6 +116,16 @@ def test_a_signal_reaches_the_server(relay, name):
 def test_it_dies_by_the_signal_that_ended_the_server(relay, name):
     process = relay("", program=["/bin/sh", "-c", f"kill -s {name[3:]} $$"])
     assert process.wait() == -getattr(signal, name)
+
+
+def test_a_frozen_server_that_is_owed_a_large_request_does_not_outlive_its_client(sandbox):
+    impatient = "from mcptray.relay import main, session; session._LINGER_SECONDS = 0.1; main.main()"
+    ours = ("--data", use_servers(sandbox).data_dir, "--client", "cursor", "--name", "notes")
+    server = (sys.executable, sandbox.write("server.py", WITH_CHILD + "time.sleep(300)"))
+    process = sandbox.start(sys.executable, "-c", impatient, *ours, "--", *server, stdin=PIPE, stdout=PIPE)
+    pids = process.stdout.readline().split()
+    process.communicate(b"x" * 1_000_000)
+    wait_until_gone(*map(int, pids))
 
 
 def test_a_child_that_holds_the_output_open_is_ended_with_the_server(relay):
@@ -131,7 +143,7 @@ def test_a_killed_relay_leaves_nothing_behind_even_what_ignores_sigterm(relay):
 
 
 def test_a_server_that_ignores_the_end_of_input_is_ended(sandbox):
-    impatient = "from mcptray.relay import main, recording; recording._LINGER_SECONDS = 0.1; main.main()"
+    impatient = "from mcptray.relay import main, session; session._LINGER_SECONDS = 0.1; main.main()"
     ours = ("--data", use_servers(sandbox).data_dir, "--client", "cursor", "--name", "notes")
     server = (sys.executable, sandbox.write("server.py", WITH_CHILD + "time.sleep(300)"))
     process = sandbox.start(sys.executable, "-c", impatient, *ours, "--", *server, stdin=PIPE, stdout=PIPE)
@@ -154,7 +166,7 @@ def test_a_batch_file_is_found_by_its_bare_name_and_gets_its_arguments_whole(rel
 
 
 def test_starting_loads_nothing_heavy(sandbox):
-    script = "import sys, mcptray.relay.bundled, mcptray.relay.recording; print(*sys.modules)"
+    script = "import sys, mcptray.relay.main, mcptray.relay.failover, mcptray.relay.spawning; print(*sys.modules)"
     loaded = use_servers(sandbox).start(sys.executable, "-S", "-c", script, stdout=PIPE).communicate()[0].decode()
     assert not {"asyncio", "dataclasses", "hashlib", "logging", "pathlib", "typing"} & set(loaded.split())
     assert sys.platform == "win32" or "subprocess" not in loaded.split()

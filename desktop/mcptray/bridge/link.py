@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 import anyio
 from mcp.client._transport import WriteStream
@@ -13,8 +12,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from mcptray.bridge.remote import Remote
 from mcptray.errors import McptrayError
-
-Message = dict[str, Any]
+from mcptray.protocol.messages import Message
 
 # What the SDK makes up for an HTTP error that has no JSON-RPC error in it.
 _STAND_INS = ("Server returned an error response", "Not Found")

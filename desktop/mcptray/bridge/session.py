@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from mcp.types import INVALID_PARAMS
-
 from mcptray.bridge.entries import HIDDEN_TOOLS, ONLY_TOOLS
-from mcptray.bridge.eras import Headers, Translator, error_reply, part
-from mcptray.bridge.link import Link, Message, SessionLostError
+from mcptray.bridge.headers import Headers
+from mcptray.bridge.link import Link, SessionLostError
 from mcptray.bridge.remote import Remote
 from mcptray.errors import McptrayError
+from mcptray.protocol.eras import Translator, offers_modern
+from mcptray.protocol.messages import INVALID_PARAMS, Message, error_reply, part
 
 _INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
 
@@ -127,13 +127,15 @@ class Session:
         if entry.transport != "http" or self._remote.last_status not in (200, 400, 404, 405):
             return None
         translator = Translator(initialize)
+        discover = {"jsonrpc": "2.0", "id": initialize["id"], "method": "server/discover"}
         try:
-            discovered = await self._ask(await self._new_link(), translator.discover_request())
+            discovered = await self._ask(await self._new_link(), translator.to_server(discover))
         except McptrayError:
             discovered = None
-        if reply := translator.initialize_reply(discovered):
+        if offers_modern(discovered):
             self._translator = translator
-            return reply
+            result = translator.initialize_result(part(discovered, "result"))
+            return {"jsonrpc": "2.0", "id": initialize["id"], "result": result}
         if self._remote.fall_back_to_sse():
             try:
                 return await self._open(initialize)

@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 from mcp.types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
 
-from mcptray.bridge.eras import error_reply, part
-from mcptray.bridge.link import Message
 from mcptray.bridge.remote import LARGEST_MESSAGE, Remote
 from mcptray.bridge.session import Session
+from mcptray.protocol.framing import Lines
+from mcptray.protocol.messages import Message, error_reply, id_from_ends, part
 
 # After the end of input, how long requests that are under way get to finish.
 _GRACE_SECONDS = 5.0
@@ -30,16 +30,15 @@ async def serve(remote: Remote) -> None:
             await asyncio.to_thread(_write, sink, line + b"\n")
 
     session = Session(remote, to_client, lambda text: print(f"ERROR {text}", file=sys.stderr, flush=True))
-    lines: asyncio.Queue[bytes] = asyncio.Queue()
+    lines: asyncio.Queue[tuple[bytes, bool] | None] = asyncio.Queue()
     # A thread, because Windows cannot wait on a pipe; a daemon, because a read cannot be interrupted.
     threading.Thread(target=_read, args=(source, asyncio.get_running_loop(), lines), daemon=True).start()
     handling: set[asyncio.Task[None]] = set()
     try:
         while line := await lines.get():
-            if line.strip():
-                message, refusal = _parse(line)
-                handling.add(task := asyncio.create_task(to_client(refusal) if refusal else session.handle(message)))
-                task.add_done_callback(handling.discard)
+            message, refusal = _parse(*line)
+            handling.add(task := asyncio.create_task(to_client(refusal) if refusal else session.handle(message)))
+            task.add_done_callback(handling.discard)
         if handling:
             await asyncio.wait(handling, timeout=_GRACE_SECONDS)
     finally:
@@ -57,14 +56,15 @@ def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
     return source, sink
 
 
-def _read(source: BinaryIO, loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[bytes]) -> None:
+def _read(source: BinaryIO, loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[tuple[bytes, bool] | None]) -> None:
+    splitter = Lines(LARGEST_MESSAGE)
     with contextlib.suppress(RuntimeError):  # The loop has closed.
         with contextlib.suppress(OSError):
-            while line := source.readline(LARGEST_MESSAGE + 1):
-                loop.call_soon_threadsafe(lines.put_nowait, line)
-                while line and not line.endswith(b"\n"):
-                    line = source.readline(LARGEST_MESSAGE)
-        loop.call_soon_threadsafe(lines.put_nowait, b"")
+            while chunk := source.readline(65536):
+                for line in splitter.feed(chunk):
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
+        for last in (*splitter.feed(b"\n"), None):
+            loop.call_soon_threadsafe(lines.put_nowait, last)
 
 
 def _write(sink: BinaryIO, line: bytes) -> None:
@@ -73,10 +73,12 @@ def _write(sink: BinaryIO, line: bytes) -> None:
         sink.flush()
 
 
-def _parse(line: bytes) -> tuple[Message, Message | None]:
+def _parse(line: bytes, is_cut: bool) -> tuple[Message, Message | None]:
     """The message, or else the error to answer it with."""
-    if len(line) > LARGEST_MESSAGE:
-        return {}, error_reply(None, f"A message may be at most {LARGEST_MESSAGE >> 20} MiB.", INVALID_REQUEST)
+    if is_cut:
+        return {}, error_reply(
+            id_from_ends(line), f"A message may be at most {LARGEST_MESSAGE >> 20} MiB.", INVALID_REQUEST
+        )
     try:
         message = part(json.loads(line))
     except (ValueError, RecursionError) as error:

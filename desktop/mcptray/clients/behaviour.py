@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mcptray.protocol.eras import LEGACY_VERSIONS
+
 # A way in which a server departs from the protocol, or from what some client accepts.
 Oddity = Literal[
     "not-utf-8",
@@ -85,7 +87,7 @@ class Behaviour:
     start_folder: Literal["root", "home", "current"] = "home"
 
     client_name: str = "mcptray"
-    protocol: str = "2025-11-25"
+    protocol: str = LEGACY_VERSIONS[0]
     # How long it waits for `server/discover` before it falls back to `initialize`; None if it never asks.
     discover_seconds: float | None = None
     # It is not known to ask, and not known never to.

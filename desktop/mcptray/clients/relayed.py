@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from mcptray.model import Entry
-from mcptray.relay.invocation import PROGRAM, Invocation
+from mcptray.protocol.invocation import PROGRAM, Invocation
 from mcptray.system.host import Host
 from mcptray.system.programs import own_program
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 FORMAT_VERSION = 1
+# Of the messages on the supervisor's endpoint.
+CONTROL_VERSION = 1
 LINE_LIMIT = 64 * 1024 * 1024
 _SECRET_BYTES = 32
 # macOS allows 104 bytes for a socket's path, and Linux 108.

@@ -70,6 +70,15 @@ class Instances:
         """This may wait for the keychain."""
         return self.secrets.get(_secret_name(instance.name, key))
 
+    def secret_settings(self, name: str) -> tuple[str, ...]:
+        """The values that must not appear in that server's log. This may wait for the keychain."""
+        try:
+            instance = self.get(name)
+            values = [self.secret(instance, key) for key in instance.secret_keys] if instance else []
+        except stored.StoredFileError:  # The server meets the same error, and reports it.
+            return ()
+        return tuple(filter(None, values))
+
     def places(self, instance: Instance) -> dict[str, Place]:
         """Where each of its secrets is kept."""
         places = {key: self.secrets.place(_secret_name(instance.name, key)) for key in instance.secret_keys}

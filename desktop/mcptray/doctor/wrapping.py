@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from mcptray.clients.relayed import relay_invocation, without_relay
 from mcptray.doctor.values import with_command_line
 from mcptray.model import Entry
-from mcptray.relay.invocation import Invocation
+from mcptray.protocol.invocation import Invocation
 
 # The folder and the command are arguments of the script, so the shell never reads them as code.
 _POSIX_CD = ("/bin/sh", "-c", 'cd "$0" && exec "$@"')

@@ -21,11 +21,12 @@ from mcptray.probe.inspector_items import Era, Item, ItemKind, Offering
 from mcptray.probe.inspector_links import Link, RemoteLink
 from mcptray.probe.inspector_results import Outcome, objects_in, outcome_of
 from mcptray.probe.tasks import running
+from mcptray.protocol.messages import Message
+from mcptray.protocol.paging import Pages
 
 T = TypeVar("T")
 
 MOST_ITEMS = 5000
-_MOST_PAGES = 1000
 _SIGN_IN_SECONDS = 310.0
 _CLOSING_SECONDS = 5.0
 
@@ -122,25 +123,21 @@ class Connection:
         return await asyncio.to_thread(outcome_of, result, time.monotonic() - started)
 
     async def _list(self, request: Callable[..., Awaitable[object]], key: str, warnings: list[str]) -> list[Any]:
-        found: list[Any] = []
-        cursors: list[str | None] = [None]
-        while True:
+        pages = Pages(key)
+        params: Message | None = {"cursor": None}
+        while params and len(pages.items) <= MOST_ITEMS:
             try:
-                page, flaw = await self._raw(request(cursor=cursors[-1]))
+                page, flaw = await self._raw(request(cursor=params["cursor"] and str(params["cursor"])))
             except _RefusedError as refusal:
                 if refusal.code == METHOD_NOT_FOUND:
-                    return found
+                    break
                 raise
-            found += objects_in(page.get(key))
             if flaw:
                 warnings.append(tr("A client may reject its {list}: {reason}", list=key, reason=flaw))
-            cursor = page.get("nextCursor")
-            if not (cursor and isinstance(cursor, str)) and len(found) <= MOST_ITEMS:
-                return found
-            if cursor in cursors or len(cursors) == _MOST_PAGES or len(found) >= MOST_ITEMS:
-                warnings.append(tr("Its list of {list} is too long or never ends, so it is cut short.", list=key))
-                return found[:MOST_ITEMS]
-            cursors.append(cursor)
+            params = pages.add({"result": page})
+        if pages.endless_cursor or len(pages.items) > MOST_ITEMS:
+            warnings.append(tr("Its list of {list} is too long or never ends, so it is cut short.", list=key))
+        return objects_in(pages.items[:MOST_ITEMS])
 
     async def _raw(self, request: Awaitable[object]) -> tuple[dict[str, Any], str]:
         """The result as it was sent, and how it breaks the protocol if it does. The SDK would only reject it."""

@@ -24,7 +24,7 @@ from mcptray.launch.launch import Launch
 from mcptray.model import Entry
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running
-from mcptray.probe.wire import Decoder, FloodError
+from mcptray.protocol.framing import Framer
 from mcptray.system.host import Host
 from mcptray.system.processes import Child, Exit, spawn
 
@@ -98,7 +98,7 @@ class ChildLink:
         """Closes the stream only when the exit code and the last words are in, so that the error can give them."""
         with to_sdk:
             async with running(self._read_stderr(child)) as reading_stderr, running(child.wait()) as exiting:
-                with contextlib.suppress(FloodError, OSError):
+                with contextlib.suppress(OSError):
                     await _read_messages(child, to_sdk)
                 await asyncio.wait([reading_stderr, exiting], timeout=_GRACE_SECONDS)
                 self._exit = exiting.result() if exiting.done() else None
@@ -111,9 +111,9 @@ class ChildLink:
 
 
 async def _read_messages(child: Child, to_sdk: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
-    decoder = Decoder()
-    while chunk := await child.stdout.read(_CHUNK):
-        for message in decoder.feed(chunk):
+    framer = Framer()
+    while not framer.is_flooded and (chunk := await child.stdout.read(_CHUNK)):
+        for message in [message for message, _ in framer.feed(chunk) if message]:
             # A late reply finds the stream closed.
             with contextlib.suppress(ValidationError, anyio.BrokenResourceError):
                 await to_sdk.send(SessionMessage(jsonrpc_message_adapter.validate_python(message, by_name=False)))

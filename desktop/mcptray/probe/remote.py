@@ -14,8 +14,10 @@ import httpx2
 from mcptray import __version__
 from mcptray.model import Transport
 from mcptray.probe.remote_links import Link, Refusal, RefusedError, SseLink, StreamableLink
-from mcptray.probe.session import LEGACY_VERSIONS, RawSession, SessionClosedError, ToolList
-from mcptray.probe.wire import Message
+from mcptray.probe.session import RawSession, SessionClosedError
+from mcptray.protocol.eras import LEGACY_VERSIONS
+from mcptray.protocol.messages import Message
+from mcptray.protocol.paging import Pages
 
 Trouble = Literal["no-such-host", "refused", "certificate", "not-tls", "timeout", "broken"]
 
@@ -43,7 +45,7 @@ class Attempt:
     refusal: Refusal | None = None
     # The reply to the opening request, be it a result or an error.
     opening: Message | None = None
-    listed: ToolList | None = None
+    listed: Pages | None = None
     notification_reply: str = ""
 
     @property

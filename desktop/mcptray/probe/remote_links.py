@@ -9,7 +9,8 @@ from typing import Any
 
 import httpx2
 
-from mcptray.probe.wire import MOST_BYTES, Message
+from mcptray.protocol.framing import MOST_BYTES
+from mcptray.protocol.messages import Message
 
 _SAMPLE_BYTES = 65536
 _MOST_REDIRECTS = 3

@@ -7,8 +7,11 @@ from enum import IntEnum
 from typing import Any, Literal
 
 from mcptray.probe.activity import Activity
-from mcptray.probe.session import LEGACY_VERSIONS, RawSession, ToolList
-from mcptray.probe.wire import Defect, DefectKind, Message
+from mcptray.probe.session import RawSession
+from mcptray.protocol.eras import LEGACY_VERSIONS
+from mcptray.protocol.framing import Defect
+from mcptray.protocol.messages import Message
+from mcptray.protocol.paging import Pages
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,12 @@ class Run:
     discover: Message | None = None
     initialize: Message | None = None
     is_modern: bool = False
-    listed: ToolList | None = None
+    listed: Pages | None = None
     # Why the probe stopped short of a list.
     ending: Literal["exited", "closed-output", "timeout", "flood", "garbled"] | None = None
     exit_code: int | None = None
     stderr: str = ""
-    defects: Mapping[DefectKind, Defect] = field(default_factory=dict)
+    defects: Mapping[str, Defect] = field(default_factory=dict)
     strays: list[Message] = field(default_factory=list)
     # Since the launch, less the time spent waiting for a free core.
     seconds: float = 0
@@ -73,7 +76,7 @@ class Run:
     has_downloaded: bool = False
     was_downloading: bool = False
     # A longer list that came later, and whether the server announced it.
-    later: ToolList | None = None
+    later: Pages | None = None
     announced_change: bool = False
     # It has resources or prompts. Only asked of a server without tools.
     offers_more: bool = False
@@ -99,7 +102,7 @@ class Run:
 
     @property
     def tools(self) -> list[Any]:
-        return self.listed.tools if self.listed else []
+        return self.listed.items if self.listed else []
 
     @property
     def refusal(self) -> Message | None:

@@ -10,9 +10,10 @@ from mcptray.launch.launch import Launch
 from mcptray.launch.programs import is_package_launcher
 from mcptray.probe.activity import Activity, activity_of, seconds_queued
 from mcptray.probe.run import Reach, Run, Script
-from mcptray.probe.session import RawSession, SessionClosedError, offers_modern
+from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running
+from mcptray.protocol.eras import offers_modern
 from mcptray.system.processes import Child, spawn
 
 # A server that has been idle and silent for this long is worth experimenting on.
@@ -71,7 +72,7 @@ class StdioProbe:
             await self._stop(child)
             await asyncio.wait([reading_stderr], timeout=_GRACE_SECONDS)
         self.seen.stderr = self._stderr.text
-        self.seen.defects, self.seen.strays = session.decoder.defects, session.strays
+        self.seen.defects, self.seen.strays = session.framer.defects, session.strays
         return self.seen
 
     async def _observe(self, child: Child, session: RawSession) -> None:
@@ -92,7 +93,7 @@ class StdioProbe:
             except TimeoutError:
                 seen.ending = "timeout"
             except SessionClosedError:
-                seen.ending = "flood" if session.flooded else "closed-output"
+                seen.ending = "flood" if session.framer.is_flooded else "closed-output"
         if seen.listed is None:
             seen.seconds = self._elapsed(child)
         if seen.ending == "closed-output":
@@ -197,7 +198,7 @@ class StdioProbe:
         while time.monotonic() < deadline:
             await asyncio.sleep(0.25)
             listed = await session.list_tools(self._script.wait)
-            if len(listed.tools) > len(self.seen.tools):
+            if len(listed.items) > len(self.seen.tools):
                 self.seen.later = listed
                 with contextlib.suppress(TimeoutError):
                     self.seen.announced_change = await asyncio.wait_for(session.tools_changed.wait(), _GRACE_SECONDS)
@@ -222,7 +223,7 @@ class StdioProbe:
             if self._idle_seconds and (details or not self._may_download):
                 self.settled.set()
             if self._idle_seconds >= QUIET_SECONDS and self.seen.listed is None:
-                if "garbled" in session.decoder.defects:
+                if "garbled" in session.framer.defects:
                     self.seen.ending = "garbled"
                     return
                 if self.seen.reach == Reach.STARTED and not self.is_downloading:

@@ -6,19 +6,24 @@ import contextlib
 import json
 import socket
 import threading
+import time
 from collections.abc import Callable
 
-from mcptray.common.endpoint import Endpoint
-from mcptray.relay.invocation import Invocation
+from mcptray.common.endpoint import CONTROL_VERSION, Endpoint
+from mcptray.protocol.invocation import Invocation
+from mcptray.relay.streams import in_background
 
-CONTROL_VERSION = 1
-_ANSWER_SECONDS = 5.0
+# A supervisor that is silent for this long may be paused, and the client must not wait for it.
+_ANSWER_SECONDS = 3.0
 
 
 class News:
-    """`state` is one of the supervisor's states, "unknown" if it has no such server, or "absent" if it has gone."""
+    """`state` is one of the supervisor's states, or:
 
-    __slots__ = ("secrets", "state")
+    unknown   it has no such server
+    silent    it has not answered yet
+    absent    there is no supervisor
+    """
 
     def __init__(self, state: str = "absent", secrets: tuple[str, ...] = ()) -> None:
         self.state = state
@@ -26,23 +31,24 @@ class News:
 
 
 class Attachment:
-    """Waits for the first news. Later news is read by a thread, which then calls `on_news`."""
+    """A thread reads the news, and then calls `on_news`."""
 
     def __init__(self, invocation: Invocation, on_news: Callable[[], None]) -> None:
         self.news = News()
+        self._has_answered = threading.Event()
+        self._patient_until = 0.0
         self._socket: socket.socket | None = None
-        try:
-            self._socket = Endpoint.of_supervisor(invocation.data_dir).connect()
-        except OSError:
-            return
-        self._lines = self._socket.makefile("rb")
         request = {"version": CONTROL_VERSION, "op": "attach", "name": invocation.name, "client": invocation.client}
         with contextlib.suppress(OSError):
-            self._socket.settimeout(_ANSWER_SECONDS)
-            self._socket.sendall(json.dumps(request).encode() + b"\n")
-            self.news = self._read()
-            self._socket.settimeout(None)
-        threading.Thread(target=self._follow, args=(self._socket, on_news), daemon=True).start()
+            connection = self._socket = Endpoint.of_supervisor(invocation.data_dir).connect()
+            connection.sendall(json.dumps(request).encode() + b"\n")
+            self.news, self._patient_until = News("silent"), time.monotonic() + _ANSWER_SECONDS
+            in_background(lambda: self._follow(connection, on_news))
+
+    def first_news(self) -> News:
+        """The latest news, after waiting a moment for the first."""
+        self._has_answered.wait(self._patient_until - time.monotonic())
+        return self.news
 
     def close(self) -> None:
         if self._socket:
@@ -50,14 +56,12 @@ class Attachment:
                 self._socket.shutdown(socket.SHUT_RDWR)
 
     def _follow(self, connection: socket.socket, on_news: Callable[[], None]) -> None:
-        with connection, self._lines:
+        with connection, connection.makefile("rb") as lines:
             while self.news.state != "absent":
-                self.news = self._read()
+                try:
+                    message = json.loads(lines.readline())
+                    self.news = News(message["state"], tuple(message.get("secrets", ())))
+                except (OSError, ValueError, LookupError):
+                    self.news = News()
+                self._has_answered.set()
                 on_news()
-
-    def _read(self) -> News:
-        try:
-            message = json.loads(self._lines.readline())
-            return News(message["state"], tuple(message.get("secrets", ())))
-        except (OSError, ValueError, LookupError):
-            return News()

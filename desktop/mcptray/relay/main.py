@@ -3,7 +3,8 @@
 import os
 import sys
 
-from mcptray.relay.invocation import Invocation
+from mcptray.protocol.invocation import Invocation
+from mcptray.relay.session import run
 
 
 def main() -> None:
@@ -12,10 +13,6 @@ def main() -> None:
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
-    if invocation.is_bundled:
-        from mcptray.relay.bundled import run
-    else:
-        from mcptray.relay.recording import run
     # Not a normal exit, which would wait for, or crash on, the threads that are still blocked on a pipe.
     os._exit(run(invocation))
 

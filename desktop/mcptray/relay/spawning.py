@@ -25,8 +25,8 @@ if sys.platform == "win32":
 
     Piped = Popen[bytes]
 
-    def start_piped(command: Sequence[str]) -> tuple[Piped, ProcessTree]:
-        return start_in_tree(windows_command(command, os.environ), os.environ, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    def start_piped(command: Sequence[str], env: Mapping[str, str]) -> tuple[Piped, ProcessTree]:
+        return start_in_tree(windows_command(command, env), env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
 else:
 
@@ -63,6 +63,7 @@ else:
         options: dict[str, Any] = {
             "file_actions": [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(streams)],
             "setsigdef": (signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and a child would inherit that.
+            "setsigmask": (),  # Likewise those that the relay holds.
         }
         try:
             try:
@@ -81,10 +82,10 @@ else:
         guard.stderr.close()
         return guard
 
-    def start_piped(command: Sequence[str]) -> tuple[Piped, ProcessTree]:
+    def start_piped(command: Sequence[str], env: Mapping[str, str]) -> tuple[Piped, ProcessTree]:
         tree = ProcessTree(_start_guard)
         try:
-            process = Piped(list(command), tree.options(os.environ)["env"])
+            process = Piped(list(command), tree.options(env)["env"])
         except BaseException:
             tree.end()
             raise

@@ -10,17 +10,14 @@ import json
 from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from mcptray.common.endpoint import Endpoint
+from mcptray.common.endpoint import CONTROL_VERSION, Endpoint
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError, NotFoundError
-from mcptray.relay.attachment import CONTROL_VERSION
+from mcptray.protocol.messages import Message
 from mcptray.supervisor.recipe import Recipe
 from mcptray.supervisor.status import ServerStatus
 from mcptray.supervisor.supervisor import Action, Supervisor
-
-Message = dict[str, Any]
 
 _ANSWER_SECONDS = 20.0
 # Enough for every attempt at starting a server to run into its deadline.

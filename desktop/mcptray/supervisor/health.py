@@ -37,7 +37,7 @@ async def greet(session: RawSession) -> None:
 
 
 async def count_tools(session: RawSession) -> int:
-    return len((await session.list_tools()).tools)
+    return len((await session.list_tools()).items)
 
 
 async def latency_ms(session: RawSession) -> float:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
+from mcptray.common.instances import Instances
 from mcptray.common.logfiles import LogWriter
 from mcptray.common.redaction import redact
-from mcptray.relay.settings import secret_settings
 from mcptray.supervisor.recipe import Recipe
 from mcptray.supervisor.state import Event, Machine, Policy, State
 from mcptray.supervisor.status import ServerStatus
@@ -92,7 +92,8 @@ class SupervisedServer:
     async def _keep_running(self) -> None:
         async with self._slot:
             if not self.recipe.is_test_copy:
-                self._secret_settings = await asyncio.to_thread(secret_settings, self._data_dir, self.recipe.name)
+                instances = Instances(self._data_dir)
+                self._secret_settings = await asyncio.to_thread(instances.secret_settings, self.recipe.name)
             log = LogWriter(self._data_dir, self.recipe.name, secrets=self.secrets)
             try:
                 await self._run_process(log)

@@ -61,7 +61,7 @@ class Watch:
         except health.NotServingError as error:
             return str(error)
         except ConnectionError:
-            if self._session and self._session.flooded:
+            if self._session and self._session.framer.is_flooded:
                 return tr("It floods its standard output with text that is not MCP.")
             await asyncio.sleep(1)  # It is most likely exiting, and its exit code will tell more.
         return tr("It closed its connection.")

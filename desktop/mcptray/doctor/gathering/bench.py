@@ -16,7 +16,7 @@ from mcptray.model import Entry
 from mcptray.probe.run import Run, Script
 from mcptray.probe.stdio import StdioProbe
 from mcptray.probe.tasks import running
-from mcptray.relay.invocation import UNLOGGED_CLIENT, Invocation
+from mcptray.protocol.invocation import UNLOGGED_CLIENT, Invocation
 
 TRIAL_SECONDS = 10.0
 _LIST_SECONDS = 3.0

@@ -16,9 +16,9 @@ from mcptray.doctor.gathering.environment import needed_variables
 from mcptray.doctor.gathering.silence import Silence, examine_silence
 from mcptray.launch.programs import is_package_launcher
 from mcptray.probe.run import Reach, Run
-from mcptray.probe.session import LEGACY_VERSIONS
 from mcptray.probe.stdio import StdioProbe
 from mcptray.probe.tasks import running
+from mcptray.protocol.eras import LEGACY_VERSIONS
 
 _NPX_FOLDER = re.compile(r"(?:[A-Za-z]:)?[/\\][^'\"\n:]*?[/\\]_npx[/\\][0-9a-f]+(?![\w.])")
 _DISCOVER_SECONDS = 3

@@ -10,8 +10,8 @@ from mcptray.doctor.evidence import Evidence, Experiments
 from mcptray.doctor.gathering.bench import TRIAL_SECONDS, Runner
 from mcptray.doctor.gathering.environment import withheld_from
 from mcptray.probe.run import Reach, Run, Script
-from mcptray.probe.session import LEGACY_VERSIONS
 from mcptray.probe.tasks import running
+from mcptray.protocol.eras import LEGACY_VERSIONS
 
 _HTTP_SECONDS = 2
 _HTTP_PATHS = ("/mcp", "/sse", "/")

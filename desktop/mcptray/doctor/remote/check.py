@@ -11,7 +11,7 @@ from mcptray.doctor.remote.credentials import credentials
 from mcptray.doctor.remote.evidence import RemoteEvidence, gather
 from mcptray.doctor.remote.manners import manners_of
 from mcptray.model import Installed
-from mcptray.probe.session import ToolList
+from mcptray.protocol.paging import Pages
 from mcptray.system.host import Host
 
 # Only the first of these to find something counts: the others would describe its symptoms.
@@ -33,7 +33,7 @@ class RemoteCheck:
     # The raw result of `initialize` or `server/discover`.
     handshake: Mapping[str, Any] | None = None
     # None if the client would get no list.
-    listed: ToolList | None = None
+    listed: Pages | None = None
 
 
 async def check_remote(host: Host, installed: Installed, timeout: float, *, bridged: bool = False) -> RemoteCheck:

@@ -15,7 +15,7 @@ from mcptray.common.redaction import is_secret_name
 from mcptray.doctor.remote.manners import Manners, host_of, is_loopback
 from mcptray.model import Transport
 from mcptray.probe.remote import Attempt, Target, attempt, certificates
-from mcptray.probe.session import LEGACY_VERSIONS
+from mcptray.protocol.eras import LEGACY_VERSIONS
 
 # For a guess, and for an event stream that may never say where to post.
 _SHORT_WAIT = 5.0

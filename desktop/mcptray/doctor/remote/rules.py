@@ -15,7 +15,7 @@ from mcptray.doctor.remote.manners import host_of, is_loopback
 from mcptray.doctor.remote.wording import account_of, transport_name
 from mcptray.model import Entry
 from mcptray.probe.remote import Attempt, Trouble
-from mcptray.probe.session import LEGACY_VERSIONS, MODERN_VERSION
+from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS, MODERN_VERSION
 
 _UNREACHABLE: dict[Trouble, tuple[str, str]] = {
     "no-such-host": (
@@ -163,7 +163,7 @@ def protocol_version(evidence: RemoteEvidence) -> Iterator[Finding]:
     elif (
         wanted
         and own.handshake is not None
-        and (answered := own.handshake.get("protocolVersion")) not in (*LEGACY_VERSIONS, "2024-10-07")
+        and (answered := own.handshake.get("protocolVersion")) not in KNOWN_LEGACY_VERSIONS
     ):
         outcome = client.behaviour.outcome("unknown-version")
         if outcome != "ok":
@@ -250,7 +250,7 @@ def unreachable(evidence: RemoteEvidence) -> Iterator[Finding]:
 
 def failed_listing(evidence: RemoteEvidence) -> Iterator[Finding]:
     listed = evidence.own.listed if evidence.own else None
-    if not evidence.own or not listed or listed.failure is None or listed.tools:
+    if not evidence.own or not listed or listed.failure is None or listed.items:
         return
     capabilities = (evidence.own.handshake or {}).get("capabilities")
     # A server that offers only resources or prompts need not know the request.

@@ -11,7 +11,7 @@ from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Severity, Stage
 from mcptray.doctor.rules.transport import header_framing
 from mcptray.doctor.values import with_env
-from mcptray.probe.wire import MOST_BYTES
+from mcptray.protocol.framing import MOST_BYTES
 
 _UNICODE_ERROR = re.compile(r"Unicode(?:En|De)codeError: '(?!utf-?8)[\w-]+' codec")
 # What gives a library's banner away, and the variables that silence it.

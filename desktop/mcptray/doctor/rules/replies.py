@@ -10,7 +10,7 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Stage
 from mcptray.doctor.rules.session import severity_of
-from mcptray.relay.mending.fields import HANDSHAKE, mistyped
+from mcptray.protocol.schemas import HANDSHAKE, mistyped
 
 # These take null for an absent field, skip a field that they do not know, and refuse any other wrong type.
 _TAKE_NULL = ("codex",)

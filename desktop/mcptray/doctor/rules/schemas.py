@@ -1,22 +1,18 @@
 """Tool schemas, as each client judges them."""
 
-import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from mcptray.clients.behaviour import Oddity, Outcome
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding, Stage
 from mcptray.doctor.rules.replies import outcome_of_mistyped
-from mcptray.relay.mending.fields import TOOL, mistyped
+from mcptray.protocol.schemas import TOOL, TYPES, UNIONS, mistyped, resolve, subschemas
 
-_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
-_MOST_SUBSCHEMAS = 5000
 _MOST_SHOWN = 5
 _PROBLEMS: dict[Oddity, str] = {
     "input-missing": tr_noop("is missing, or is not an object"),
@@ -139,15 +135,15 @@ def _oddities(tool: Any, is_modern: bool) -> Iterator[tuple[Oddity, str]]:
             yield "output-not-object", "outputSchema.type"
         if "/draft-0" in str(output.get("$schema")):
             yield "output-draft-07", f"outputSchema.$schema ({output['$schema']})"
-        for path, part in _subschemas(output, "outputSchema"):
-            if isinstance(reference := part.get("$ref"), str) and not _resolves(output, reference):
+        for path, part in subschemas(output, "outputSchema"):
+            if str(part.get("$ref")).startswith("#/") and resolve(output, part["$ref"]) is None:
                 yield "output-dangling-ref", f"{path}.$ref"
 
 
-def _input_oddities(schema: Mapping[str, Any]) -> Iterator[tuple[Oddity, str]]:
+def _input_oddities(schema: dict[str, Any]) -> Iterator[tuple[Oddity, str]]:
     if schema.get("type") != "object":
         yield "input-not-object", "inputSchema.type"
-    for keyword in ("anyOf", "oneOf", "allOf", "if"):
+    for keyword in (*UNIONS, "if"):
         if keyword in schema:
             yield "root-union", f"inputSchema.{keyword}"
     required, properties = schema.get("required", []), schema.get("properties", {})
@@ -161,37 +157,12 @@ def _input_oddities(schema: Mapping[str, Any]) -> Iterator[tuple[Oddity, str]]:
             yield "boolean-property" if isinstance(part, bool) else "malformed", f"inputSchema.properties.{name}"
         if not re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name):
             yield "property-name", f"inputSchema.properties.{name}"
-    for path, part in list(_subschemas(schema, "inputSchema"))[1:]:
+    for path, part in list(subschemas(schema, "inputSchema"))[1:]:
         declared = part.get("type", [])
         types = declared if isinstance(declared, list) else [declared]
         if isinstance(part.get("required"), bool):
             yield "boolean-required", f"{path}.required"
-        if any(name not in _TYPES for name in types):
+        if any(name not in TYPES for name in types):
             yield "unknown-type", f"{path}.type"
         if "array" in types and not {"items", "prefixItems"} & part.keys():
             yield "array-without-items", path
-
-
-def _subschemas(schema: Mapping[str, Any], root: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """The schema and those inside it, but not data such as `default` and `examples`."""
-    waiting = [(root, schema)]
-    for path, part in itertools.islice(waiting, _MOST_SUBSCHEMAS):
-        yield path, part
-        inner = [(keyword, part.get(keyword)) for keyword in ("items", "additionalProperties", "not", "then", "else")]
-        for keyword in ("properties", "$defs", "definitions", "anyOf", "oneOf", "allOf", "prefixItems"):
-            held = part.get(keyword)
-            members = held.items() if isinstance(held, dict) else enumerate(held) if isinstance(held, list) else ()
-            inner += [(f"{keyword}.{key}", member) for key, member in members]
-        waiting += [(f"{path[:200]}.{key}", member) for key, member in inner if isinstance(member, dict)]
-
-
-def _resolves(schema: Mapping[str, Any], reference: str) -> bool:
-    """Only a pointer into the schema itself is checked: nothing is ever fetched."""
-    target: Any = schema
-    for step in reference.split("/")[1:] if reference.startswith("#/") else ():
-        key = unquote(step).replace("~1", "/").replace("~0", "~")
-        members = {str(index): item for index, item in enumerate(target)} if isinstance(target, list) else target
-        if not isinstance(members, dict) or key not in members:
-            return False
-        target = members[key]
-    return True

@@ -14,9 +14,8 @@ from mcptray.doctor.findings import Finding, Fix, RewriteFile, Severity, Stage
 from mcptray.doctor.rules import exits
 from mcptray.documents.document import set_value
 from mcptray.documents.encoding import decode
-from mcptray.probe.session import LEGACY_VERSIONS
+from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS
 
-_KNOWN_VERSIONS = (*LEGACY_VERSIONS, "2024-10-07")
 _TURN_WAIT_SETTING = "mcp_optional_startup_grace_ms"
 
 
@@ -28,7 +27,7 @@ def unknown_version(evidence: Evidence) -> Iterator[Finding]:
     run = evidence.run
     version = (run.handshake or {}).get("protocolVersion")
     outcome = evidence.behaviour.outcome("unknown-version")
-    if not run.is_modern and version not in _KNOWN_VERSIONS and outcome != "ok":
+    if not run.is_modern and version not in KNOWN_LEGACY_VERSIONS and outcome != "ok":
         yield Finding(
             "protocol-version",
             severity_of(outcome),
@@ -118,23 +117,23 @@ def pages(evidence: Evidence) -> Iterator[Finding]:
             tr("The server's tool list never ends"),
             tr(
                 "After {count} pages it still gave the cursor “{cursor}”.",
-                count=len(listed.page_sizes),
+                count=len(listed.sizes),
                 cursor=listed.endless_cursor[:80],
             ),
             tr("The last page must have no nextCursor."),
             fixes,
         )
-    elif listed.tools and listed.failure:
+    elif listed.items and listed.failure:
         title = tr("A later page of the tool list fails")
         remedy = tr("The server must accept the cursor that it gave.")
         yield Finding("pagination", "error", Stage.LIST, title, stderr.key_line(evidence.complaints), remedy, fixes)
-    elif len(listed.tools) > sum(listed.page_sizes[:1]) and outcome != "ok":
+    elif len(listed.items) > sum(listed.sizes[:1]) and outcome != "ok":
         yield Finding(
             "pagination",
-            "warning" if listed.page_sizes[0] else "error",
+            "warning" if listed.sizes[0] else "error",
             Stage.LIST,
             tr("{client} reads only the first page of the tool list", client=client),
-            tr("That page has {count} of the {total} tools.", count=listed.page_sizes[0], total=len(listed.tools)),
+            tr("That page has {count} of the {total} tools.", count=listed.sizes[0], total=len(listed.items)),
             tr("The server should send all its tools at once."),
             fixes,
         )
@@ -147,7 +146,7 @@ def late_tools(evidence: Evidence) -> Iterator[Finding]:
             tr(
                 "The first list had {count} tools, and a later one {total}.",
                 count=len(run.tools),
-                total=len(run.later.tools),
+                total=len(run.later.items),
             )
         ]
         if not run.announces_changes:

@@ -13,6 +13,7 @@ from mcptray.common.i18n import tr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding, Fix, RenameEntry, Report, Stage
 from mcptray.doctor.rules.schemas import punished_flaws, some_of
+from mcptray.protocol.names import plain_name
 
 _SHORTEST_SERVER_NAME = 3
 _MANY_TOOLS = 30
@@ -26,9 +27,9 @@ def named_tools(evidence: Evidence) -> list[Mapping[str, Any]]:
 def visible_tools(evidence: Evidence) -> list[Mapping[str, Any]]:
     """Those that this client keeps, as far as its behaviour has been measured."""
     run, behaviour = evidence.run, evidence.behaviour
-    tools = run.later.tools if run.later and run.announces_changes else run.tools
+    tools = run.later.items if run.later and run.announces_changes else run.tools
     if run.listed and behaviour.outcome("paged") == "some":
-        tools = tools[: sum(run.listed.page_sizes[:1])]
+        tools = tools[: sum(run.listed.sizes[:1])]
     dropped = {flaw.index for flaw in punished_flaws(evidence) if flaw.outcome == "some"}
     return [
         tool
@@ -109,7 +110,7 @@ def tool_names(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _as_seen(behaviour: Behaviour, name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name) if behaviour.collapses_names else name
+    return plain_name(name) if behaviour.collapses_names else name
 
 
 def _full(behaviour: Behaviour, server: str, name: str) -> str:

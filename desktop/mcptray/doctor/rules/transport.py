@@ -12,7 +12,7 @@ from mcptray.doctor.findings import Finding, Fix, PutEntry, Stage
 from mcptray.doctor.values import with_command_line, with_env, with_values
 from mcptray.model import Entry
 from mcptray.probe.run import Reach
-from mcptray.probe.session import MODERN_VERSION
+from mcptray.protocol.eras import MODERN_VERSION
 
 LOCAL_URL = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)(/[\w./-]*)?")
 _HTTP_WORD = r"(?i)(?:sse|http|streamable[-_]?http|http[-_]?stream)"

@@ -14,7 +14,7 @@ from mcptray.gui.widgets.form import FieldForm
 from mcptray.gui.widgets.layout import column
 from mcptray.gui.widgets.rows import RowsEditor, pairs_editor
 from mcptray.model import Entry
-from mcptray.relay.invocation import Invocation
+from mcptray.protocol.invocation import Invocation
 
 _COMMAND = Field("command", tr_noop("Command"), required=True)
 _URL = Field("url", tr_noop("Address"), required=True)

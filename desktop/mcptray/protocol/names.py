@@ -9,6 +9,11 @@ _LONGEST_WITH_SERVER = 59
 _SHORTEST_LIMIT = 16
 
 
+def plain_name(name: str) -> str:
+    """With `_` for each character that some client or model's API refuses."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
 class Names:
     def __init__(self, server_name: str) -> None:
         self._limit = max(_LONGEST_WITH_SERVER - len(server_name), _SHORTEST_LIMIT)
@@ -32,7 +37,7 @@ class Names:
         return [tool | {"name": self._shown_by_real[real]} for real, tool in named.items()]
 
     def _plain(self, name: str) -> str:
-        return re.sub(r"[^A-Za-z0-9_-]", "_", name)[: self._limit]
+        return plain_name(name)[: self._limit]
 
     def _free_name(self, real: str) -> str:
         plain = self._plain(real)

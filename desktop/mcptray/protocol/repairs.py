@@ -3,21 +3,26 @@
 import json
 import math
 from typing import Any
-from urllib.parse import unquote
 
-from mcptray.relay.mending.fields import TOOL, without_mistyped
+from mcptray.protocol.messages import part
+from mcptray.protocol.schemas import (
+    CONDITIONS,
+    HOLD_SCHEMAS,
+    HOLD_SCHEMAS_BY_NAME,
+    TOOL,
+    TYPES,
+    UNIONS,
+    resolve,
+    subschemas,
+    without_mistyped,
+)
 
 Schema = dict[str, Any]
 
-_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
-_MEANT_TYPES = {name: name for name in _TYPES} | {
+_MEANT_TYPES = {name: name for name in TYPES} | {
     "str": "string", "text": "string", "int": "integer", "long": "integer", "float": "number", "double": "number",
     "bool": "boolean", "list": "array", "tuple": "array", "dict": "object", "map": "object", "none": "null",
 }  # fmt: skip
-_UNIONS = ("anyOf", "oneOf", "allOf")
-_CONDITIONS = ("if", "then", "else", "not")
-_HOLD_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
-_HOLD_SCHEMAS = ("items", "prefixItems", "additionalProperties", "contains", *_UNIONS, *_CONDITIONS)
 _MAX_DEPTH = 64
 
 
@@ -47,25 +52,14 @@ def with_sound_schemas(tool: Any) -> Schema | None:
 
 def in_current_dialect(tool: Any) -> Any:
     """Without the marker of an older draft, so that JSON Schema 2020-12 is assumed."""
-    if not isinstance(tool, dict):
-        return tool
-    return tool | {key: _modernised(tool[key], 0) for key in ("inputSchema", "outputSchema") if key in tool}
-
-
-def _modernised(schema: Any, depth: int) -> Any:
-    if isinstance(schema, list):
-        return [_modernised(item, depth + 1) for item in schema]
-    if not isinstance(schema, dict) or depth > _MAX_DEPTH:
-        return schema
-    schema = {key: value for key, value in schema.items() if key != "$schema" or "2020-12" in str(value)}
-    if isinstance(schema.get("items"), list):
-        schema["prefixItems"], schema["items"] = schema["items"], schema.pop("additionalItems", {})
-    for key, value in schema.items():
-        if key in _HOLD_SCHEMAS:
-            schema[key] = _modernised(value, depth + 1)
-        elif key in _HOLD_SCHEMAS_BY_NAME and isinstance(value, dict):
-            schema[key] = {name: _modernised(item, depth + 1) for name, item in value.items()}
-    return schema
+    tool = json.loads(json.dumps(tool))
+    for key in ("inputSchema", "outputSchema"):
+        for _, schema in subschemas(part(tool, key)):
+            if "2020-12" not in str(schema.get("$schema")):
+                schema.pop("$schema", None)
+            if isinstance(schema.get("items"), list):
+                schema["prefixItems"], schema["items"] = schema["items"], schema.pop("additionalItems", {})
+    return tool
 
 
 def _as_schema(given: Any) -> Schema:
@@ -77,7 +71,7 @@ def _as_schema(given: Any) -> Schema:
     if not isinstance(given, dict):
         return {}
     # Only the parameters were given, without the object around them.
-    keywords = {"properties", *_HOLD_SCHEMAS, *_HOLD_SCHEMAS_BY_NAME}
+    keywords = {"properties", *HOLD_SCHEMAS, *HOLD_SCHEMAS_BY_NAME}
     if given and keywords.isdisjoint(given) and all(isinstance(item, dict) for item in given.values()):
         return {"properties": given}
     return given
@@ -93,16 +87,16 @@ def _input_schema(root: Schema) -> Schema:
 
 def _flattened(schema: Schema, root: Schema, depth: int) -> Schema:
     """One object with the properties of all alternatives. It requires only what every one of them does."""
-    flat = {key: value for key, value in schema.items() if key not in (*_UNIONS, *_CONDITIONS, "$ref")}
+    flat = {key: value for key, value in schema.items() if key not in (*UNIONS, *CONDITIONS, "$ref")}
     if len(flat) == len(schema) or depth > 4:
         return flat
-    properties, required = _properties(schema), _required(schema)
-    groups = [(key == "allOf", schema[key]) for key in _UNIONS if isinstance(schema.get(key), list)]
-    groups += [(True, [_target(root, schema.get("$ref"))]), (False, [schema.get("then"), schema.get("else"), {}])]
+    properties, required = dict(part(schema, "properties")), _required(schema)
+    groups = [(key == "allOf", schema[key]) for key in UNIONS if isinstance(schema.get(key), list)]
+    groups += [(True, [resolve(root, schema.get("$ref"))]), (False, [schema.get("then"), schema.get("else"), {}])]
     for all_apply, members in groups:
         branches = [_flattened(member, root, depth + 1) for member in members[:50] if isinstance(member, dict)]
         for branch in branches:
-            for name, value in _properties(branch).items():
+            for name, value in part(branch, "properties").items():
                 if properties.setdefault(name, value) != value:
                     properties[name] = {"anyOf": [properties[name], value]}
             required += [
@@ -111,30 +105,11 @@ def _flattened(schema: Schema, root: Schema, depth: int) -> Schema:
     return flat | {"properties": properties} | ({"required": list(dict.fromkeys(required))} if required else {})
 
 
-def _properties(schema: Schema) -> Schema:
-    properties = schema.get("properties")
-    return dict(properties) if isinstance(properties, dict) else {}
-
-
 def _required(schema: Schema) -> list[str]:
     names = schema.get("required")
     names = [names] if isinstance(names, str) else names if isinstance(names, list) else []
-    flagged = [
-        name for name, item in _properties(schema).items() if isinstance(item, dict) and item.get("required") is True
-    ]
+    flagged = [name for name, item in part(schema, "properties").items() if part(item).get("required") is True]
     return list(dict.fromkeys(name for name in (*names, *flagged) if isinstance(name, str)))
-
-
-def _target(root: Schema, reference: Any) -> Any:
-    """What a reference inside the schema leads to, or None."""
-    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
-        return None
-    value: Any = root
-    for step in unquote(reference).split("/")[1:]:
-        if isinstance(value, list):
-            value = {str(index): item for index, item in enumerate(value)}
-        value = value.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(value, dict) else None
-    return value
 
 
 def _sound(schema: Any, root: Schema, depth: int) -> Schema:
@@ -148,17 +123,17 @@ def _sound(schema: Any, root: Schema, depth: int) -> Schema:
             meant = [_MEANT_TYPES.get(str(name).lower()) for name in (value if isinstance(value, list) else [value])]
             if meant and None not in meant:
                 sound[key] = meant if isinstance(value, list) else meant[0]
-        elif key in _HOLD_SCHEMAS_BY_NAME:
+        elif key in HOLD_SCHEMAS_BY_NAME:
             items = value.items() if isinstance(value, dict) else ()
             sound[key] = {name: _sound(item, root, depth + 1) for name, item in items if item is not False}
-        elif key in _HOLD_SCHEMAS and isinstance(value, list):
+        elif key in HOLD_SCHEMAS and isinstance(value, list):
             sound[key] = [_sound(item, root, depth + 1) for item in value]
-        elif key in _HOLD_SCHEMAS and key not in _UNIONS and isinstance(value, dict | str):
+        elif key in HOLD_SCHEMAS and key not in UNIONS and isinstance(value, dict | str):
             sound[key] = _sound(value, root, depth + 1)
         elif key == "required":
             sound[key] = []
         elif key == "$ref":
-            sound |= {key: value} if _target(root, value) is not None else {}
+            sound |= {key: value} if resolve(root, value) is not None else {}
         elif isinstance(value, float) and not math.isfinite(value):
             continue
         elif value is not None or key in ("default", "const"):

@@ -1,0 +1,149 @@
+"""One client's session, from the relay's start to its exit status.
+
+    client ── log ── failover ── mender ── a process of the relay's own, or a shared one
+
+A recorded entry has no failover: bytes, the end of input, signals and the exit status pass straight through.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+
+from mcptray.protocol.invocation import PROGRAM, Invocation
+from mcptray.relay.client import ClientSide
+from mcptray.relay.connections import OwnProcess
+from mcptray.relay.streams import STDERR, STDIN, STDOUT, in_background, make_blocking, read_some, write_all
+
+_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+# A server whose input has ended, and which has been silent for this long, would otherwise stay for ever.
+_LINGER_SECONDS = 5.0
+# What a recorded server has not read yet. Past this the client must wait, as it would for the server itself.
+_MOST_BACKLOG = 128 * 2**20
+# The shell's statuses for a command that is missing, and for one that cannot be run.
+_NOT_FOUND, _NOT_RUNNABLE = 127, 126
+
+
+def run(invocation: Invocation) -> int:
+    make_blocking()
+    take_signals = _hold_signals()
+    client = ClientSide(invocation)
+    code = (_serve if invocation.is_bundled else _record)(invocation, client, take_signals)
+    client.log.close()
+    return _exit_like(code)
+
+
+def _serve(invocation: Invocation, client: ClientSide, take_signals: Callable[[Callable[[int], None]], None]) -> int:
+    from mcptray.relay.failover import Failover
+
+    failover = Failover(invocation, client)
+    take_signals(lambda _: failover.abort())
+    _read_client(client, failover.send, failover.finish)
+    failover.run()
+    return 0
+
+
+def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[Callable[[int], None]], None]) -> int:
+    try:
+        process = OwnProcess(client, invocation.command)
+    except OSError as error:
+        complaint = f"{PROGRAM}: cannot start {invocation.command[0]}: {error.strerror}"
+        with contextlib.suppress(OSError):
+            write_all(STDERR, f"{complaint}\n".encode(errors="replace"))
+        client.log.event(complaint, "error")
+        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+
+    def send(chunk: bytes) -> None:
+        client.log.sent(chunk)
+        process.send(chunk)
+
+    def while_output_flows(condition: Callable[[], bool], wait: Callable[[float], None], patience: float) -> None:
+        while condition():
+            before = process.progress
+            wait(patience)
+            if process.progress == before and not client.outlet.is_busy:
+                return
+
+    def on_end_of_input() -> None:
+        process.close_input(_LINGER_SECONDS)
+        while_output_flows(lambda: process.exit_code is None, time.sleep, _LINGER_SECONDS)
+        if process.exit_code is None:
+            client.log.event("The server stayed after the end of its input, so the relay ended it.", "warning")
+            process.end()
+
+    def on_end_of_output() -> None:
+        client.outlet.wait()
+        # The client sees the end of the output now, even if the server lives on.
+        with open(os.devnull, "wb") as nothing:
+            os.dup2(nothing.fileno(), STDOUT)
+
+    take_signals(process.signal)
+    client.log.event(f"Started as process {process.pid}.")
+    output = process.start(client.send, on_end_of_output, invocation.mends)
+    _read_client(client, send, on_end_of_input, lambda: process.outlet.wait(_MOST_BACKLOG))
+    process.wait()
+    code = process.exit_code or 0
+    take_signals(lambda _: os._exit(_exit_like(code)))
+    while_output_flows(output.is_alive, output.join, patience=1.0)
+    ending = f"It was ended by signal {-code}." if code < 0 else f"It exited with code {code}."
+    client.log.event(ending, "info" if code in (0, -signal.SIGTERM, -signal.SIGINT) else "error")
+    return code
+
+
+def _read_client(
+    client: ClientSide,
+    send: Callable[[bytes], None],
+    on_end: Callable[[], None],
+    pause: Callable[[], None] = lambda: None,
+) -> None:
+    def read() -> None:
+        while chunk := read_some(STDIN):
+            with client.lock:
+                send(chunk)
+            pause()
+        on_end()
+
+    in_background(read)
+
+
+def _hold_signals() -> Callable[[Callable[[int], None]], None]:
+    """Keeps signals pending until the function that is returned names their handler. Call it before any thread starts.
+
+    A thread waits for them, because a Python handler does not run while the main thread sleeps through a signal that
+    another thread took. Windows has none to pass on: there the job ends the server when we are ended.
+    """
+    if sys.platform == "win32":
+        return lambda _: None
+    numbers = {getattr(signal, name) for name in _SIGNALS}
+    signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    handlers: list[Callable[[int], None]] = []
+
+    def wait() -> None:
+        while number := signal.sigwait(numbers):
+            handlers[-1](number)
+
+    def take(handler: Callable[[int], None]) -> None:
+        handlers.append(handler)
+        if len(handlers) == 1:
+            in_background(wait)
+
+    return take
+
+
+def _exit_like(code: int) -> int:
+    if sys.platform == "win32":
+        return code - 2**32 if code >= 2**31 else code  # `os._exit` takes a signed number.
+    if code < 0:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with contextlib.suppress(OSError, ValueError):  # SIGKILL has no handler, and only the main thread may set one.
+            signal.signal(-code, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {-code})
+        signal.raise_signal(-code)
+        return 128 - code
+    return code

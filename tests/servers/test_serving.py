@@ -56,7 +56,9 @@ def test_every_kind_lists_few_tools_that_no_client_drops(kind, era, tmp_path, he
         assert re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool.name)
         assert len(tool.description) > 60
         assert tool.annotations.read_only_hint == (tool.name not in ("write_file", "append_file", "edit_file"))
-        assert tool.annotations.destructive_hint == (tool.name in ("write_file", "edit_file"))
+        # The example script's manifest says only that it is read-only.
+        destructive = None if kind == "scripts" else tool.name in ("write_file", "edit_file")
+        assert tool.annotations.destructive_hint == destructive
         assert kind == "scripts" or tool.output_schema
         for schema in filter(None, (tool.input_schema, tool.output_schema)):
             Draft202012Validator.check_schema(schema)

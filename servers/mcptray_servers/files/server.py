@@ -30,7 +30,7 @@ IncludeIgnored = Annotated[bool, Field(description="Also look in .git and in wha
 
 
 def build(values: Mapping[str, Any]) -> BundledServer:
-    roots = Roots(values["root"], Protection(values["data"], allow_credentials=values["credentials"]))
+    roots = Roots(values["root"], Protection(values.get("data"), allow_credentials=values["credentials"]))
     access = "read, search and write" if values["write"] else "read and search, but not change,"
     instructions = (
         f"You can {access} files in these folders: {roots}. "

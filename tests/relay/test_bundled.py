@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -216,6 +217,16 @@ def test_an_oversized_request_is_refused_under_its_own_id_wherever_that_stands(s
     client.process.stdin.flush()
     assert all("shorter than 64 MB" in client.reply_to(request)["error"]["message"] for request in ("first", 99))
     assert client.data("who")
+
+
+@posix_only
+def test_the_supervisor_can_be_reached_again_after_its_endpoints_are_deleted(sandbox, app):
+    app.open()
+    first = app.wait_for().pid
+    shutil.rmtree(sandbox.data_dir / "run")
+    wait_until_gone(first)
+    second = app.wait_for().pid
+    assert connect(sandbox).data("who")["pid"] == second
 
 
 def test_a_killed_relay_leaves_nothing_behind(sandbox):

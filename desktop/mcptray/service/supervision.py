@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mcptray.common.atomic import make_private_folder
+from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import SecretStore
 from mcptray.common.stored import StoredFileError
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from mcptray.service.facade import Service
 
 _RETRY_SECONDS = 0.1
+_ENDPOINT_CHECK_SECONDS = 2.0
 # How long a supervisor that holds the lock may take to start listening, or to finish quitting.
 _SETTLE_RETRIES = 100
 
@@ -53,12 +55,13 @@ class SupervisionService:
         """
         for _ in range(_SETTLE_RETRIES):
             if await self._take_charge(on_show):
+                self._following = asyncio.create_task(self._keep_charge(on_show))
                 return True
             if await self.is_running():
                 break
             await asyncio.sleep(_RETRY_SECONDS)
         if on_show:
-            self._following = asyncio.create_task(self._follow(on_show))
+            self._following = asyncio.create_task(self._keep_charge(on_show))
         return False
 
     async def close(self) -> None:
@@ -185,11 +188,23 @@ class SupervisionService:
         self._changed()
         return True
 
-    async def _follow(self, on_show: Callable[[], None]) -> None:
+    async def _keep_charge(self, on_show: Callable[[], None] | None) -> None:
+        """Starts afresh when `run` is deleted, since nobody could reach us, and a second supervisor could start."""
+        endpoint = Endpoint.of_supervisor(self._host.data_dir)
+        while True:
+            if self._own is None:
+                await self._follow(on_show)
+            while os.path.exists(endpoint.path):
+                await asyncio.sleep(_ENDPOINT_CHECK_SECONDS)
+            self._own = None
+            await self._cleanup.aclose()
+
+    async def _follow(self, on_show: Callable[[], None] | None) -> None:
+        """Returns when this process has become the supervisor."""
         while not await self._take_charge(on_show):
             with contextlib.suppress(NoSupervisorError):
                 async for event in self._remote.events(self._window_id):
-                    if event == "show":
+                    if event == "show" and on_show:
                         on_show()
                     else:
                         self._changed()

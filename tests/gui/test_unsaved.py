@@ -168,7 +168,7 @@ def test_a_tools_arguments_survive_a_visit_to_another_server(open_app, sandbox):
 
 
 def test_the_answer_to_a_fix_survives_a_new_check(open_app, sandbox):
-    sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("search", env={"API_KEY": "<your-key>"})}})
+    sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("search", "--key")}})
     open_server(window := open_app().window, "notes")
 
     def open_fix():
@@ -178,9 +178,9 @@ def test_the_answer_to_a_fix_survives_a_new_check(open_app, sandbox):
         until(lambda: [it for it in buttons() if it.isVisible() and it.accessibleName().startswith("Fix:")])[0].click()
 
     open_fix()
-    fill(window, "API_KEY", "typed")
+    fill(window, "NOTES_API_KEY", "typed")
     open_fix()
-    assert shown(window, "API_KEY") == "typed"
+    assert shown(window, "NOTES_API_KEY") == "typed"
 
 
 def test_a_damaged_servers_file_is_named_and_the_others_go_on(open_app, sandbox):

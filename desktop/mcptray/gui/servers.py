@@ -12,7 +12,7 @@ from mcptray.bridge.entries import bridge_invocation
 from mcptray.clients.relayed import relay_invocation, without_relay
 from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact, redact_args, secret_values
+from mcptray.common.redaction import redact_entry, redact_url
 from mcptray.gui.theme import Tone
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.bundled import BundledServer
@@ -142,11 +142,11 @@ def command_text(entry: Entry) -> str:
     """What the entry starts or connects to, without our relay and without secrets."""
     entry = without_relay(entry)
     if bridge := bridge_invocation(entry):
-        return redact(bridge.url)
-    secrets = secret_values(entry.env, entry.headers)
+        return redact_url(bridge.url)
+    entry = redact_entry(entry)
     if entry.is_remote:
-        return redact(entry.url, secrets)
-    words = redact_args([entry.command, *entry.args], secrets)
+        return entry.url
+    words = [entry.command, *entry.args]
     return " ".join(f'"{word}"' if not word or " " in word else word for word in words)
 
 

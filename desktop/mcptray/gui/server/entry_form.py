@@ -3,13 +3,16 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
+from mcptray.catalog.draft import texts_of
 from mcptray.clients.relayed import relay_invocation
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
+from mcptray.common.redaction import redact_entry
 from mcptray.gui.theme import WIDE
 from mcptray.gui.unsaved import Edits
+from mcptray.gui.widgets.buttons import mask
 from mcptray.gui.widgets.form import FieldForm
 from mcptray.gui.widgets.layout import column
 from mcptray.gui.widgets.rows import RowsEditor, pairs_editor
@@ -37,6 +40,17 @@ class EntryForm(QWidget):
         self.setLayout(column(*parts, spacing=WIDE))
         for part in (self._first, self._args, self._pairs, self._folder):
             part.changed.connect(self.changed)
+        self._mask_secrets()
+
+    def _mask_secrets(self) -> None:
+        """A box keeps the real value and only draws dots, so that saving never writes a mask."""
+        args = tuple(arg for (arg,) in self._args.rows())
+        typed = Entry("", self._first.values()[self._target.key], args, self._pairs.pairs())
+        pairs = zip(texts_of(typed), texts_of(redact_entry(typed)), strict=True)
+        private = {text.strip() for text, shown in pairs if text != shown}
+        for box in self.findChildren(QLineEdit):
+            if box.text().strip() in private and not box.actions():
+                mask(box)
 
     def applied_to(self, entry: Entry) -> Entry | None:
         """None while a required field is empty, which the form then points out."""

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.clients.diffs import masked_diff
+from mcptray.clients.editing.diffs import masked_diff
 from mcptray.model import Entry
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.clients import history, settling
+from mcptray.clients.editing import history, settling
 from mcptray.clients.table import client_by_id
 from mcptray.errors import McptrayError
 from mcptray.model import Entry

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from mcptray.clients import history
+from mcptray.clients.editing import history
 from mcptray.common.stored import StoredFileError
 from mcptray.errors import McptrayError, NotFoundError
 from mcptray.model import Entry

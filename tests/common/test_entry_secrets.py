@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.clients.diffs import masked_diff
+from mcptray.clients.editing.diffs import masked_diff
 from mcptray.common.credentials import credentials
 from mcptray.common.redaction import entry_secrets, redact, redact_entry, secret_values
 from mcptray.errors import McptrayError

@@ -14,7 +14,7 @@ from mcptray.errors import McptrayError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.clients.plan import Plan
+    from mcptray.clients.editing.plan import Plan
     from mcptray.model import ConfigFile
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -24,7 +24,7 @@ from mcptray.errors import NotFoundError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.clients.vanishing import Vanished
+    from mcptray.clients.editing.seen import Vanished
     from mcptray.model import ConfigFile, Installed
 
 

@@ -25,7 +25,7 @@ from mcptray.errors import NotFoundError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.clients.vanishing import Vanished
+    from mcptray.clients.editing.seen import Vanished
 
 
 @click.command("history")

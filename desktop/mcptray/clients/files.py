@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mcptray.clients.editing.parking import Parked, Parking
 from mcptray.clients.locations import json_or_jsonc
-from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import BrokenFileError, Listing, Snapshot, client_warnings, read_content, snapshot_of
 from mcptray.clients.table import Client, client_by_id
 from mcptray.common.i18n import tr

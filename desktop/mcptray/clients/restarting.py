@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import psutil
 
-from mcptray.clients.plan import Applied, Plan
+from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.presence import running_clients
 from mcptray.clients.reading import client_warnings, read_content, snapshot_of
 from mcptray.clients.table import Client, client_by_id

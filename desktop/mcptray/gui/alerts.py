@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from mcptray.clients.vanishing import Vanished
+from mcptray.clients.editing.seen import Vanished
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
-from mcptray.clients.plan import Applied, Plan
+from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, Notice, Place, explain

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from mcptray.clients.plan import Plan
+from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
 from mcptray.errors import ConflictError

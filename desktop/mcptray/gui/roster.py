@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from mcptray.clients.editing.seen import Vanished
 from mcptray.clients.reading import Listing
-from mcptray.clients.vanishing import Vanished
 from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context
 from mcptray.gui.servers import Server, join_servers

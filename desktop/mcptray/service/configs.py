@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcptray.clients import files
-from mcptray.clients.parking import Parking
+from mcptray.clients.editing.parking import Parking
+from mcptray.clients.editing.seen import LastSeen, SeenEntries, Vanished
 from mcptray.clients.reading import Listing, is_blank, read_content
 from mcptray.clients.table import CLIENTS, client_by_id
-from mcptray.clients.vanishing import LastSeen, SeenEntries, Vanished
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError, NotFoundError
 from mcptray.model import ConfigFile, Entry, Installed
 
 if TYPE_CHECKING:
-    from mcptray.clients.history import Change, History
-    from mcptray.clients.plan import Applied, Plan
-    from mcptray.clients.planning import Planner
+    from mcptray.clients.editing.history import Change, History
+    from mcptray.clients.editing.plan import Applied, Plan
+    from mcptray.clients.editing.planning import Planner
     from mcptray.service.facade import Service
 
 
@@ -129,7 +129,7 @@ class ConfigService:
 
     def exposure(self, plan: Plan) -> McptrayError | None:
         """What `apply` would raise because the plan puts a credential into a shared file. See `allowing_secret`."""
-        from mcptray.clients.sharing import exposure
+        from mcptray.clients.editing.sharing import exposure
 
         return exposure(plan)
 
@@ -148,7 +148,7 @@ class ConfigService:
         return self._planner.rewrite(file, rewrite, summary)
 
     def plan_undo(self, change_id: int | None = None) -> Plan:
-        from mcptray.clients.undoing import plan_undo
+        from mcptray.clients.editing.undoing import plan_undo
 
         return plan_undo(self._history, self._parking, self._seen, change_id)
 
@@ -210,8 +210,8 @@ class ConfigService:
 
     def diff_of(self, change: Change) -> str:
         """With secrets masked."""
-        from mcptray.clients.diffs import masked_diff
-        from mcptray.clients.history import contents
+        from mcptray.clients.editing.diffs import masked_diff
+        from mcptray.clients.editing.history import contents
 
         return masked_diff(change.file.path, *contents(change), self._history.secrets())
 
@@ -272,7 +272,7 @@ class ConfigService:
         return [app.process.pid for app in running_clients(self._host)[client.id]]
 
     def _write(self, plan: Plan, unaware_pids: Sequence[int] = ()) -> Applied:
-        from mcptray.clients.writing import write_plan
+        from mcptray.clients.editing.writing import write_plan
 
         def remember_project() -> None:
             projects = self._preferences.get().projects
@@ -292,12 +292,12 @@ class ConfigService:
 
     @cached_property
     def _history(self) -> History:
-        from mcptray.clients.history import History
+        from mcptray.clients.editing.history import History
 
         return History(self._host)
 
     @cached_property
     def _planner(self) -> Planner:
-        from mcptray.clients.planning import Planner
+        from mcptray.clients.editing.planning import Planner
 
         return Planner(self._host)

@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from mcptray.bridge.entries import bridge_invocation, without_bridge
-from mcptray.clients.parking import ParkedEntry, Parking
+from mcptray.clients.editing.parking import ParkedEntry, Parking
 from mcptray.clients.reading import read_content
 from mcptray.clients.relayed import relay_invocation, without_relay
 from mcptray.clients.table import client_by_id, is_shared
@@ -24,7 +24,7 @@ from mcptray.model import Entry, Installed
 from mcptray.system.host import Host
 
 if TYPE_CHECKING:
-    from mcptray.clients.plan import Plan
+    from mcptray.clients.editing.plan import Plan
     from mcptray.service.configs import ConfigService
     from mcptray.service.recording import RecordingService
 

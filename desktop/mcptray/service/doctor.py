@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcptray.clients.plan import Applied, Plan
+from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import translate
 from mcptray.common.i18n import tr

@@ -27,7 +27,7 @@ from mcptray.service.proposals import CheckFailedError, Proposal, Ready, Request
 if TYPE_CHECKING:
     from mcptray.catalog.published import PublishedServer, SearchPage, Way
     from mcptray.catalog.registry import Registry
-    from mcptray.clients.plan import Plan
+    from mcptray.clients.editing.plan import Plan
     from mcptray.doctor.findings import Progress
     from mcptray.service.facade import Service
 

@@ -13,7 +13,7 @@ from mcptray.bridge.entries import bridged_entry, check_remote, secret_places
 from mcptray.catalog import fitting, trials
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
-from mcptray.clients.plan import Plan
+from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import headers_helper
 from mcptray.common.i18n import tr

@@ -14,7 +14,7 @@ from mcptray.launch.launch import launch_for
 from mcptray.model import ConfigFile, Entry, Installed
 
 if TYPE_CHECKING:
-    from mcptray.clients.plan import Plan
+    from mcptray.clients.editing.plan import Plan
     from mcptray.service.facade import Service
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.clients.diffs import masked_diff
+from mcptray.clients.editing.diffs import masked_diff
 from mcptray.clients.reading import snapshot_of
 from mcptray.clients.table import CLIENTS
 from mcptray.doctor.files.check import judge

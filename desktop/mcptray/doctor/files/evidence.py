@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from mcptray.clients.editing.seen import LastSeen, SeenEntries
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.table import Client, client_by_id, is_shared, servers_path
-from mcptray.clients.vanishing import LastSeen, SeenEntries
 from mcptray.doctor.files.decoys import Decoy, decoys_of
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import ConfigFile, Entry

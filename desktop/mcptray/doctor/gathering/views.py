@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import psutil
 
-from mcptray.clients.history import Change
+from mcptray.clients.editing.history import Change
 from mcptray.clients.presence import RunningApp, running_clients
 from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
 from mcptray.clients.table import client_by_id

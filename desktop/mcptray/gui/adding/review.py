@@ -12,7 +12,7 @@ from shiboken6 import isValid
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.fitting import preview
 from mcptray.catalog.trials import CheckResult
-from mcptray.clients.plan import Applied
+from mcptray.clients.editing.plan import Applied
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget
 
-from mcptray.clients.history import Change
+from mcptray.clients.editing.history import Change
 from mcptray.common.i18n import tr
 from mcptray.gui.bridge import Job
 from mcptray.gui.context import Place, explain

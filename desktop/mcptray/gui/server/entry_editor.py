@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.bridge.entries import bridge_invocation
 from mcptray.catalog.draft import Draft
-from mcptray.clients.plan import Applied, Plan
+from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.relayed import without_relay
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans

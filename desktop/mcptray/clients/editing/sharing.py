@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcptray.clients.plan import Plan
+from mcptray.clients.editing.plan import Plan
 from mcptray.clients.reading import BrokenFileError, Snapshot, snapshot_of
 from mcptray.clients.table import Client, is_shared
 from mcptray.common.credentials import Credential, credentials

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from mcptray.clients.parking import Parked
+from mcptray.clients.editing.parking import Parked
 from mcptray.model import ConfigFile
 
 
@@ -40,7 +40,7 @@ class Plan:
     @cached_property
     def diff(self) -> str:
         """A unified diff, with secrets masked."""
-        from mcptray.clients.diffs import masked_diff
+        from mcptray.clients.editing.diffs import masked_diff
 
         return masked_diff(self.file.path, self.before, self.after, self.secrets)
 

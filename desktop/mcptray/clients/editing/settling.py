@@ -5,9 +5,9 @@ import os
 import sys
 import time
 
+from mcptray.clients.editing.seen import SeenEntries
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id
-from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError
 from mcptray.model import ConfigFile

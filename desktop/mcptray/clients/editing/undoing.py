@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcptray.clients.draft import ABSENT, Draft
-from mcptray.clients.history import Change, History, contents
-from mcptray.clients.parking import Parked, Parking
-from mcptray.clients.plan import Plan
+from mcptray.clients.editing.edit import ABSENT, Draft
+from mcptray.clients.editing.history import Change, History, contents
+from mcptray.clients.editing.parking import Parked, Parking
+from mcptray.clients.editing.plan import Plan
+from mcptray.clients.editing.reversal import take_back
+from mcptray.clients.editing.seen import SeenEntries
+from mcptray.clients.editing.settling import settled_content
 from mcptray.clients.reading import BrokenFileError, Snapshot, client_warnings, read_content, snapshot_of
-from mcptray.clients.reversal import take_back
-from mcptray.clients.settling import settled_content
-from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.i18n import tr
 from mcptray.documents.document import value_at
 from mcptray.documents.syntax import KeyPath

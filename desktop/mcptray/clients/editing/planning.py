@@ -6,17 +6,17 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
-from mcptray.clients import checks
-from mcptray.clients.draft import ABSENT, Draft, with_value, without_empty
-from mcptray.clients.history import History, contents
-from mcptray.clients.parking import Parked, Parking
-from mcptray.clients.plan import Plan
+from mcptray.clients.editing import checks
+from mcptray.clients.editing.edit import ABSENT, Draft, with_value, without_empty
+from mcptray.clients.editing.history import History, contents
+from mcptray.clients.editing.parking import Parked, Parking
+from mcptray.clients.editing.plan import Plan
+from mcptray.clients.editing.reversal import take_back
+from mcptray.clients.editing.seen import SeenEntries
+from mcptray.clients.editing.settling import is_damaged, settled_content
+from mcptray.clients.editing.sharing import with_references
 from mcptray.clients.reading import Snapshot, client_warnings, is_blank, snapshot_of
-from mcptray.clients.reversal import take_back
-from mcptray.clients.settling import is_damaged, settled_content
-from mcptray.clients.sharing import with_references
 from mcptray.clients.table import client_by_id, servers_path
-from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.i18n import tr
 from mcptray.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.model import ConfigFile, Entry

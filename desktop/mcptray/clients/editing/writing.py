@@ -9,14 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mcptray.clients.history import History
-from mcptray.clients.parking import Parking
-from mcptray.clients.plan import Applied, Plan
+from mcptray.clients.editing.history import History
+from mcptray.clients.editing.parking import Parking
+from mcptray.clients.editing.plan import Applied, Plan
+from mcptray.clients.editing.seen import SeenEntries
+from mcptray.clients.editing.settling import busy_error
+from mcptray.clients.editing.sharing import exposure, gaining_credentials
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
-from mcptray.clients.settling import busy_error
-from mcptray.clients.sharing import exposure, gaining_credentials
 from mcptray.clients.table import client_by_id, is_shared
-from mcptray.clients.vanishing import SeenEntries
 from mcptray.common.atomic import make_private_folder, replacing, when_free
 from mcptray.common.i18n import tr
 from mcptray.errors import McptrayError

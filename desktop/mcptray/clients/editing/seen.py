@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.parking import file_key
+from mcptray.clients.editing.parking import file_key
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id, is_shared, servers_path
 from mcptray.common import stored

@@ -8,9 +8,9 @@ import random
 
 import pytest
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.instances import Instances
 from mcptray.common.stored import StoredFileError
-from mcptray.errors import McptrayError
 from mcptray.service.facade import Service
 from mcptray.system.programs import own_program
 from tests.support.registry import LoopbackRegistry, published

@@ -9,8 +9,8 @@ import mcp
 import pytest
 
 from mcptray.bridge.entries import bridge_invocation, bridged_entry, secret_places, without_bridge
+from mcptray.common.errors import UsageError
 from mcptray.common.secrets import SecretStore
-from mcptray.errors import UsageError
 from mcptray.model import Entry
 from mcptray.system.programs import own_program
 from tests.support.remote_servers import KEY

@@ -12,7 +12,7 @@ from mcptray.bridge.entries import without_bridge
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.relayed import relay_invocation
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 from mcptray.service.proposals import CheckFailedError, Request

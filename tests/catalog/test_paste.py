@@ -14,7 +14,7 @@ from mcptray.catalog.fitting import checked_values, preview
 from mcptray.catalog.paste import MAX_BYTES, read_snippet, read_text
 from mcptray.catalog.placeholders import find_placeholder
 from mcptray.clients.table import CLIENTS
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.host import Host
 

@@ -6,7 +6,7 @@ import pytest
 from mcptray.catalog import registry as registry_module
 from mcptray.catalog.fitting import checked_values
 from mcptray.catalog.published import draft_for, published_server
-from mcptray.errors import McptrayError, NotFoundError
+from mcptray.common.errors import McptrayError, NotFoundError
 from tests.support.bundles import write_bundle
 from tests.support.registry import package, published
 

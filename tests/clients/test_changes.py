@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from mcptray.clients.reading import BrokenFileError
 from mcptray.clients.table import CLIENT_IDS
-from mcptray.errors import ConflictError, McptrayError, NotFoundError
+from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 from tests.support import documents

@@ -9,7 +9,7 @@ import pytest
 
 from mcptray.clients.editing import history, settling
 from mcptray.clients.table import client_by_id
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 

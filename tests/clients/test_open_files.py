@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from mcptray.common import atomic
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="only Windows minds an open file")

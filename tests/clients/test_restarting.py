@@ -8,7 +8,7 @@ import pytest
 
 from mcptray.clients import restarting
 from mcptray.clients.presence import client_for_programs
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 from tests.support.sandbox import Sandbox

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 
 KEY = "sk-madeup0123456789ABCDEFghij"

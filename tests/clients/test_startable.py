@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mcptray.clients.startable import make_startable
-from mcptray.errors import McptrayError, UsageError
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.model import ConfigFile, Entry
 
 USER_FILE = ConfigFile("codex", Path("config.toml"))

@@ -6,7 +6,7 @@ import pytest
 
 from mcptray.clients import files
 from mcptray.clients.table import CLIENT_IDS, client_by_id
-from mcptray.errors import McptrayError, UsageError
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 

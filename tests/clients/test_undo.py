@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from mcptray.clients.editing import history
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.stored import StoredFileError
-from mcptray.errors import McptrayError, NotFoundError
 from mcptray.model import Entry
 
 NEW = Entry("new", "/opt/new")

@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from mcptray.cli.doctor import doctor_command
+from mcptray.common.errors import NotFoundError, UsageError
 from mcptray.common.i18n import set_language
-from mcptray.errors import NotFoundError, UsageError
 from mcptray.system.programs import own_program
 from tests.doctor.files.conftest import practice as practice
 from tests.doctor.files.practice import COMMAND, ENTRY, SOUND, TABLE

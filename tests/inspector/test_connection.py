@@ -9,7 +9,7 @@ import webbrowser
 import psutil
 import pytest
 
-from mcptray.errors import McptrayError, NotFoundError
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.probe.inspector_items import Item
 from mcptray.service.inspector import NotSetUpError
 from tests.support.remote_servers import KEY, RemoteServers

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
-from mcptray.errors import UsageError
 from mcptray.probe.inspector_arguments import arguments_from, parameters_of, parse_arguments, texts_from
 from mcptray.probe.inspector_items import Item, approximate_tokens
 from mcptray.probe.inspector_results import Table, outcome_of

@@ -16,7 +16,7 @@ DRIVER = """
 import json, os, subprocess, sys
 from pathlib import Path
 from mcptray.clients.startable import make_startable
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
 

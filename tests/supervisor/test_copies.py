@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from mcptray.common.children import ProcessTree
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.supervisor.copies import end_tree
 from mcptray.supervisor.signatures import is_process_of
 from tests.support.supervising import is_alive, posix_only

@@ -6,7 +6,7 @@ import pytest
 
 from mcptray.bridge.entries import bridged_entry
 from mcptray.clients.relayed import behind_relay, bundled_entry, relay_invocation
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 
 CURSOR = (

@@ -15,9 +15,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mcptray.clients.translation import BRIDGE_FEATURES
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import Place, SecretStore
-from mcptray.errors import McptrayError, UsageError
 from mcptray.model import Entry, Transport
 from mcptray.system.host import Host
 from mcptray.system.programs import own_program

@@ -9,8 +9,8 @@ from dataclasses import replace
 import httpx2
 
 from mcptray.bridge.entries import check_remote
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.host import Host
 

@@ -11,7 +11,7 @@ from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from mcptray.bridge.remote import Remote
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.protocol.messages import Message
 
 # What the SDK makes up for an HTTP error that has no JSON-RPC error in it.

@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcptray.bridge.entries import USAGE, BridgeInvocation
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.stored import StoredFileError
-from mcptray.errors import McptrayError, UsageError
 from mcptray.system.host import Host
 
 _SIGN_OUT = "--sign-out"

@@ -28,9 +28,9 @@ from mcptray import __version__
 from mcptray.bridge.entries import HEADERS_HELPER, check_remote
 from mcptray.bridge.headers_helper import HelperAuth
 from mcptray.bridge.signin import OpenUrl, user_auth
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
-from mcptray.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.host import Host
 

@@ -7,7 +7,7 @@ from mcptray.bridge.entries import HIDDEN_TOOLS, ONLY_TOOLS
 from mcptray.bridge.headers import Headers
 from mcptray.bridge.link import Link, SessionLostError
 from mcptray.bridge.remote import Remote
-from mcptray.errors import McptrayError
+from mcptray.common.errors import McptrayError
 from mcptray.protocol.eras import Translator, offers_modern
 from mcptray.protocol.messages import INVALID_PARAMS, Message, error_reply, part
 

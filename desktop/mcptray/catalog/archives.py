@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 
 from mcptray.catalog.draft import BundleFile
 from mcptray.common.atomic import make_private_folder, when_free
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 
 MAX_UNPACKED_MEGABYTES = 512
 MAX_FILES = 100_000

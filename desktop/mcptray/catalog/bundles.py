@@ -12,9 +12,9 @@ from mcptray.catalog import archives
 from mcptray.catalog.draft import BundleFile, Draft, slot
 from mcptray.catalog.loose import as_text, list_in, number_in, object_in, text_in
 from mcptray.catalog.runtimes import missing_runtime
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
 from mcptray.system.host import Host

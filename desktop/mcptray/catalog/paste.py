@@ -11,12 +11,12 @@ from mcptray.catalog import buttons, commandlines, fragments, shell
 from mcptray.catalog.draft import Draft, server_name, slot, with_texts
 from mcptray.catalog.fragments import Candidate, Certainty
 from mcptray.catalog.placeholders import with_fields
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.documents.encoding import decode
 from mcptray.documents.repairs import Reading, repair
 from mcptray.documents.syntax import DocumentError, Syntax
-from mcptray.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.host import Host
 from mcptray.system.launchers import subject_of

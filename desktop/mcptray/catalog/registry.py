@@ -18,8 +18,8 @@ from mcptray.catalog.archives import MAX_UNPACKED_MEGABYTES
 from mcptray.catalog.loose import object_in, objects_in, text_in
 from mcptray.catalog.published import PublishedServer, SearchPage, Way, published_server
 from mcptray.common import stored
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, NotFoundError
 
 FORMAT_VERSION = 1
 FRESH_SECONDS = 3600

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.system.commands import find_command, program_name, unwrap_cmd
 from mcptray.system.host import Host, OperatingSystem

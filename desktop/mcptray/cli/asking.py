@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import output
+from mcptray.common.errors import ConflictError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import ConflictError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import asking, output
+from mcptray.common.errors import ConflictError, McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import ConflictError, McptrayError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

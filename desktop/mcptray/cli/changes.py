@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from mcptray.cli import output
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

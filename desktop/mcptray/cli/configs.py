@@ -19,8 +19,8 @@ from mcptray.cli.changes import (
     project_option,
     warn,
 )
+from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import NotFoundError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import click
 
 from mcptray.cli import output
+from mcptray.common.errors import UsageError
 from mcptray.common.fields import Field, check_values
 from mcptray.common.i18n import LANGUAGES, tr
-from mcptray.errors import UsageError
 from mcptray.service.facade import Service
 
 _PREFERENCES = (

@@ -12,8 +12,8 @@ import click
 
 from mcptray.cli import output
 from mcptray.cli.changes import allow_secret_option
+from mcptray.common.errors import McptrayError, NotFoundError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, NotFoundError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from mcptray.cli.changes import (
     place,
     project_option,
 )
+from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import NotFoundError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from mcptray.cli import asking, output
+from mcptray.common.errors import McptrayError, NotFoundError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, NotFoundError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

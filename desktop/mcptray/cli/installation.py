@@ -11,8 +11,8 @@ import click
 
 from mcptray.cli import asking, output
 from mcptray.cli.changes import Command, agreed, allow_secret_option, carry_out, change_options, for_each
+from mcptray.common.errors import ConflictError, McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import ConflictError, McptrayError, UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import click
 
 from mcptray.cli import asking, output
 from mcptray.cli.installation import Options, install_drafts, install_options
+from mcptray.common.errors import UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import UsageError
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def _known_draft(service: Service, name: str, source: str | None, options: Optio
 
 def _drafts_in(service: Service, file: str) -> list[Draft]:
     from mcptray.catalog.paste import MAX_BYTES, read_text
-    from mcptray.errors import NotFoundError
+    from mcptray.common.errors import NotFoundError
 
     if file == "-":
         if output.is_interactive():

@@ -15,10 +15,10 @@ import click
 from mcptray import __version__
 from mcptray.cli import output
 from mcptray.cli.help import translate_click, translate_help
+from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import set_language, tr
 from mcptray.common.stored import StoredFileError
-from mcptray.errors import UsageError
 from mcptray.service.facade import EXPECTED_ERRORS, Service
 from mcptray.system.host import Host
 

@@ -6,8 +6,8 @@ import click
 
 from mcptray.cli import output
 from mcptray.cli.changes import carry_out, change_options
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.service.facade import Service
 
 

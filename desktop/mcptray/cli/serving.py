@@ -5,8 +5,8 @@ import sys
 
 import click
 
+from mcptray.common.errors import UsageError
 from mcptray.common.i18n import current_language, tr
-from mcptray.errors import UsageError
 
 
 @click.command("serve")

@@ -88,7 +88,7 @@ def processes_command(service: Service, pids: tuple[int, ...], end_leftovers: bo
     """Show the server processes that clients run, and leftovers whose client has gone."""
     from dataclasses import asdict
 
-    from mcptray.errors import NotFoundError
+    from mcptray.common.errors import NotFoundError
 
     copies = service.supervision.copies()
     if unknown := set(pids) - {copy.pid for copy in copies}:
@@ -115,7 +115,7 @@ async def _supervise(service: Service) -> None:
     import asyncio
     import signal
 
-    from mcptray.errors import McptrayError
+    from mcptray.common.errors import McptrayError
 
     loop, supervision = asyncio.get_running_loop(), service.supervision
     woken, must_quit = asyncio.Event(), asyncio.Event()

@@ -9,8 +9,8 @@ from mcptray.clients.editing.parking import Parked, Parking
 from mcptray.clients.locations import json_or_jsonc
 from mcptray.clients.reading import BrokenFileError, Listing, Snapshot, client_warnings, read_content, snapshot_of
 from mcptray.clients.table import Client, client_by_id
+from mcptray.common.errors import UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import UsageError
 from mcptray.model import ConfigFile, Installed
 from mcptray.system.host import Host
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from mcptray.clients.table import client_by_id, is_shared
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, UsageError
 from mcptray.model import ConfigFile, Entry
 from mcptray.system import commands
 from mcptray.system.host import Host

@@ -8,9 +8,9 @@ from mcptray.clients import locations, variables
 from mcptray.clients.behaviour import CODEX_UNIX, CODEX_WINDOWS, SDK_UNIX, SDK_WINDOWS, UNMEASURED, Behaviour
 from mcptray.clients.dialects import ClineDialect, Dialect, OpenCodeDialect, ZedDialect
 from mcptray.clients.variables import Variables
+from mcptray.common.errors import UsageError
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.documents.syntax import KeyPath, Syntax
-from mcptray.errors import UsageError
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
 from mcptray.doctor import stderr
-from mcptray.errors import McptrayError
 from mcptray.probe.stderr import StderrRecord
 from mcptray.system.host import Host
 from mcptray.system.processes import spawn

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 
 Syntax = Literal["json", "toml"]
 # The keys that lead from the top of a document to one value.

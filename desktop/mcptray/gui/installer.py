@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
+from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
-from mcptray.errors import ConflictError
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
 from mcptray.gui.servers import Server, trust_question

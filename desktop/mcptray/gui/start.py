@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.gui.windows_shell import alert_without_console, join_desktop
 from mcptray.service.facade import EXPECTED_ERRORS, Service
 from mcptray.system.host import Host

@@ -15,8 +15,8 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from mcptray import __version__
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.probe.inspector_items import Era, Item, ItemKind, Offering
 from mcptray.probe.inspector_links import Link, RemoteLink
 from mcptray.probe.inspector_results import Outcome, objects_in, outcome_of

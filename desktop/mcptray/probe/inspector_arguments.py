@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
 
+from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.errors import UsageError
 from mcptray.probe.inspector_items import Item
 from mcptray.probe.inspector_results import objects_in
 

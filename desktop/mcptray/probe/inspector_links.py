@@ -17,9 +17,9 @@ from mcp.types import jsonrpc_message_adapter
 from pydantic import ValidationError
 
 from mcptray.bridge.remote import Remote
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
-from mcptray.errors import McptrayError
 from mcptray.launch.launch import Launch
 from mcptray.model import Entry
 from mcptray.probe.stderr import StderrRecord

@@ -14,8 +14,8 @@ from mcptray.clients.editing.parking import Parking
 from mcptray.clients.editing.seen import LastSeen, SeenEntries, Vanished
 from mcptray.clients.reading import Listing, is_blank, read_content
 from mcptray.clients.table import CLIENTS, client_by_id
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, NotFoundError
 from mcptray.model import ConfigFile, Entry, Installed
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mcptray.common.endpoint import CONTROL_VERSION, Endpoint
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, NotFoundError
 from mcptray.protocol.messages import Message
 from mcptray.supervisor.recipe import Recipe
 from mcptray.supervisor.status import ServerStatus

@@ -18,8 +18,8 @@ from mcptray.clients.relayed import relay_invocation, without_relay
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.translation import unbridged
 from mcptray.common.atomic import make_private_folder, write_atomically
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.model import Entry, Installed
 from mcptray.system.host import Host
 

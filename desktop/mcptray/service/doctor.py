@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import translate
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.doctor import actions, findings, fixing
 from mcptray.doctor.diagnosis import Diagnosis
@@ -22,7 +23,6 @@ from mcptray.doctor.files.decoys import files_with_decoys
 from mcptray.doctor.findings import Finding, Fix, Progress, Report
 from mcptray.doctor.gathering.views import Views
 from mcptray.doctor.markdown import markdown
-from mcptray.errors import McptrayError, NotFoundError
 from mcptray.model import Installed
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError
 from mcptray.common.stored import StoredFileError
-from mcptray.errors import McptrayError
 from mcptray.service.preferences import PreferenceStore
 from mcptray.system.host import Host
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from mcptray.clients.relayed import bundled_entry, relay_invocation
 from mcptray.clients.table import client_by_id
+from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import NotFoundError
 from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Installed
 from mcptray.probe.inspector_items import WAIT_SECONDS, Era, Target

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from mcptray.clients.relayed import behind_relay, relay_invocation, without_relay
 from mcptray.clients.table import client_by_id, is_shared
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, NotFoundError
 from mcptray.launch.launch import launch_for
 from mcptray.model import ConfigFile, Entry, Installed
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from mcptray.common.atomic import make_private_folder
 from mcptray.common.endpoint import Endpoint
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import SecretStore
 from mcptray.common.stored import StoredFileError
-from mcptray.errors import McptrayError, NotFoundError
 from mcptray.service.control import ControlServer, NoSupervisorError, RemoteSupervisor
 from mcptray.supervisor.recipe import Recipe, bundled_recipes
 from mcptray.supervisor.state import Policy

@@ -9,8 +9,8 @@ import psutil
 from mcptray.clients.presence import all_processes, client_of
 from mcptray.clients.table import Client
 from mcptray.common.children import MARK_VARIABLE
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Installed
 from mcptray.supervisor.leftovers import is_leftover_of

@@ -5,8 +5,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 
 
 def own_program(name: str) -> Path:

@@ -3,8 +3,8 @@
 import re
 
 from mcptray.clients.table import Client
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError, UsageError
 from mcptray.model import Entry
 
 MAX_NAME_LENGTH = 128

@@ -6,11 +6,11 @@ from typing import Any
 from mcptray.clients.editing.parking import Parked
 from mcptray.clients.reading import BrokenFileError, Snapshot, snapshot_of
 from mcptray.clients.table import servers_path
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.documents import document
 from mcptray.documents.json_editor import JsonEditor, Verbatim
 from mcptray.documents.syntax import MAX_BYTES, KeyPath
-from mcptray.errors import McptrayError
 
 ABSENT: Any = object()
 

@@ -13,8 +13,8 @@ from mcptray.clients.editing.parking import Parked, parked_from
 from mcptray.clients.editing.plan import Plan
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 

@@ -17,8 +17,8 @@ from mcptray.clients.editing.settling import is_damaged, settled_content
 from mcptray.clients.editing.sharing import with_references
 from mcptray.clients.reading import Snapshot, client_warnings, is_blank, snapshot_of
 from mcptray.clients.table import client_by_id, servers_path
+from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
 

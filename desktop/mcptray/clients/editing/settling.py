@@ -8,8 +8,8 @@ import time
 from mcptray.clients.editing.seen import SeenEntries
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.model import ConfigFile
 
 WAIT_SECONDS = 2.0

@@ -11,10 +11,10 @@ from mcptray.clients.editing.reversal import take_back
 from mcptray.clients.editing.seen import SeenEntries
 from mcptray.clients.editing.settling import settled_content
 from mcptray.clients.reading import BrokenFileError, Snapshot, client_warnings, read_content, snapshot_of
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.documents.document import value_at
 from mcptray.documents.syntax import KeyPath
-from mcptray.errors import McptrayError, NotFoundError
 
 
 def plan_undo(history: History, parking: Parking, seen: SeenEntries, change_id: int | None) -> Plan:

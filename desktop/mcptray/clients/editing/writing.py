@@ -18,8 +18,8 @@ from mcptray.clients.editing.sharing import exposure, gaining_credentials
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.common.atomic import make_private_folder, replacing, when_free
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.errors import McptrayError
 from mcptray.system.host import Host
 
 _LOCK_SECONDS = 120

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Literal
 
+from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import MASK
 from mcptray.doctor.files.evidence import FileEvidence
@@ -14,7 +15,6 @@ from mcptray.documents.document import parse, value_at
 from mcptray.documents.encoding import decode
 from mcptray.documents.masking import ConfigText
 from mcptray.documents.syntax import DocumentError, KeyPath, position
-from mcptray.errors import ConflictError
 
 # What the client does: reads nothing from the file, skips the entry, starts it in a form that may fail, or copes.
 Effect = Literal["fatal", "hides", "suspect", "none"]

@@ -8,10 +8,10 @@ from dataclasses import replace
 from string import Template
 
 from mcptray.bridge.entries import HEADERS_HELPER, bridge_invocation
+from mcptray.common.errors import McptrayError
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry
 from mcptray.doctor.remote.check import check_remote
-from mcptray.errors import McptrayError
 from mcptray.model import Entry
 
 _OTHER_BRIDGES = re.compile(r"(?:^|[/\\])(?:mcp-remote|mcp-proxy|supergateway)(?:$|[@=./\\])")

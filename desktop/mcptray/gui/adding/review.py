@@ -13,10 +13,10 @@ from mcptray.catalog.draft import Draft
 from mcptray.catalog.fitting import preview
 from mcptray.catalog.trials import CheckResult
 from mcptray.clients.editing.plan import Applied
+from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress
-from mcptray.errors import ConflictError
 from mcptray.gui.adding.draft_form import DraftForm
 from mcptray.gui.adding.targets import TargetChooser
 from mcptray.gui.applying import apply_plans

@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Finding, Fix, PutEntry, Report
-from mcptray.errors import McptrayError
 from mcptray.gui.applying import announce, ask_about_secret, ask_to_restart
 from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, explain

@@ -10,9 +10,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.errors import UsageError
 from mcptray.gui.inspector.toggles import Toggles
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.unsaved import Edits, note

@@ -10,7 +10,7 @@ from subprocess import PIPE
 import psutil
 
 from benchmarks.harness import MCPTRAY, MEGABYTE, RELAY, Command, Home, Options, Row, require, subject
-from mcptray.common.logsegments import SEGMENT_BYTES, STREAM_BYTES
+from mcptray.common.logwriter.segments import SEGMENT_BYTES, STREAM_BYTES
 
 RATE = 50_000
 # Memory counts as flat if its peak in the last fifth is within this factor of its peak in the first fifth.

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QPlainTextEdit
 
 from mcptray.clients.relayed import relay_invocation
-from mcptray.common.logfiles import LogWriter
+from mcptray.common.logwriter.writer import LogWriter
 from mcptray.gui.logs.traffic import TrafficView
 from mcptray.gui.logs.view import LogsView
 from mcptray.logs.records import Record

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from mcptray.common.logfiles import LogWriter
+from mcptray.common.logwriter.writer import LogWriter
 from mcptray.system.programs import own_program
 from tests.support.logs import call, line, log_files, write_stderr
 

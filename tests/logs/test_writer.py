@@ -14,8 +14,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcptray.common import logrecorder, logsegments, logtraffic
-from mcptray.common.logfiles import MESSAGE_HEAD, LogWriter
+from mcptray.common.logwriter import recorder as logrecorder
+from mcptray.common.logwriter import segments as logsegments
+from mcptray.common.logwriter import traffic as logtraffic
+from mcptray.common.logwriter.writer import MESSAGE_HEAD, LogWriter
 from mcptray.logs.own import OwnLogs, recorded_servers
 from mcptray.logs.timeline import Timeline
 from tests.support.logs import call, line, log_files, on_disk, read, texts, write_stderr
@@ -260,7 +262,7 @@ def test_a_log_that_cannot_be_written_is_no_error_and_resumes(writer, data):
 def test_a_full_disk_costs_no_earlier_record_and_writing_resumes(data, sandbox):
     script = """
 import resource, sys
-from mcptray.common.logsegments import SegmentWriter
+from mcptray.common.logwriter.segments import SegmentWriter
 def write(writer, text, room):
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
     writer.add({"time": 1, "kind": "stderr", "text": text})
@@ -295,7 +297,7 @@ def test_processes_write_at_once_and_the_import_is_light(data, sandbox):
     script = """
 import sys
 before = set(sys.modules)
-from mcptray.common.logfiles import LogWriter
+from mcptray.common.logwriter.writer import LogWriter
 assert not (set(sys.modules) - before) & {"json", "re", "typing", "threading", "pathlib"}
 writer = LogWriter(sys.argv[1], "notes", sys.argv[2])
 for number in range(2000):

@@ -2,7 +2,7 @@
 
 import json
 
-from mcptray.common.logfiles import LogWriter
+from mcptray.common.logwriter.writer import LogWriter
 from mcptray.logs.own import OwnLogs
 from mcptray.logs.timeline import Timeline
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcptray.common.i18n import tr
-from mcptray.common.logsegments import FORMAT_VERSION, OUTPUT, SUFFIX, TRAFFIC, logs_folder, server_folder
+from mcptray.common.logwriter.segments import FORMAT_VERSION, OUTPUT, SUFFIX, TRAFFIC, logs_folder, server_folder
 from mcptray.common.text import readable
 from mcptray.logs.calls import call_record
 from mcptray.logs.levels import Group, Grouper, level_named

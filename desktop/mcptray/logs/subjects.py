@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcptray.common.logrecorder import plain_text, shorten_lines
+from mcptray.common.logwriter.recorder import plain_text, shorten_lines
 from mcptray.common.redaction import Redactor, redact_urls
 from mcptray.common.text import readable
 from mcptray.logs.levels import Group, Grouper

@@ -2,7 +2,7 @@
 
 import threading
 
-from mcptray.common.logfiles import LogWriter
+from mcptray.common.logwriter.writer import LogWriter
 from mcptray.protocol.invocation import UNLOGGED_CLIENT, Invocation
 from mcptray.relay.streams import STDOUT, Outlet
 

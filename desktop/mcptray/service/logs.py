@@ -15,7 +15,7 @@ from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.common.instances import Instances
 from mcptray.common.kinds import kinds
-from mcptray.common.logsegments import STREAM_BYTES, TRAFFIC, server_folder
+from mcptray.common.logwriter.segments import STREAM_BYTES, TRAFFIC, server_folder
 from mcptray.common.redaction import entry_secrets, secret_values
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing
 from mcptray.logs.codex import CodexLog

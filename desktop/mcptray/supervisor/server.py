@@ -8,7 +8,7 @@ from pathlib import Path
 from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
 from mcptray.common.instances import Instances
-from mcptray.common.logfiles import LogWriter
+from mcptray.common.logwriter.writer import LogWriter
 from mcptray.common.redaction import redact
 from mcptray.supervisor.recipe import Recipe
 from mcptray.supervisor.state import Event, Machine, Policy, State

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import time
 
-from mcptray.common.logsegments import OUTPUT, TRAFFIC, SegmentWriter
-from mcptray.common.logtraffic import Conversation
+from mcptray.common.logwriter.segments import OUTPUT, TRAFFIC, SegmentWriter
+from mcptray.common.logwriter.traffic import Conversation
 from mcptray.common.redaction import MASK, Redactor
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
 
-    from mcptray.common.logfiles import Item
+    from mcptray.common.logwriter.writer import Item
 
 LONGEST_LINE = 16 * 1024
 # Output that comes this close together is one record, which keeps a flood cheap.

@@ -137,7 +137,7 @@ class LogWriter:
 
     def _record_until_closed(self) -> None:
         self._hurry.wait(_BATCH_SECONDS)
-        from mcptray.common.logrecorder import LogRecorder
+        from mcptray.common.logwriter.recorder import LogRecorder
 
         recorder = LogRecorder(*self._names)
         while True:

@@ -16,7 +16,7 @@ from typing import IO, Any, Self
 
 import psutil
 
-from mcptray.common.instances import Instances
+from mcptray.common.bundled.instances import Instances
 from mcptray.system.programs import own_program
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"

@@ -22,7 +22,7 @@ from benchmarks.harness import (
     require,
     subject,
 )
-from mcptray.common.kinds import kinds
+from mcptray.common.bundled.kinds import kinds
 from tests.support.database import ADMIN, ADMIN_PASSWORD, DatabaseServer, database_program
 from tests.support.examples import example_settings, holding_a_port
 

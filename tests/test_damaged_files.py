@@ -8,8 +8,8 @@ import random
 
 import pytest
 
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.errors import McptrayError
-from mcptray.common.instances import Instances
 from mcptray.common.stored import StoredFileError
 from mcptray.service.facade import Service
 from mcptray.system.programs import own_program

@@ -12,8 +12,8 @@ import mcptray
 import mcptray_servers
 from mcptray.cli.help import paragraphs
 from mcptray.cli.main import mcptray as group
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import language_for, set_language, tr
-from mcptray.common.kinds import kinds
 from mcptray_resources import FOLDER
 
 SOURCES = [Path(package.__file__).parent for package in (mcptray, mcptray_servers)]

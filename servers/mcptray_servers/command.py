@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from mcptray.common import settings
+from mcptray.common.bundled import settings
+from mcptray.common.bundled.instances import Instances
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import LANGUAGES, set_language, tr
-from mcptray.common.instances import Instances
-from mcptray.common.kinds import kinds
 from mcptray.common.stored import StoredFileError
 from mcptray_servers.errors import StartError
 

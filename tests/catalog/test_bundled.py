@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.errors import ConflictError, UsageError
-from mcptray.common.instances import Instances
 from mcptray.system.programs import own_program
 
 MYSQL = ("install", "mysql", "--client", "codex", "--no-check", "--set", "user=reader")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mcptray.common.instances import Instances
+from mcptray.common.bundled.instances import Instances
 from mcptray.system.programs import own_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows' streams and code pages")

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from mcptray.common.bundled.kinds import kinds
+from mcptray.common.bundled.settings import from_env_file
 from mcptray.common.fields import FieldError
-from mcptray.common.kinds import kinds
-from mcptray.common.settings import from_env_file
 
 SHOP = {"host": "db.example", "port": "3307", "user": "ann", "password": "p@ss/w#rd", "database": "shop"}
 PARTS = "{0}HOST=db.example {0}PORT=3307 {0}{1}=ann {0}{2}=p@ss/w#rd {0}{3}=shop"

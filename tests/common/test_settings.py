@@ -1,7 +1,7 @@
 import pytest
 
-from mcptray.common import settings
-from mcptray.common.kinds import kinds
+from mcptray.common.bundled import settings
+from mcptray.common.bundled.kinds import kinds
 
 
 @pytest.mark.parametrize("quote", ["", "'", '"'])

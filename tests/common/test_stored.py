@@ -6,7 +6,7 @@ import pytest
 
 from mcptray.common import stored
 from mcptray.common.atomic import replacing, write_atomically
-from mcptray.common.instances import Instances
+from mcptray.common.bundled.instances import Instances
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="modes and links are POSIX's")
 

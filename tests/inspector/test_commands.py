@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from mcptray.cli import output
 from mcptray.cli.main import mcptray
-from mcptray.common.instances import Instances
+from mcptray.common.bundled.instances import Instances
 from tests.support.plain import plain_entry
 from tests.support.showcase_server import TOOLS, entry, journal_of, png
 

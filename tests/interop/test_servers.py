@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.common.kinds import kinds
+from mcptray.common.bundled.kinds import kinds
 from mcptray.system.programs import own_program
 from tests.support.codex import codex_servers, codex_session
 from tests.support.tools import NODE_BIN, PATH_WITH_NODE, loopback_only, node_program

@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.endpoint import Endpoint
-from mcptray.common.instances import Instances
 from mcptray.system.programs import own_program
 from mcptray_servers.scripts import server as scripts_server
 from mcptray_servers.scripts.calling import DEEPEST_DATA

@@ -15,10 +15,10 @@ import pytest
 from jsonschema import Draft202012Validator
 from mcp import Client
 
-from mcptray.common import settings
+from mcptray.common.bundled import settings
+from mcptray.common.bundled.instances import Instances
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import FieldError, check_values
-from mcptray.common.instances import Instances
-from mcptray.common.kinds import kinds
 from mcptray.system.programs import own_program
 from mcptray_servers.command import MODULES
 from mcptray_servers.web import own_names

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.errors import McptrayError, NotFoundError
-from mcptray.common.instances import Instances
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.supervisor.health import finishes_within
 from tests.support.sandbox import Sandbox

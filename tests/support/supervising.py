@@ -14,7 +14,7 @@ import pytest
 
 import mcptray
 import mcptray_resources
-from mcptray.common.instances import Instances
+from mcptray.common.bundled.instances import Instances
 from mcptray.service.facade import Service
 from mcptray.supervisor.state import Policy
 from tests.support.rpc import LEGACY, Session

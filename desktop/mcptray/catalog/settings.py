@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mcptray.common.bundled.kinds import Kind, kinds
+from mcptray.common.bundled.settings import from_env_file
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import Kind, kinds
-from mcptray.common.settings import from_env_file
 
 
 def kind_by_id(kind_id: str) -> Kind:

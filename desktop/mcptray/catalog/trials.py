@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mcptray.common.bundled.kinds import Kind
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import current_language, tr
-from mcptray.common.kinds import Kind
 from mcptray.model import Entry
 from mcptray.system.host import Host
 

@@ -55,7 +55,7 @@ def bundled_values(
 ) -> dict[str, Any]:
     """The saved settings, under the variables, under the .env file, under `--set`; then whatever is still needed."""
     from mcptray.catalog.settings import kind_by_id
-    from mcptray.common.settings import from_pairs
+    from mcptray.common.bundled.settings import from_pairs
 
     kind, saved = kind_by_id(kind_id), service.bundled.get(name)
     given = service.bundled.values_from_environment(kind.id)
@@ -78,8 +78,8 @@ def draft_values(fields: Sequence[Field], settings: Sequence[str], env_file: Pat
 
     Our own environment is not looked at: a stranger's snippet could ask for any variable in it.
     """
-    from mcptray.common.kinds import Kind
-    from mcptray.common.settings import from_env_file
+    from mcptray.common.bundled.kinds import Kind
+    from mcptray.common.bundled.settings import from_env_file
 
     by_variable = Kind("", "", "", tuple(replace(field, variable=field.key) for field in fields))
     given: dict[str, list[str]] = {}

@@ -24,7 +24,7 @@ def serve_command(kind: str, pairs: tuple[str, ...], env_file: str | None, http:
     mcptray serve files --set root=~/notes --set write=true
     mcptray serve mysql --env-file .env --http 8000
     """
-    from mcptray.common.kinds import kinds
+    from mcptray.common.bundled.kinds import kinds
 
     if kind not in kinds():
         raise UsageError(

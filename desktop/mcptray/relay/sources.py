@@ -127,7 +127,7 @@ class BundledSource:
             with open(self._settings_path, "rb") as file:
                 has_secrets = json.load(file).get("secrets")
             if has_secrets:
-                from mcptray.common.instances import Instances
+                from mcptray.common.bundled.instances import Instances
 
                 return Instances(self._invocation.data_dir).secret_settings(self._invocation.name)
         return ()

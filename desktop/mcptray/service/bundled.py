@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from mcptray.catalog import settings, trials
 from mcptray.catalog.trials import KINDS_WITH_EXAMPLE, CheckResult
 from mcptray.clients.relayed import relay_invocation
+from mcptray.common.bundled.instances import Instance, Instances
+from mcptray.common.bundled.kinds import kinds
+from mcptray.common.bundled.settings import from_variables
 from mcptray.common.errors import ConflictError, NotFoundError, UsageError
 from mcptray.common.fields import check_values
 from mcptray.common.i18n import tr
-from mcptray.common.instances import Instance, Instances
-from mcptray.common.kinds import kinds
 from mcptray.common.secrets import Place
-from mcptray.common.settings import from_variables
 from mcptray.common.stored import StoredFileError
 from mcptray.model import Installed
 

@@ -16,9 +16,9 @@ from mcptray.catalog.settings import kind_by_id
 from mcptray.clients.reading import read_content, snapshot_of
 from mcptray.clients.relayed import relay_invocation
 from mcptray.clients.table import client_by_id
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import kinds
 from mcptray.model import Entry, Installed
 from mcptray.service import proposals
 from mcptray.service.preferences import PUBLIC_REGISTRY

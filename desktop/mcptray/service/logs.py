@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from mcptray.clients.relayed import relay_invocation
 from mcptray.common.atomic import replacing
+from mcptray.common.bundled.instances import Instances
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.common.instances import Instances
-from mcptray.common.kinds import kinds
 from mcptray.common.logwriter.segments import STREAM_BYTES, TRAFFIC, server_folder
 from mcptray.common.redaction import entry_secrets, secret_values
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing

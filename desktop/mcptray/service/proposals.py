@@ -16,9 +16,9 @@ from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import headers_helper
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import kinds
 from mcptray.common.redaction import redact
 from mcptray.launch.programs import is_package_launcher
 from mcptray.model import ConfigFile, Entry, Installed

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
-from mcptray.common.instances import Instances
 from mcptray.common.logwriter.writer import LogWriter
 from mcptray.common.redaction import redact
 from mcptray.supervisor.recipe import Recipe

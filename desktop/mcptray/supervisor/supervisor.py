@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal
 
+from mcptray.common.bundled.instances import Instances
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.common.instances import Instances
-from mcptray.common.kinds import kinds
 from mcptray.supervisor.recipe import Recipe, bundled_recipes
 from mcptray.supervisor.server import SupervisedServer
 from mcptray.supervisor.state import Event, Policy, State

@@ -14,8 +14,8 @@ from bracex import expand
 from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common import stored
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.folders import DATA_VARIABLE, usual_data_dir
-from mcptray.common.instances import Instances
 from mcptray_resources import FOLDER
 from mcptray_servers.calls import Call, current_call
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcptray.common.bundled.settings import read_env_file
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import secret_values
-from mcptray.common.settings import read_env_file
 from mcptray_servers.scripts.manifest import Script
 
 _VARIABLE = re.compile(r"\$(\$)?\{(\w+)(?::-([^}]*))?\}")

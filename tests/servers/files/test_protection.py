@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mcptray.clients.table import CLIENT_IDS, client_by_id
-from mcptray.common.instances import Instances
+from mcptray.common.bundled.instances import Instances
 from mcptray_servers.files.protection import is_credential_name
 from tests.support.rpc import SERVERS, Session, serve
 

@@ -11,9 +11,9 @@ import psutil
 import pymysql
 import pytest
 
+from mcptray.common.bundled.instances import Instances
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import check_values
-from mcptray.common.instances import Instances
-from mcptray.common.kinds import kinds
 from mcptray_servers.sql import mysql, mysql_session
 from mcptray_servers.sql.guard import RefusedError, admit
 from tests.support.database import ADMIN, ADMIN_PASSWORD, database_server, front, write_certificate

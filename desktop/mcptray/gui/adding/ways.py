@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence, QShortcut
 
 from mcptray.catalog.draft import Draft
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import kinds
 from mcptray.gui.adding.page import WayPage
 from mcptray.gui.adding.titled_list import TitledList
 from mcptray.gui.context import Context

@@ -8,8 +8,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from mcptray.clients.table import CLIENTS
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import kinds
 from mcptray.gui.pages.page import Shared
 from mcptray.gui.server.copies import Copies
 from mcptray.gui.server.header import uptime_text

@@ -9,10 +9,10 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from mcptray.catalog.trials import KINDS_WITH_EXAMPLE, CheckResult
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import kinds
 from mcptray.gui.context import Place, explain
 from mcptray.gui.pages.page import Shared
 from mcptray.gui.server.entries import EntrySwitches

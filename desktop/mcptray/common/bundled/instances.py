@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 
 from mcptray.common import stored
 from mcptray.common.atomic import when_free
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import kinds
 from mcptray.common.secrets import Place, SecretStore
 
 FORMAT_VERSION = 1

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from mcptray.common.bundled.kinds import Kind
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.common.kinds import Kind
 
 LARGEST_ENV_FILE = 1_000_000
 # In double quotes, as Explorer's "Copy as path" gives it, the `\n` of `C:\new` has been read as a line break.
@@ -46,7 +46,7 @@ def from_env_file(kind: Kind, path: str | os.PathLike[str]) -> dict[str, Any]:
     variables = read_env_file(path)
     values = from_variables(kind, variables)
     if kind.url_schemes:
-        from mcptray.common.database_variables import database_settings
+        from mcptray.common.bundled.database_variables import database_settings
 
         try:
             values = database_settings(values, variables, kind.url_schemes)

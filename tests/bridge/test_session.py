@@ -9,9 +9,9 @@ import httpx2
 import mcp
 import pytest
 
-from mcptray.bridge.remote import Remote
 from mcptray.bridge.session import Session
 from mcptray.model import Entry
+from mcptray.remote.server import Remote
 from tests.support.remote_servers import KEY, MODERN
 from tests.support.waiting import wait_until
 

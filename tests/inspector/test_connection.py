@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from mcptray.common.errors import McptrayError, NotFoundError
-from mcptray.probe.inspector_items import Item
+from mcptray.inspector.items import Item
 from mcptray.service.inspector import NotSetUpError
 from tests.support.remote_servers import KEY, RemoteServers
 from tests.support.showcase_server import MODERN, TOOLS, entry, journal_of, png

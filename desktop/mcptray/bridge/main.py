@@ -43,8 +43,8 @@ def main() -> int:
 async def _run(invocation: BridgeInvocation, *, sign_out: bool) -> None:
     from mcp.client.oauth import OAuthError
 
-    from mcptray.bridge.remote import Remote
     from mcptray.bridge.stdio import serve
+    from mcptray.remote.server import Remote
 
     host = Host.current()
     if invocation.data_dir:

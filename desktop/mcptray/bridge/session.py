@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 
 from mcptray.bridge.entries import HIDDEN_TOOLS, ONLY_TOOLS
 from mcptray.bridge.headers import Headers
-from mcptray.bridge.link import Link, SessionLostError
-from mcptray.bridge.remote import Remote
+from mcptray.bridge.upstream import Link, SessionLostError
 from mcptray.common.errors import McptrayError
 from mcptray.protocol.eras import Translator, offers_modern
 from mcptray.protocol.messages import INVALID_PARAMS, Message, error_reply, part
+from mcptray.remote.server import Remote
 
 _INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
 

@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 from mcp.types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
 
-from mcptray.bridge.remote import LARGEST_MESSAGE, Remote
 from mcptray.bridge.session import Session
 from mcptray.protocol.framing import Lines
 from mcptray.protocol.messages import Message, error_reply, id_from_ends, part
+from mcptray.remote.server import LARGEST_MESSAGE, Remote
 
 # After the end of input, how long requests that are under way get to finish.
 _GRACE_SECONDS = 5.0

@@ -16,9 +16,9 @@ from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.probe.inspector import Connection
-    from mcptray.probe.inspector_items import Era, Item, Offering
-    from mcptray.probe.inspector_results import Outcome
+    from mcptray.inspector.connection import Connection
+    from mcptray.inspector.items import Era, Item, Offering
+    from mcptray.inspector.results import Outcome
 
 T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -115,8 +115,8 @@ def call_command(
     """
     import asyncio
 
-    from mcptray.probe.inspector_arguments import parse_arguments
-    from mcptray.probe.inspector_items import Item
+    from mcptray.inspector.arguments import parse_arguments
+    from mcptray.inspector.items import Item
 
     if service.host.is_windows and re.match(r"'\{|\{\s*\w+\s*:", arguments):
         raise UsageError(
@@ -167,7 +167,7 @@ def _with_server(
     import asyncio
     import contextlib
 
-    from mcptray.probe.inspector_items import WAIT_SECONDS
+    from mcptray.inspector.items import WAIT_SECONDS
 
     target, *others = service.inspector.targets(name, clients, project)
     if others:
@@ -247,7 +247,7 @@ def _summary(item: Item) -> str:
 
 
 def _show_tool(tool: Item, as_json: bool) -> None:
-    from mcptray.probe.inspector_arguments import parameters_of
+    from mcptray.inspector.arguments import parameters_of
 
     if as_json:
         output.as_json({**tool.definition, "approximateTokens": tool.tokens})
@@ -265,7 +265,7 @@ def _show_tool(tool: Item, as_json: bool) -> None:
 
 
 def _show_outcome(outcome: Outcome, as_json: bool) -> None:
-    from mcptray.probe.inspector_results import cell_text
+    from mcptray.inspector.results import cell_text
 
     if as_json:
         output.as_json(outcome.result)

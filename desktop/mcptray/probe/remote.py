@@ -13,7 +13,7 @@ import httpx2
 
 from mcptray import __version__
 from mcptray.model import Transport
-from mcptray.probe.remote_links import Link, Refusal, RefusedError, SseLink, StreamableLink
+from mcptray.probe.http import Link, Refusal, RefusedError, SseLink, StreamableLink
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.messages import Message

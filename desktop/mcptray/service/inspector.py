@@ -13,12 +13,12 @@ from mcptray.clients.relayed import bundled_entry, relay_invocation
 from mcptray.clients.table import client_by_id
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
+from mcptray.inspector.items import WAIT_SECONDS, Era, Target
 from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Installed
-from mcptray.probe.inspector_items import WAIT_SECONDS, Era, Target
 
 if TYPE_CHECKING:
-    from mcptray.probe.inspector import Connection
+    from mcptray.inspector.connection import Connection
     from mcptray.service.facade import Service
 
 # The name under which the inspector's calls appear in a server's log.
@@ -75,8 +75,8 @@ class InspectorService:
             yield connection
 
     def _connection(self, target: Target, era: Era, timeout: float, on_sign_in: Callable[[str], object]) -> Connection:
-        from mcptray.probe.inspector import Connection
-        from mcptray.probe.inspector_links import ChildLink, RemoteLink
+        from mcptray.inspector.connection import Connection
+        from mcptray.inspector.transports import ChildLink, RemoteLink
 
         host = self._service.host
         if target.installed is None:

@@ -172,7 +172,7 @@ async def _check(service: Service, proposal: Proposal, on_progress: Callable[[Pr
     for target in proposal.targets:
         file, entry = target.plan.file, target.bridged or target.entry
         if helper := headers_helper(entry, client_by_id(file.client)):
-            from mcptray.bridge.headers_helper import helper_headers
+            from mcptray.remote.headers_helper import helper_headers
 
             made = await asyncio.to_thread(helper_headers, service.host, entry, helper)
             entry = replace(entry, headers={**entry.headers, **made})

@@ -15,8 +15,8 @@ from mcptray_servers.sql.tokens import Dialect, quote_name
 from mcptray_servers.sql.tools import build_server, try_settings
 
 if TYPE_CHECKING:
+    from mcptray_servers.sql.mysql_connection import Session
     from mcptray_servers.sql.mysql_pool import Pool
-    from mcptray_servers.sql.mysql_session import Session
 
 _IN_OWN_DATABASE = "table_schema = DATABASE()"
 _IN_ANY_DATABASE = "table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
@@ -47,7 +47,7 @@ class MysqlDatabase:
         return Pool({**self._values, "password": password})
 
     def read(self, sql: str, parameters: Mapping[str, Any], limit: int) -> QueryResult:
-        from mcptray_servers.sql.mysql_session import UnclearBitsError
+        from mcptray_servers.sql.mysql_connection import UnclearBitsError
 
         # A row limit would change the plan that EXPLAIN shows.
         row_limit = limit + 1 if admit_in_some_mode(sql, "mysql").is_query else None

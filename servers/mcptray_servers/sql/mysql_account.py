@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from mcptray.common.i18n import tr
+from mcptray_servers.sql.mysql_connection import is_this_computer
 from mcptray_servers.sql.mysql_pool import Pool
-from mcptray_servers.sql.mysql_session import is_this_computer
 from mcptray_servers.sql.tokens import quote_name, tokenize
 
 _HARMLESS = ("SELECT", "SHOW VIEW", "SHOW DATABASES", "SHOW CREATE ROUTINE", "SHOW_ROUTINE", "USAGE")

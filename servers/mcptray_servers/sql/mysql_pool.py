@@ -15,7 +15,7 @@ from pymysql.constants import CR, ER
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import current_call
 from mcptray_servers.sql.database import UnavailableError, rejected, too_slow
-from mcptray_servers.sql.mysql_session import Session
+from mcptray_servers.sql.mysql_connection import Session
 
 _MOST_IDLE = 2
 _NO_PASSWORD_ACCESS, _SECURE_TRANSPORT_REQUIRED, _CONNECTION_KILLED = 1698, 3159, 1927

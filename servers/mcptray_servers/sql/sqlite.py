@@ -162,6 +162,6 @@ def check(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def write_example(folder: Path) -> dict[str, Any]:
-    from mcptray_servers.sql.sample import write_sample
+    from mcptray_servers.sql.sqlite_sample import write_sample
 
     return write_sample(folder)

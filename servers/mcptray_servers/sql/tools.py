@@ -16,7 +16,7 @@ from mcptray_servers.server import BundledServer
 from mcptray_servers.sql import schema
 from mcptray_servers.sql.database import EXTRA_SECONDS, Database
 from mcptray_servers.sql.guard import ALLOWED
-from mcptray_servers.sql.named import NamedQuery, load_queries
+from mcptray_servers.sql.named_queries import NamedQuery, load_queries
 from mcptray_servers.sql.rows import DEFAULT_ROWS, MOST_ROWS, QueryResult
 
 _Limit = Annotated[int, Field(ge=1, description=f"The most rows to return. More than {MOST_ROWS} means {MOST_ROWS}.")]

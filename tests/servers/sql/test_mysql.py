@@ -14,7 +14,8 @@ import pytest
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import check_values
-from mcptray_servers.sql import mysql, mysql_session
+from mcptray_servers.sql import mysql
+from mcptray_servers.sql import mysql_connection as mysql_session
 from mcptray_servers.sql.guard import RefusedError, admit
 from tests.support.database import ADMIN, ADMIN_PASSWORD, database_server, front, write_certificate
 from tests.support.rpc import MODERN, SERVERS, Session, serve, text_of

@@ -14,7 +14,7 @@ from mcptray_servers.calls import limited
 from mcptray_servers.errors import StartError
 from mcptray_servers.sql import sqlite
 from mcptray_servers.sql.guard import Statement
-from mcptray_servers.sql.named import load_queries
+from mcptray_servers.sql.named_queries import load_queries
 from mcptray_servers.sql.rows import LONGEST_RESULT, LONGEST_VALUE
 from mcptray_servers.sql.schema import MOST_TABLES
 from mcptray_servers.sql.tokens import Token

@@ -20,8 +20,8 @@ from mcptray.gui.widgets.buttons import choice_box
 from mcptray.gui.widgets.code import CodeEditor
 from mcptray.gui.widgets.layout import STRETCH, add, column, holder, row
 from mcptray.gui.widgets.text import OneLine, label, tooltip
-from mcptray.probe.inspector_arguments import Parameter, arguments_from, parse_arguments, text_for, texts_from
-from mcptray.probe.inspector_results import indented
+from mcptray.inspector.arguments import Parameter, arguments_from, parse_arguments, text_for, texts_from
+from mcptray.inspector.results import indented
 
 _MOST_LINES = 8
 _LONGEST_DESCRIPTION = 600

@@ -13,10 +13,10 @@ from mcptray.gui.theme import WIDE
 from mcptray.gui.widgets.buttons import search_box
 from mcptray.gui.widgets.layout import column, holder
 from mcptray.gui.widgets.notices import Banner
-from mcptray.probe.inspector_items import Item, Offering
+from mcptray.inspector.items import Item, Offering
 
 if TYPE_CHECKING:
-    from mcptray.probe.inspector import Connection
+    from mcptray.inspector.connection import Connection
 
 _MOST_WARNINGS = 2
 # Panes keep their last result. Past this many, the oldest that is idle goes.

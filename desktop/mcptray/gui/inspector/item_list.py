@@ -9,7 +9,7 @@ from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.theme import GAP, Tone
 from mcptray.gui.widgets.text import tooltip
-from mcptray.probe.inspector_items import Effect, Item, ItemKind
+from mcptray.inspector.items import Effect, Item, ItemKind
 
 EFFECT_TONES: dict[Effect, Tone] = {"reads": "good", "changes": "warning", "destroys": "bad", "unstated": "quiet"}
 _EFFECT_ICONS: dict[Effect, str] = {"reads": "eye", "changes": "tool", "destroys": "warning", "unstated": "tool"}

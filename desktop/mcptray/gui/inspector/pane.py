@@ -22,12 +22,12 @@ from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.layout import STRETCH, Flow, column, row, scrolling
 from mcptray.gui.widgets.text import OneLine, badge, label, tooltip
-from mcptray.probe.inspector_arguments import parameters_of
-from mcptray.probe.inspector_items import Item
-from mcptray.probe.inspector_results import Outcome, indented
+from mcptray.inspector.arguments import parameters_of
+from mcptray.inspector.items import Item
+from mcptray.inspector.results import Outcome, indented
 
 if TYPE_CHECKING:
-    from mcptray.probe.inspector import Connection
+    from mcptray.inspector.connection import Connection
 
 _FOLDED_LENGTH = 160
 _LONGEST_DESCRIPTION = 20_000

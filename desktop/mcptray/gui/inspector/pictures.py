@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 
 from mcptray.common.i18n import tr
 from mcptray.gui.theme import GAP
-from mcptray.probe.inspector_results import Attachment
+from mcptray.inspector.results import Attachment
 
 # Not SVG, which can refer to files on this computer.
 _FORMATS = (b"png", b"jpeg", b"gif", b"webp", b"bmp")

@@ -20,7 +20,7 @@ from mcptray.gui.widgets.dialogs import pick_path
 from mcptray.gui.widgets.layout import column, row
 from mcptray.gui.widgets.notices import busy_bar
 from mcptray.gui.widgets.text import Glyph, OneLine
-from mcptray.probe.inspector_results import Outcome
+from mcptray.inspector.results import Outcome
 
 
 class ResultView(QWidget):

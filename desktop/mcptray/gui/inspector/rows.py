@@ -12,7 +12,7 @@ from mcptray.gui.theme import TIGHT, WIDE, colour
 from mcptray.gui.widgets.layout import column
 from mcptray.gui.widgets.table import style_table
 from mcptray.gui.widgets.text import label, tooltip
-from mcptray.probe.inspector_results import Table, cell_text
+from mcptray.inspector.results import Table, cell_text
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

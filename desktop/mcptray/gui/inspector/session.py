@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from mcptray.gui.context import Context
-from mcptray.probe.inspector_items import Era, Offering, Target
+from mcptray.inspector.items import Era, Offering, Target
 
 if TYPE_CHECKING:
-    from mcptray.probe.inspector import Connection
+    from mcptray.inspector.connection import Connection
 
 
 class Session(QObject):

@@ -18,7 +18,7 @@ from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.layout import column, refill, row, scrolling
 from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine, tooltip
-from mcptray.probe.inspector_items import Offering, Target
+from mcptray.inspector.items import Offering, Target
 from mcptray.service.inspector import NotSetUpError
 
 # Out of sight, the connection stays this long, so that a look at the log does not restart the server.

@@ -26,12 +26,12 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mcptray import __version__
 from mcptray.bridge.entries import HEADERS_HELPER, check_remote
-from mcptray.bridge.headers_helper import HelperAuth
-from mcptray.bridge.signin import OpenUrl, user_auth
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
 from mcptray.model import Entry
+from mcptray.remote.headers_helper import HelperAuth
+from mcptray.remote.signin import OpenUrl, user_auth
 from mcptray.system.host import Host
 
 LARGEST_MESSAGE = 64 * 1024 * 1024

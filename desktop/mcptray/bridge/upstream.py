@@ -10,9 +10,9 @@ from mcp.shared.exceptions import SessionNotFoundError
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from mcptray.bridge.remote import Remote
 from mcptray.common.errors import McptrayError
 from mcptray.protocol.messages import Message
+from mcptray.remote.server import Remote
 
 # What the SDK makes up for an HTTP error that has no JSON-RPC error in it.
 _STAND_INS = ("Server returned an error response", "Not Found")

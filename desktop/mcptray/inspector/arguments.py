@@ -11,8 +11,8 @@ from typing import Any, Literal
 from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.probe.inspector_items import Item
-from mcptray.probe.inspector_results import objects_in
+from mcptray.inspector.items import Item
+from mcptray.inspector.results import objects_in
 
 # "lines" is a list of strings, one a line. A "choice" is typed as its value's JSON.
 Input = Literal["text", "number", "choice", "lines", "json"]

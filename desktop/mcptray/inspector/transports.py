@@ -16,7 +16,6 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 from pydantic import ValidationError
 
-from mcptray.bridge.remote import Remote
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
@@ -25,6 +24,7 @@ from mcptray.model import Entry
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running
 from mcptray.protocol.framing import Framer
+from mcptray.remote.server import Remote
 from mcptray.system.host import Host
 from mcptray.system.processes import Child, Exit, spawn
 

@@ -17,9 +17,9 @@ from pydantic import ValidationError
 from mcptray import __version__
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.probe.inspector_items import Era, Item, ItemKind, Offering
-from mcptray.probe.inspector_links import Link, RemoteLink
-from mcptray.probe.inspector_results import Outcome, objects_in, outcome_of
+from mcptray.inspector.items import Era, Item, ItemKind, Offering
+from mcptray.inspector.results import Outcome, objects_in, outcome_of
+from mcptray.inspector.transports import Link, RemoteLink
 from mcptray.probe.tasks import running
 from mcptray.protocol.messages import Message
 from mcptray.protocol.paging import Pages

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcptray.common.i18n import tr
-from mcptray.probe.inspector_items import approximate_tokens
+from mcptray.inspector.items import approximate_tokens
 
 # Rows with more facts than this beside them are only one part of the result, and a table would hide the rest.
 _MOST_OTHER_FIELDS = 5

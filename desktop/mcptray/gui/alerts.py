@@ -8,8 +8,8 @@ from mcptray.clients.editing.seen import Vanished
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place
+from mcptray.gui.looks import file_title
 from mcptray.gui.roster import Roster
-from mcptray.gui.servers import file_title
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.layout import column, refill

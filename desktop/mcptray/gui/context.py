@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
-from mcptray.gui.bridge import Bridge, Job, Work
+from mcptray.gui.jobs import Bridge, Job, Work
 from mcptray.gui.theme import Tone
 from mcptray.gui.unsaved import Unsaved
 from mcptray.model import ConfigFile

@@ -13,7 +13,7 @@ from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
-from mcptray.gui.servers import Server, trust_question
+from mcptray.gui.looks import Server, trust_question
 from mcptray.gui.widgets.dialogs import confirm
 
 if TYPE_CHECKING:

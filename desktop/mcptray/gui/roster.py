@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mcptray.clients.editing.seen import Vanished
 from mcptray.clients.reading import Listing
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context
-from mcptray.gui.servers import Server, join_servers
+from mcptray.gui.jobs import Job
+from mcptray.gui.looks import Server, join_servers
 from mcptray.model import ConfigFile, Entry
 from mcptray.service.bundled import BundledServer
 from mcptray.service.configs import ClientInfo

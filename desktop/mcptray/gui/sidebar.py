@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Context, Place
 from mcptray.gui.icons import ICON_SIZE, paint_icon
+from mcptray.gui.looks import Look, Server
 from mcptray.gui.roster import Roster
-from mcptray.gui.servers import Look, Server
 from mcptray.gui.theme import GAP, TIGHT, colour
 from mcptray.gui.widgets.buttons import button, search_box
 from mcptray.gui.widgets.layout import column, panel

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context
 from mcptray.gui.icons import app_icon, icon
+from mcptray.gui.looks import Look, Server, worst_tone
 from mcptray.gui.roster import Roster
-from mcptray.gui.servers import Look, Server, worst_tone
 from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.text import without_mnemonic
 

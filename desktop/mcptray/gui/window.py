@@ -16,9 +16,9 @@ from mcptray.gui.alerts import Alerts
 from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place
 from mcptray.gui.installer import Installer
-from mcptray.gui.pages.page import Page, Shared, build_page
+from mcptray.gui.looks import file_title
+from mcptray.gui.page import Page, Shared, build_page
 from mcptray.gui.roster import Roster
-from mcptray.gui.servers import file_title
 from mcptray.gui.sidebar import PAGES, Sidebar
 from mcptray.gui.toast import Toast
 from mcptray.gui.widgets.dialogs import confirm

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.catalog.draft import Draft
 from mcptray.common.i18n import tr
-from mcptray.gui.bridge import Job, Work
 from mcptray.gui.context import Context, explain
+from mcptray.gui.jobs import Job, Work
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.layout import STRETCH, Part, column, row

@@ -9,8 +9,8 @@ from mcptray.catalog.published import PublishedServer, SearchPage
 from mcptray.common.i18n import tr
 from mcptray.gui.adding.page import WayPage
 from mcptray.gui.adding.titled_list import TitledList
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context
+from mcptray.gui.jobs import Job
 from mcptray.gui.widgets.buttons import button, choice_box, search_box
 from mcptray.gui.widgets.layout import STRETCH, card, column, holder, row
 from mcptray.gui.widgets.notices import EmptyState

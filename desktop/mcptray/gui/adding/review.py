@@ -17,11 +17,11 @@ from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress
-from mcptray.gui.adding.draft_form import DraftForm
+from mcptray.gui.adding.forms import DraftForm
 from mcptray.gui.adding.targets import TargetChooser
 from mcptray.gui.applying import apply_plans
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, Notice, explain
+from mcptray.gui.jobs import Job
 from mcptray.gui.server.trial import trial_outcome, trial_title
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
 from mcptray.gui.unsaved import Edits

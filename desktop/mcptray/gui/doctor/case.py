@@ -9,7 +9,7 @@ from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor.findings import Progress, Report, Stage, StageState
 from mcptray.gui.context import Context
 from mcptray.gui.doctor.fixing import FixableFinding
-from mcptray.gui.servers import Look, command_text, file_title, report_look, tool_count
+from mcptray.gui.looks import Look, command_text, file_title, report_look, tool_count
 from mcptray.gui.theme import GAP, TIGHT, Tone
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.code import CodeView

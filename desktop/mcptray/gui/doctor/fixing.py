@@ -10,9 +10,9 @@ from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Finding, Fix, PutEntry, Report
 from mcptray.gui.applying import announce, ask_about_secret, ask_to_restart
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, explain
-from mcptray.gui.servers import tool_count
+from mcptray.gui.jobs import Job
+from mcptray.gui.looks import tool_count
 from mcptray.gui.widgets.buttons import Kind, button
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.finding import FindingCard

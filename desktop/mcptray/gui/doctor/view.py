@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QStack
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress, Report
 from mcptray.gui import icons
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, Place
 from mcptray.gui.doctor.case import Case, CaseView
+from mcptray.gui.jobs import Job
+from mcptray.gui.looks import file_title
 from mcptray.gui.roster import Roster
-from mcptray.gui.servers import file_title
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box
 from mcptray.gui.widgets.focus import holds_focus, is_focus_parked

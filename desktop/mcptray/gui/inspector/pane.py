@@ -10,11 +10,11 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QBoxLayout, QSplitter, QWidget
 
 from mcptray.common.i18n import tr
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, explain
 from mcptray.gui.inspector.arguments import ArgumentsEditor
 from mcptray.gui.inspector.item_list import EFFECT_TONES
 from mcptray.gui.inspector.result import ResultView
+from mcptray.gui.jobs import Job
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, icon_button

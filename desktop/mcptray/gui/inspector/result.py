@@ -8,11 +8,11 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from mcptray.common.i18n import tr
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context
 from mcptray.gui.inspector.pictures import Pictures, decode_images
 from mcptray.gui.inspector.rows import RowsView
 from mcptray.gui.inspector.toggles import Toggles
+from mcptray.gui.jobs import Job
 from mcptray.gui.theme import TIGHT, Tone
 from mcptray.gui.widgets.buttons import icon_button
 from mcptray.gui.widgets.code import CodeView

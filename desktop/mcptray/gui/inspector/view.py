@@ -7,11 +7,11 @@ from PySide6.QtGui import QGuiApplication, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Context, explain
-from mcptray.gui.inspector.browser import Browser
+from mcptray.gui.inspector.offering import Browser
 from mcptray.gui.inspector.session import Session
-from mcptray.gui.servers import trust_question
+from mcptray.gui.jobs import Job
+from mcptray.gui.looks import trust_question
 from mcptray.gui.theme import TIGHT
 from mcptray.gui.widgets.buttons import button, choice_box, icon_button
 from mcptray.gui.widgets.code import CodeView

@@ -8,8 +8,8 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
+from mcptray.gui.page import Shared
 from mcptray.gui.pages.home import client_badges
-from mcptray.gui.pages.page import Shared
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.dialogs import confirm, pick_path

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 
 from mcptray.common.i18n import tr
 from mcptray.gui.icons import ICON_SIZE, paint_icon
-from mcptray.gui.pages.page import Shared
-from mcptray.gui.servers import Look, Server, command_text, differences, entry_look
+from mcptray.gui.looks import Look, Server, command_text, differences, entry_look
+from mcptray.gui.page import Shared
 from mcptray.gui.theme import GAP, TIGHT, colour
 from mcptray.gui.widgets.buttons import check_box
 from mcptray.gui.widgets.layout import column, row

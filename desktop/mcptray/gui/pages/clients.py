@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QTabWidget
 
 from mcptray.common.i18n import tr
+from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.pages.client_files import ClientFiles
 from mcptray.gui.pages.client_grid import ClientGrid
-from mcptray.gui.pages.page import Page, Shared, titled
 from mcptray.gui.widgets.layout import below_tabs
 
 

@@ -3,7 +3,7 @@
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place
 from mcptray.gui.doctor.view import DoctorView
-from mcptray.gui.pages.page import Page, Shared, titled
+from mcptray.gui.page import Page, Shared, titled
 
 
 class DoctorPage(Page):

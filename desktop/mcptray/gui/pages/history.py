@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QStackedWidget
 
 from mcptray.clients.editing.history import Change
 from mcptray.common.i18n import tr
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Place, explain
-from mcptray.gui.pages.page import Page, Shared, titled
-from mcptray.gui.servers import file_title
+from mcptray.gui.jobs import Job
+from mcptray.gui.looks import file_title
+from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.layout import column, holder, row

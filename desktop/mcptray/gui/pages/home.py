@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place
-from mcptray.gui.pages.page import Page, Shared, titled
-from mcptray.gui.servers import Server
+from mcptray.gui.looks import Server
+from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.layout import STRETCH, Flow, card, column, panel, refill, row, scrolling

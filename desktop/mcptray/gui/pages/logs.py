@@ -1,8 +1,8 @@
 """Every server's log at once."""
 
 from mcptray.common.i18n import tr
-from mcptray.gui.logs.view import LogsView
-from mcptray.gui.pages.page import Page, Shared, titled
+from mcptray.gui.logs.views import LogsView
+from mcptray.gui.page import Page, Shared, titled
 
 
 class LogsPage(Page):

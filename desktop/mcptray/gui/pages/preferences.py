@@ -9,7 +9,7 @@ from mcptray import __version__
 from mcptray.common.i18n import LANGUAGES, tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Place
-from mcptray.gui.pages.page import Page, Shared, titled
+from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, text_box
 from mcptray.gui.widgets.code import DiffView

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Place
-from mcptray.gui.pages.page import Page, Shared
+from mcptray.gui.looks import Server
+from mcptray.gui.page import Page, Shared
 from mcptray.gui.server.header import ClientChips, Header
-from mcptray.gui.servers import Server
 from mcptray.gui.theme import GAP, PAGE, TIGHT
 from mcptray.gui.widgets.layout import below_tabs, clear, column
 
@@ -82,7 +82,7 @@ def _overview(shared: Shared, server: Server) -> QWidget:
 
 
 def _logs(shared: Shared, server: Server) -> QWidget:
-    from mcptray.gui.logs.view import LogsView
+    from mcptray.gui.logs.views import LogsView
 
     view = LogsView(shared.context, partial(shared.context.diagnose, server.key))
     view.show_server(server.name)

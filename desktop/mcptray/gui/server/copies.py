@@ -6,8 +6,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
-from mcptray.gui.pages.page import Shared
-from mcptray.gui.servers import Server, command_text, differences, file_title, trust_question
+from mcptray.gui.looks import Server, command_text, differences, file_title, trust_question
+from mcptray.gui.page import Shared
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.dialogs import confirm

@@ -9,8 +9,8 @@ from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.relayed import relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
-from mcptray.gui.pages.page import Shared
-from mcptray.gui.servers import Server, file_title
+from mcptray.gui.looks import Server, file_title
+from mcptray.gui.page import Shared
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.widgets.buttons import button, check_box
 from mcptray.gui.widgets.layout import Part, add, column, panel, refill, row

@@ -12,12 +12,12 @@ from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.relayed import without_relay
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
-from mcptray.gui.bridge import Job
 from mcptray.gui.context import Place
-from mcptray.gui.pages.page import Shared
+from mcptray.gui.jobs import Job
+from mcptray.gui.looks import Server, file_title
+from mcptray.gui.page import Shared
 from mcptray.gui.server.entries import EntrySwitches
 from mcptray.gui.server.entry_form import EntryForm
-from mcptray.gui.servers import Server, file_title
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, choice_box

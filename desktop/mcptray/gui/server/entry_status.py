@@ -10,7 +10,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place
-from mcptray.gui.servers import Server, command_text, differences, entry_look
+from mcptray.gui.looks import Server, command_text, differences, entry_look
 from mcptray.gui.theme import PAGE, WIDE
 from mcptray.gui.widgets.buttons import Kind, button
 from mcptray.gui.widgets.code import CodeView

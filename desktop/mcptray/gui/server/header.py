@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Place
-from mcptray.gui.pages.page import Shared
-from mcptray.gui.servers import Server, command_text, entry_look, file_title, report_look, tool_count
+from mcptray.gui.looks import Server, command_text, entry_look, file_title, report_look, tool_count
+from mcptray.gui.page import Shared
 from mcptray.gui.theme import TIGHT
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.focus import resume_focus

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 from mcptray.clients.table import CLIENTS
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.gui.pages.page import Shared
+from mcptray.gui.looks import Server, status_look
+from mcptray.gui.page import Shared
 from mcptray.gui.server.copies import Copies
 from mcptray.gui.server.header import uptime_text
-from mcptray.gui.servers import Server, status_look
 from mcptray.gui.theme import WIDE
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.code import CodeView

@@ -14,7 +14,7 @@ from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place, explain
-from mcptray.gui.pages.page import Shared
+from mcptray.gui.page import Shared
 from mcptray.gui.server.entries import EntrySwitches
 from mcptray.gui.server.trial import trial_outcome, trial_title
 from mcptray.gui.theme import GAP, WIDE

@@ -40,6 +40,6 @@ def titled(title: str, subtitle: str, *parts: Part, actions: tuple[QWidget, ...]
 
 def build_page(page_id: str, shared: Shared) -> Page:
     """The page "clients" is `ClientsPage` in the module `clients`."""
-    module = importlib.import_module(f"{__package__}.{page_id}")
+    module = importlib.import_module(f"mcptray.gui.pages.{page_id}")
     page: Page = getattr(module, f"{page_id.title()}Page")(shared)
     return page

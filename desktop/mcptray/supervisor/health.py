@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import time
 from typing import Any
 
 from mcptray.common.i18n import tr
@@ -34,16 +33,6 @@ async def greet(session: RawSession) -> None:
         await session.discover()
         if not session.is_modern:
             raise NotServingError(tr("It refused the handshake: {error}", error=json.dumps(reply.get("error"))[:300]))
-
-
-async def count_tools(session: RawSession) -> int:
-    return len((await session.list_tools()).items)
-
-
-async def latency_ms(session: RawSession) -> float:
-    started = time.perf_counter()
-    await session.ping()
-    return round((time.perf_counter() - started) * 1000, 2)
 
 
 async def reported_problem(session: RawSession) -> str | None:

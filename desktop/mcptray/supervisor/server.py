@@ -10,10 +10,10 @@ from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
 from mcptray.common.logwriter.writer import LogWriter
 from mcptray.common.redaction import redact
+from mcptray.supervisor.monitor import Monitor
 from mcptray.supervisor.recipe import Recipe
 from mcptray.supervisor.state import Event, Machine, Policy, State
 from mcptray.supervisor.status import ServerStatus
-from mcptray.supervisor.watch import Watch
 from mcptray.system.processes import Child, spawn
 
 # Its pipes are read in pieces, never by line, so nothing piles up here however much it writes.
@@ -36,7 +36,7 @@ class SupervisedServer:
         self._reason = ""
         self._stderr_tail = b""
         self._last_stderr: tuple[str, ...] = ()
-        self._watch: Watch | None = None
+        self._monitor: Monitor | None = None
         self._task: asyncio.Task[None] | None = None
         # Held until a process and all its children have gone, so that two never overlap.
         self._slot = asyncio.Lock()
@@ -60,17 +60,17 @@ class SupervisedServer:
             last_stderr=self._last_stderr,
             is_test_copy=self.recipe.is_test_copy,
         )
-        if (watch := self._watch) is None:
+        if (monitor := self._monitor) is None:
             return status
         return replace(
             status,
-            pid=watch.pid,
-            tools=watch.tools,
-            uptime=round(watch.uptime, 1),
-            health_problem=watch.problem,
-            latency_ms=tuple(watch.latency_ms),
-            cpu_percent=tuple(watch.cpu_percent),
-            memory_bytes=tuple(watch.memory_bytes),
+            pid=monitor.pid,
+            tools=monitor.tools,
+            uptime=round(monitor.uptime, 1),
+            health_problem=monitor.problem,
+            latency_ms=tuple(monitor.latency_ms),
+            cpu_percent=tuple(monitor.cpu_percent),
+            memory_bytes=tuple(monitor.memory_bytes),
         )
 
     def command(self, event: Event, why: str = "") -> None:
@@ -80,7 +80,7 @@ class SupervisedServer:
             return
         if self._task:
             self._task.cancel(why)
-        self._machine, self._watch, self._reason, self._last_stderr = after, None, "", ()
+        self._machine, self._monitor, self._reason, self._last_stderr = after, None, "", ()
         self._task = asyncio.create_task(self._keep_running()) if self.state is State.STARTING else None
         self._on_change()
 
@@ -123,7 +123,7 @@ class SupervisedServer:
         draining = [asyncio.create_task(self._drain(output, log)) for output in outputs]
         grace = _STOP_GRACE_SECONDS
         try:
-            reason = await self._watch_until_useless(child, log)
+            reason = await self._monitor_until_it_fails(child, log)
             grace = 0
             await asyncio.wait(draining, timeout=_LAST_WORDS_SECONDS)
             self._died(reason, log)
@@ -132,33 +132,33 @@ class SupervisedServer:
             await child.stop(grace)
             await asyncio.wait(draining, timeout=_LAST_WORDS_SECONDS)
 
-    async def _watch_until_useless(self, child: Child, log: LogWriter) -> str:
+    async def _monitor_until_it_fails(self, child: Child, log: LogWriter) -> str:
         def report(event: Event | None) -> None:
-            if self._watch is not watch:  # A command has come in between.
+            if self._monitor is not monitor:  # A command has come in between.
                 return
             before = self.state
             self._apply(event)
             if self.state is State.UNHEALTHY and before is not State.UNHEALTHY:
                 log.event(tr("It does not answer its health check."), "warning")
             elif self.state is not before:
-                log.event(tr("Running. Tools: {count}.", count=watch.tools))
+                log.event(tr("Running. Tools: {count}.", count=monitor.tools))
 
-        watch = self._watch = Watch(child, self._endpoint, self._policy, report)
+        monitor = self._monitor = Monitor(child, self._endpoint, self._policy, report)
         self._on_change()
-        exited, watching = asyncio.create_task(child.wait()), asyncio.create_task(watch.run())
+        exited, monitoring = asyncio.create_task(child.wait()), asyncio.create_task(monitor.run())
         try:
-            await asyncio.wait([exited, watching], return_when=asyncio.FIRST_COMPLETED)
-            return str(exited.result()) if exited.done() else watching.result()
+            await asyncio.wait([exited, monitoring], return_when=asyncio.FIRST_COMPLETED)
+            return str(exited.result()) if exited.done() else monitoring.result()
         finally:
             exited.cancel()
-            watching.cancel()
+            monitoring.cancel()
 
     def _died(self, reason: str, log: LogWriter) -> None:
         lines = redact(self._stderr_tail.decode(errors="replace"), self.secrets).splitlines()
         if len(self._stderr_tail) == _TAIL_BYTES:
             del lines[0]  # It is cut, perhaps in the middle of a secret.
         self._last_stderr = tuple(line for line in lines if line.strip())[-_TAIL_LINES:]
-        self._watch, self._reason = None, redact(reason, self.secrets)
+        self._monitor, self._reason = None, redact(reason, self.secrets)
         self._apply(Event.DIED)
         if self.state is State.FAILED:
             log.event(tr("{reason} It keeps failing, so it is not started again.", reason=reason), "error")

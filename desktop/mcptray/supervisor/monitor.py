@@ -1,4 +1,4 @@
-"""Watches over one process, from its first answer to its last."""
+"""Checks one process's health and measures it, from its first answer to its last."""
 
 import asyncio
 import contextlib
@@ -25,7 +25,7 @@ _CHECKS_PER_LISTING = 12
 T = TypeVar("T")
 
 
-class Watch:
+class Monitor:
     """`endpoint` is where the process listens. Without one it is spoken to over its pipes."""
 
     def __init__(
@@ -78,7 +78,7 @@ class Watch:
                 break
         session = self._session = await cleanup.enter_async_context(RawSession(reader, writer))
         await health.greet(session)
-        self.tools = await health.count_tools(session)
+        self.tools = len((await session.list_tools()).items)
         return session
 
     async def _check_for_ever(self, session: RawSession, cleanup: contextlib.AsyncExitStack) -> None:
@@ -98,15 +98,15 @@ class Watch:
 
     async def _check(self, session: RawSession) -> None:
         deadline = self._policy.check_deadline
-        ping = asyncio.ensure_future(health.latency_ms(session))
+        ping = asyncio.ensure_future(session.ping())
         try:
             if not await health.finishes_within(ping, deadline):
                 self._report(Event.MISSED_CHECK)
-            latency = await self._before_deadline(ping, deadline, waited=deadline)
+            seconds = await self._before_deadline(ping, deadline, waited=deadline)
         finally:
             ping.cancel()
         cpu, memory = await asyncio.to_thread(self._meter.sample)
-        self.latency_ms.append(latency)
+        self.latency_ms.append(round(seconds * 1000, 2))
         self.cpu_percent.append(cpu)
         self.memory_bytes.append(memory)
         self._report(Event.ANSWERED)
@@ -116,7 +116,7 @@ class Watch:
         with contextlib.suppress(ConnectionError):  # The next check finds that out.
             if relist:
                 session.tools_changed.clear()
-                self.tools = await health.count_tools(session)
+                self.tools = len((await session.list_tools()).items)
             if self._has_health_report:
                 problem = await health.reported_problem(session)
                 self._has_health_report, self.problem = problem is not None, problem or ""

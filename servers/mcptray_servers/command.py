@@ -15,10 +15,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from mcptray.common.bundled import settings
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
+from mcptray.common.errors import McptrayError, StartError
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import LANGUAGES, set_language, tr
-from mcptray.common.stored import StoredFileError
-from mcptray_servers.errors import StartError
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -51,7 +50,7 @@ def main() -> None:
             _serve(options)
     except FieldError as error:
         _fail(error, 1 if options.instance else 2)
-    except (StartError, StoredFileError) as error:
+    except McptrayError as error:
         _fail(error, 1)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -128,7 +127,7 @@ def _check(kind: str, given: dict[str, Any]) -> dict[str, Any]:
         values = check_values(kinds()[kind].fields, given)
         module = _load(kind)
         return verdict | (module.check(values) if hasattr(module, "check") else {})
-    except (FieldError, StartError) as error:
+    except McptrayError as error:
         return verdict | {"ok": False, "message": str(error)}
 
 

@@ -35,12 +35,12 @@ class _Offer(NamedTuple):
     seconds: float
 
 
-def annotations_for(effect: Effect, *, open_world: bool = False) -> ToolAnnotations:
+def _annotations_for(effect: Effect) -> ToolAnnotations:
     return ToolAnnotations(
         read_only_hint=effect == "reads",
         destructive_hint=effect == "destroys",
         idempotent_hint=effect == "reads",
-        open_world_hint=open_world,
+        open_world_hint=False,
     )
 
 
@@ -73,7 +73,7 @@ class BundledServer(MCPServer[Any]):
                 return value if isinstance(value, CallToolResult) else reply(value)
 
             described: dict[str, Any] = {"description": inspect.getdoc(function)} | options
-            self.add_tool(run, title=title, annotations=annotations_for(effect), **described)
+            self.add_tool(run, title=title, annotations=_annotations_for(effect), **described)
             parameters = tuple(inspect.signature(function).parameters)
             self._offers[options.get("name", function.__name__)] = _Offer(parameters, effect, seconds)
             return function

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
+from mcptray.common.errors import StartError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray_servers.errors import StartError
 
 if TYPE_CHECKING:
     from mcp.server import MCPServer

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from mcptray.bridge.entries import USAGE, BridgeInvocation
 from mcptray.common.errors import McptrayError, UsageError
-from mcptray.common.stored import StoredFileError
 from mcptray.system.host import Host
 
 _SIGN_OUT = "--sign-out"
@@ -34,7 +33,7 @@ def main() -> int:
     try:
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(_run(invocation, sign_out=_SIGN_OUT in arguments))
-    except (McptrayError, StoredFileError) as error:
+    except McptrayError as error:
         print(f"ERROR {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     return 0

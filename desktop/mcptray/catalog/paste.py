@@ -14,6 +14,7 @@ from mcptray.catalog.placeholders import with_fields
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
+from mcptray.common.text import without_colours
 from mcptray.documents.encoding import decode
 from mcptray.documents.repairs import Reading, repair
 from mcptray.documents.syntax import DocumentError, Syntax
@@ -26,7 +27,6 @@ MAX_LINES = 20_000
 MAX_SERVERS = 200
 
 _FENCE = re.compile(r"([ \t>]*+)(?:`{3,}+|~{3,}+)[^`]*")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _INLINE_CODE = re.compile(r"(?<!`)`++([^`\n]++)`")
 _KEY = r"""["“”'＂][^"“”'＂\n]{1,200}["“”'＂]\s*[:：]"""
 _JSON_START = re.compile(
@@ -61,7 +61,7 @@ def read_snippet(host: Host, text: str) -> list[Draft]:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     if len(text) > MAX_BYTES or text.count("\n") > MAX_LINES:
         raise _too_long()
-    text = _COLOUR.sub("", text)
+    text = without_colours(text)
     fenced, prose = _split_at_fences(text)
     inline = list(dict.fromkeys(_INLINE_CODE.findall(prose)))
     blocks = list(dict.fromkeys([*fenced, prose, *inline]))

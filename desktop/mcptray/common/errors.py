@@ -27,3 +27,7 @@ class NotFoundError(McptrayError):
 
 class ConflictError(McptrayError):
     """Going on would replace something, so the user must confirm."""
+
+
+class StartError(McptrayError):
+    """A bundled server cannot start. This is for the user, where a ToolError is for the model."""

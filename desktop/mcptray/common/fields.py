@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 
 FieldType = Literal["text", "secret", "integer", "number", "boolean", "choice", "folder", "file"]
@@ -32,7 +33,7 @@ class Field:
     advanced: bool = False
 
 
-class FieldError(Exception):
+class FieldError(McptrayError):
     """Some values are missing or wrong. `problems` has a sentence for each key."""
 
     def __init__(self, problems: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, get_args, get_origin, get_type_hints, is_typeddict
 
 from mcptray.common.atomic import StrPath, make_private_folder, open_to_read, write_atomically
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr, tr_noop
 
 _TYPE_NAMES = {
@@ -25,7 +26,7 @@ _TYPE_NAMES = {
 }
 
 
-class StoredFileError(Exception):
+class StoredFileError(McptrayError):
     """One of our files cannot be used. It is left as it is; the message says what to do."""
 
 

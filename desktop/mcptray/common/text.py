@@ -1,10 +1,28 @@
-"""Text from other programs: bytes in an encoding that nobody stated."""
+"""Text from other programs: bytes in an encoding that nobody stated, and terminal codes.
+
+The relay's log writer imports this, so patterns are compiled at first use and chardet is imported late.
+"""
 
 import codecs
 import re
 
 _SAMPLE_BYTES = 16 * 1024
-_UNDECODED = re.compile("[\ud800-\udfff]")
+_UNDECODED = "[\ud800-\udfff]"
+# A colour or cursor move (ESC[1;31m), a title or link (ESC]0;title BEL), or a character set (ESC(B).
+_ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][A-Z0-9])"
+_CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
+
+
+def without_colours(text: str) -> str:
+    return re.sub(_ESCAPE_SEQUENCE, "", text) if "\x1b" in text else text
+
+
+def plain_text(data: bytes) -> str:
+    """Terminal output without colours and control codes. Bytes that are not UTF-8 survive as lone surrogates."""
+    if b"\x1b" in data:
+        data = without_colours(data.decode("latin-1")).encode("latin-1")
+    data = data.translate(None, _CONTROLS).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.decode(errors="surrogateescape")
 
 
 def guess_encoding(data: bytes) -> str | None:
@@ -34,7 +52,7 @@ def weigh_encoding(data: bytes) -> tuple[str | None, bool]:
 def _is_utf_8(sample: bytes) -> bool:
     """chardet rules UTF-8 out at the first damaged byte, and logs have those where a write was cut short."""
     beyond_ascii = re.sub(r"[\0-\x7f]+", "", sample.decode(errors="surrogateescape"))
-    return 5 * len(re.findall("[\udc80-\udcff]{1,3}", beyond_ascii)) <= len(_UNDECODED.sub("", beyond_ascii)) + 1
+    return 5 * len(re.findall("[\udc80-\udcff]{1,3}", beyond_ascii)) <= len(re.sub(_UNDECODED, "", beyond_ascii)) + 1
 
 
 def text_from(data: bytes) -> str:
@@ -44,10 +62,10 @@ def text_from(data: bytes) -> str:
 
 def readable(text: str) -> str:
     """`text` with no lone surrogates, which stand for bytes that were not UTF-8. Other lines stay as they are."""
-    if text.isascii() or not _UNDECODED.search(text):
+    if text.isascii() or not re.search(_UNDECODED, text):
         return text
     lines = text.split("\n")
-    legacy = [number for number, line in enumerate(lines) if _UNDECODED.search(line)]
+    legacy = [number for number, line in enumerate(lines) if re.search(_UNDECODED, line)]
     undecoded = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "?", "\n".join(lines[number] for number in legacy))
     for number, line in zip(legacy, text_from(undecoded.encode(errors="surrogateescape")).split("\n"), strict=False):
         lines[number] = line

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from mcptray.common.logwriter.recorder import plain_text
+from mcptray.common.text import plain_text
 from mcptray.logs.levels import level_named
 from mcptray.logs.records import Level
 from mcptray.system.host import Host

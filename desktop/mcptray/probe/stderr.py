@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable
 
-from mcptray.common.text import readable
+from mcptray.common.text import readable, without_colours
 
 _HEAD_BYTES = 16 * 1024
 _TAIL_BYTES = 48 * 1024
 _MOST_LIVE_BYTES = 256 * 1024
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _DOWNLOADING = re.compile(
     r"(?im)will be installed|^\s*(?:downloading|pulling|fetching|collecting|building|resolving dependencies)\b"
     r"|^\s*installing\b|unable to find image|pulling fs layer|^npm (?:http fetch|warn deprecated)|^progress: resolved"
@@ -49,4 +48,4 @@ class StderrRecord:
 
 def _text(data: bytes | bytearray) -> str:
     # Without its zero bytes, the UTF-16 of wsl.exe and PowerShell can be read.
-    return _ESCAPES.sub("", readable(data.replace(b"\0", b"").decode(errors="surrogateescape"))).replace("\r\n", "\n")
+    return without_colours(readable(data.replace(b"\0", b"").decode(errors="surrogateescape"))).replace("\r\n", "\n")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcptray.common.bundled.settings import read_env_file
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import secret_values
@@ -18,7 +19,7 @@ from mcptray_servers.scripts.manifest import Script
 _VARIABLE = re.compile(r"\$(\$)?\{(\w+)(?::-([^}]*))?\}")
 
 
-class UnlaunchableError(Exception):
+class UnlaunchableError(McptrayError):
     """Something that only the user can put right."""
 
 
@@ -35,7 +36,7 @@ def launch_for(script: Script, folder: Path) -> Launch:
     try:
         private = read_env_file(folder / ".env") if (folder / ".env").is_file() else {}
     except FieldError as error:
-        raise UnlaunchableError(error) from None
+        raise UnlaunchableError(str(error)) from None
     variables = {"HOME": os.path.expanduser("~"), **os.environ, **private}
     variables |= {"PYTHON": private.get("PYTHON", sys.executable), "MANIFEST_DIR": str(folder)}
     own_env = {name: _expand(value, variables) for name, value in script.env.items()}

@@ -12,8 +12,8 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
 
+from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
-from mcptray_servers.errors import StartError
 from mcptray_servers.syntax import parse_typed
 
 FORMAT_VERSION = 1
@@ -83,7 +83,7 @@ def _data(path: Path, raw: bytes) -> Any:
     try:
         return parse_typed(raw, "JSON" if path.suffix.lower() == ".json" else "TOML")
     except ValueError as error:
-        raise ManifestError(error) from None
+        raise ManifestError(str(error)) from None
 
 
 def _depth(value: Any) -> int:

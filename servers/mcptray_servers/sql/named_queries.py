@@ -10,8 +10,8 @@ from typing import Any, Literal
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
-from mcptray_servers.errors import StartError
 from mcptray_servers.sql.guard import RefusedError, admit_in_some_mode
 from mcptray_servers.sql.tokens import Dialect
 from mcptray_servers.syntax import parse_typed

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
 from pydantic import Field, WithJsonSchema
 
+from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import in_thread, limited
-from mcptray_servers.errors import StartError
 from mcptray_servers.results import clean
 from mcptray_servers.server import BundledServer
 from mcptray_servers.sql import schema

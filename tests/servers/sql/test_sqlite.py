@@ -10,8 +10,8 @@ from unittest import mock
 import pytest
 from mcp.server.mcpserver.exceptions import ToolError
 
+from mcptray.common.errors import StartError
 from mcptray_servers.calls import limited
-from mcptray_servers.errors import StartError
 from mcptray_servers.sql import sqlite
 from mcptray_servers.sql.guard import Statement
 from mcptray_servers.sql.named_queries import load_queries

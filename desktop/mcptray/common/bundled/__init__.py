@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""The bundled servers' descriptions and settings, which the app writes and the servers read."""

@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""Writes a server's log files. The `logs` package reads them."""

@@ -8,13 +8,15 @@ import time
 from mcptray.common.logwriter.segments import OUTPUT, TRAFFIC, SegmentWriter
 from mcptray.common.logwriter.traffic import Conversation
 from mcptray.common.redaction import MASK, Redactor
+from mcptray.common.text import plain_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
 
-    from mcptray.common.logwriter.writer import Item
+    # Its kind, its time, its bytes, a long message's end or an event's level, and its whole size.
+    Item = tuple[str, float, bytes, bytes, int]
 
 LONGEST_LINE = 16 * 1024
 # Output that comes this close together is one record, which keeps a flood cheap.
@@ -23,17 +25,6 @@ _BLOCK_BYTES = 16 * 1024
 # A line with no end, such as a prompt, is written after this much silence.
 UNFINISHED_SECONDS = 2.0
 _LOSS_NOTE_SECONDS = 1.0
-
-_ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][A-Z0-9])"
-_CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
-
-
-def plain_text(data: bytes) -> str:
-    """Terminal output without colours and control codes. Bytes that are not UTF-8 survive as lone surrogates."""
-    if b"\x1b" in data:
-        data = re.sub(_ESCAPE_SEQUENCE.encode(), b"", data)
-    data = data.translate(None, _CONTROLS).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.decode(errors="surrogateescape")
 
 
 class LogRecorder:

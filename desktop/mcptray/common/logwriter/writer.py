@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
 
-    # Its kind, its time, its bytes, a long message's end or an event's level, and its whole size.
-    Item = tuple[str, float, bytes, bytes, int]
+    from mcptray.common.logwriter.recorder import Item
 
 # Of a longer message only the start and the end are kept. The id can be at either.
 MESSAGE_HEAD = 32 * 1024

@@ -79,7 +79,7 @@ def _parse() -> argparse.Namespace:
 def _serve(options: argparse.Namespace) -> None:
     kind, values = _saved(options.data, options.instance) if options.instance else _given(options)
     if options.http is not None:
-        from mcptray_servers.web import Listener
+        from mcptray_servers.http import Listener
 
         listener = Listener(options.http)
     server = _load(kind).build(values | {"data": options.data})
@@ -92,7 +92,7 @@ def _serve(options: argparse.Namespace) -> None:
     if options.http is not None:
         anyio.run(listener.serve, server)
     elif options.shared:
-        from mcptray_servers.sharing import serve_shared
+        from mcptray_servers.transports import serve_shared
 
         anyio.run(serve_shared, server, options.data, options.instance)
     else:

@@ -3,8 +3,8 @@
 from mcp.server import MCPServer
 from mcp.server.stdio import stdio_server
 
-from mcptray_servers.sharing import low_level
-from mcptray_servers.turns import in_turns
+from mcptray_servers.queueing import in_turns
+from mcptray_servers.transports import low_level
 
 # At the end of input the SDK would drop the calls that are still running. They get this long to finish.
 SECONDS_TO_FINISH = 2.0

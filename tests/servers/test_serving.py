@@ -21,7 +21,7 @@ from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import FieldError, check_values
 from mcptray.system.programs import own_program
 from mcptray_servers.command import MODULES
-from mcptray_servers.web import own_names
+from mcptray_servers.http import own_names
 from tests.support.examples import example_settings, holding_a_port
 from tests.support.rpc import MODERN, MODERN_META, SERVERS, Session
 

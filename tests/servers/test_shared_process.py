@@ -12,7 +12,8 @@ from typing import Any
 import pytest
 
 from mcptray.common.endpoint import Endpoint
-from mcptray_servers import sharing, turns
+from mcptray_servers import queueing as turns
+from mcptray_servers import transports as sharing
 from mcptray_servers.calls import MOST_THREADS, current_call
 from mcptray_servers.server import BundledServer
 from tests.support.rpc import MODERN_META, SERVERS, Session

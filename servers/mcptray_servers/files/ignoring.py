@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common.text import text_from
-from mcptray_servers.encoding import BLOCK
-from mcptray_servers.files.globs import PathPattern, any_name
+from mcptray_servers.files.encoding import BLOCK
+from mcptray_servers.files.patterns import PathPattern, any_name
 from mcptray_servers.files.roots import comparable, open_regular
 
 FILE_NAME = ".gitignore"

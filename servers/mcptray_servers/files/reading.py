@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent
 
 from mcptray_servers.calls import current_call
-from mcptray_servers.encoding import BLOCK, UTF_8, Encoding, could_be_gbk, decoded, encoding_of
+from mcptray_servers.files.encoding import BLOCK, UTF_8, Encoding, could_be_gbk, decoded, encoding_of
 from mcptray_servers.files.roots import open_regular, shown
 from mcptray_servers.results import reply
 

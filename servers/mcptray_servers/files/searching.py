@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from mcptray_servers.encoding import BLOCK, decoded, encoding_of
-from mcptray_servers.files.globs import LONGEST_PATTERN
+from mcptray_servers.files.encoding import BLOCK, decoded, encoding_of
+from mcptray_servers.files.patterns import LONGEST_PATTERN
 from mcptray_servers.files.roots import Roots, open_regular, shown
 from mcptray_servers.files.walking import Walk
 

@@ -13,8 +13,8 @@ from typing import Literal
 
 from mcptray_servers.calls import current_call
 from mcptray_servers.files import ignoring
-from mcptray_servers.files.globs import Glob
 from mcptray_servers.files.ignoring import IgnoreRules
+from mcptray_servers.files.patterns import Glob
 from mcptray_servers.files.protection import HOW_TO_ALLOW
 from mcptray_servers.files.roots import Roots, comparable, shown
 

@@ -15,7 +15,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common.atomic import remove_leftovers, replacing
 from mcptray_servers.calls import current_call
-from mcptray_servers.encoding import UTF_8, Encoding, could_be_gbk, decoded, encoding_of
+from mcptray_servers.files.encoding import UTF_8, Encoding, could_be_gbk, decoded, encoding_of
 from mcptray_servers.files.roots import CAUTIOUS, open_regular, require_regular, shown
 
 LONGEST_CONTENT = 16_000_000

@@ -14,7 +14,7 @@ from jsonschema import Draft202012Validator, SchemaError
 
 from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
-from mcptray_servers.syntax import parse_typed
+from mcptray_servers.user_files import parse_typed
 
 FORMAT_VERSION = 1
 LARGEST_MANIFEST = 1_000_000

@@ -14,7 +14,7 @@ from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
 from mcptray_servers.sql.guard import RefusedError, admit_in_some_mode
 from mcptray_servers.sql.tokens import Dialect
-from mcptray_servers.syntax import parse_typed
+from mcptray_servers.user_files import parse_typed
 
 LARGEST_FILE = 1_000_000
 # What every client accepts as a property's name.

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcptray_servers.encoding import BLOCK
+from mcptray_servers.files.encoding import BLOCK
 from tests.support.rpc import text_of
 from tests.support.waiting import wait_until
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcptray_servers.calls import limited
-from mcptray_servers.encoding import BLOCK
 from mcptray_servers.files import walking
-from mcptray_servers.files.globs import Glob
+from mcptray_servers.files.encoding import BLOCK
+from mcptray_servers.files.patterns import Glob
 from mcptray_servers.files.protection import Protection
 from mcptray_servers.files.roots import Roots
 

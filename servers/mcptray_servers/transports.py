@@ -15,7 +15,7 @@ from mcp.server.stdio import stdio_server
 from mcptray.common.atomic import StrPath
 from mcptray.common.endpoint import Endpoint
 from mcptray_servers.logqueue import logging_in_background
-from mcptray_servers.turns import in_turns
+from mcptray_servers.queueing import in_turns
 
 
 class _Lines:

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from mcptray.launch.launch import launch_for
-from mcptray.launch.programs import package_index, script_of, shebang_words
 from mcptray.model import ConfigFile, Entry, Installed
+from mcptray.system.launchers import package_index, script_of, shebang_words
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from mcptray.catalog.shell import words_of
 from mcptray.clients.table import Client
 from mcptray.model import Entry, Transport
 from mcptray.system.commands import program_name
-from mcptray.system.launchers import INTERPRETERS, RUNNERS, RUNNERS_BY_WORD, subject_of
+from mcptray.system.launchers import is_interpreter, parse_call, subject_of
 
 _ASSIGNMENT = re.compile(r"(?:\$env:)?([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SHELL_OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "&", "2>", "2>&1"}
@@ -171,11 +171,12 @@ def starts_server(words: Sequence[str]) -> bool:
     program = program_name(first)
     if program == "cmd":
         return len(args) > 1 and args[0].lower() == "/c"
-    if program in RUNNERS or RUNNERS_BY_WORD.get(program) in args:
+    call = parse_call(words)
+    if call and call.start == 0 and call.launcher.source not in ("file", "container"):
         return bool(args) and args[0] not in ("is", "and", "or", "to", "will", "must", "can")
     if re.match(r"(?:[A-Za-z]:|~|\.{1,2})[/\\]|/[^/\s*]+/", first):
         return True
-    if re.fullmatch(INTERPRETERS, program):
+    if is_interpreter(first) and program != "uv":
         return bool(args) and re.search(r"^-|[/\\]|\.[a-z]+$", args[0]) is not None
     if not (re.fullmatch(r"[a-z][\w.-]*", first) and re.search(r"mcp|server", first)):
         return False

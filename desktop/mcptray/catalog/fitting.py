@@ -1,8 +1,5 @@
 """From a draft and the user's values to the entry that one client can start."""
 
-import re
-import shlex
-import subprocess
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +14,7 @@ from mcptray.clients.translation import only_bridge_carries, translate
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import MASK, redact_data, redact_entry
+from mcptray.common.shellwords import join_words
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
 
@@ -61,18 +59,13 @@ def fitted(
 def shown(host: Host, entry: Entry, secrets: list[str]) -> str:
     """What will run, or be contacted, for the user to read before it does. Secrets are masked."""
 
-    def quoted(word: str) -> str:
-        if re.fullmatch(r"[\w@%+=:,./*⟨⟩-]+", word):
-            return word
-        return subprocess.list2cmdline([word]) if host.is_windows else shlex.quote(word)
-
     entry = redact_entry(entry, secrets)
     if entry.is_remote:
         lines = [entry.url, *(f"{name}: {value}" for name, value in entry.headers.items())]
     else:
-        lines = [f"cd {quoted(entry.cwd)}"] if entry.cwd else []
+        lines = [f"cd {join_words([entry.cwd], windows=host.is_windows)}"] if entry.cwd else []
         lines += [f"{name}={value}" for name, value in entry.env.items()]
-        lines.append(" ".join(map(quoted, (entry.command, *entry.args))))
+        lines.append(join_words([entry.command, *entry.args], windows=host.is_windows))
     # Fields such as `trust` and `autoApprove` let its tools run unasked.
     extra = redact_data(entry.extra, secrets)
     lines += [f"{key}: {as_text(value)}" for key, value in extra.items() if value]

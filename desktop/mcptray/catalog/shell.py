@@ -1,7 +1,8 @@
 """Splits a README's command lines into words, as sh, cmd or PowerShell would have."""
 
 import re
-import shlex
+
+from mcptray.common.shellwords import split_words
 
 _CONTINUATION = re.compile(r"(?:\\|(?<=\s)[`^])[ \t]*\n[ \t]*")
 _PROMPT = re.compile(r"^\s*(?:PS[^>\n]{0,200}>|[A-Z]:\\[^>\n]{0,200}>|[$%>❯&])\s+")
@@ -15,7 +16,7 @@ _CURLY_QUOTES = ((r"(?<![^\s=])[“”]([^“”\"]*)[“”]", r'"\1"'), (r"(?<
 _LONG_DASH = re.compile(r"(?<=\s)[–—](?=([A-Za-z]\b)?)")
 # Lower case is left alone, as in a password such as pa$word.
 _VARIABLE = re.compile(r"(?<![\w\\])\$(?:env:)?([A-Z_]{2}[A-Z0-9_]*)\b(?!\s*=)|%([A-Z_]{3}[A-Z0-9_]*)%|\$\((pwd)\)")
-# shlex would also start a comment inside a word, as in a URL.
+# A # starts a comment only at the start of a word, and so not in a URL.
 _QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|(?<!\S)#.*""")
 _HELD_SPACE = "\ue000"
 _QUOTED_JSON = re.compile(r"(?<= )'\s*+\{[^']*+'")
@@ -41,14 +42,8 @@ def words_of(line: str) -> list[str] | None:
     line = _LONG_DASH.sub(lambda found: "-" if found[1] else "--", line)
     line = _ANGLED.sub(lambda found: found[0].replace(" ", _HELD_SPACE), line)
     line = _QUOTED_OR_COMMENT.sub(r"\1", line)
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    if _WINDOWS_PATH.search(line):
-        lexer.escape = ""
-    try:
-        return [word.replace(_HELD_SPACE, " ") for word in lexer]
-    except ValueError:
-        return None
+    words = split_words(line, escapes=not _WINDOWS_PATH.search(line))
+    return words and [word.replace(_HELD_SPACE, " ") for word in words]
 
 
 def _with_braced_variables(line: str) -> str:

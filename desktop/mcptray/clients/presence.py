@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import psutil
 
@@ -14,8 +14,6 @@ from mcptray.model import ConfigFile
 from mcptray.system.commands import find_command
 from mcptray.system.host import Host
 from mcptray.system.launchers import script_index
-
-_INTERPRETERS = re.compile(r"(node|bun|electron|python[\d.]*|(ba|da|z)?sh)(\.exe)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def client_for_programs(programs: Sequence[str]) -> Client | None:
 
 def _script(process: psutil.Process, argv: Sequence[str]) -> list[str]:
     """The file that an interpreter runs. `node ~/code/cursor` runs a folder: somebody's project of that name."""
-    index = script_index(argv) if _INTERPRETERS.fullmatch(PureWindowsPath(argv[0]).name) else None
+    index = script_index(argv)
     if index is None:
         return []
     script = argv[index] if os.path.isabs(argv[index]) else os.path.join(process.cwd(), argv[index])

@@ -11,11 +11,11 @@ from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile, Entry
 from mcptray.system import commands
 from mcptray.system.host import Host
+from mcptray.system.launchers import NODE_LAUNCHERS
 
 # Every desktop app has these on its PATH.
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
-_NODE_LAUNCHERS = ("npx", "npm", "pnpm", "pnpx", "yarn", "corepack")
-_PORTABLE_LAUNCHERS = (*_NODE_LAUNCHERS, "node", "uv", "uvx", "bunx", "docker")
+_PORTABLE_LAUNCHERS = (*NODE_LAUNCHERS, "node", "uv", "uvx", "bunx", "docker")
 
 
 def make_startable(
@@ -39,7 +39,7 @@ def make_startable(
             tr("Give the server's own command, with its folder and variables as separate settings."),
         )
     was_wrapped = argv[0] != entry.command
-    if not host.is_windows and (was_wrapped or argv[0].lower().removesuffix(".cmd") in _NODE_LAUNCHERS):
+    if not host.is_windows and (was_wrapped or argv[0].lower().removesuffix(".cmd") in NODE_LAUNCHERS):
         argv = (re.sub(r"(?i)\.(cmd|bat|exe)$", "", PureWindowsPath(argv[0]).name), *argv[1:])
     entry = replace(entry, command=argv[0], args=argv[1:])
     if is_shared(file):
@@ -48,7 +48,7 @@ def make_startable(
 
     entry, notes = _resolved(host, file, entry, typed_in)
     is_unknown_launcher = not PureWindowsPath(entry.command).suffix and (
-        was_wrapped or entry.command.lower() in _NODE_LAUNCHERS
+        was_wrapped or entry.command.lower() in NODE_LAUNCHERS
     )
     if cmd or (host.is_windows and cmd is None and (commands.is_batch_file(entry.command) or is_unknown_launcher)):
         entry = _behind_cmd(host, entry, forced=bool(cmd))
@@ -108,7 +108,7 @@ def _unsplittable(host: Host, entry: Entry) -> Entry:
 
 def _with_interpreter_on_path(host: Host, entry: Entry, program: Path) -> Entry:
     """An absolute npx is not enough: it looks for node on PATH, and must find the one that it came with."""
-    name = "node" if program.stem.lower() in _NODE_LAUNCHERS else _interpreter_of(program)
+    name = "node" if program.stem.lower() in NODE_LAUNCHERS else _interpreter_of(program)
     interpreter = commands.find_command(host, name, str(program.parent)) or commands.find_command(host, name)
     if interpreter is None:
         return entry

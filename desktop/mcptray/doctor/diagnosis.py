@@ -5,9 +5,10 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from mcptray.clients.showing import shown_line
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import Redactor, entry_secrets, redact_entry
+from mcptray.common.redaction import Redactor, entry_secrets
 from mcptray.doctor.evidence import ClientView
 from mcptray.doctor.examination import Examination, Options
 from mcptray.doctor.files.check import CheckedServer, FileCheck
@@ -97,13 +98,12 @@ def _lacks_program(report: Report, repaired: Installed) -> bool:
 
 
 def _not_started(installed: Installed) -> Finding:
-    entry = redact_entry(installed.entry)
     return Finding(
         "needs-consent",
         "warning",
         Stage.ENABLED,
         tr("Not started, because it comes from a project's file"),
-        entry.url or " ".join([entry.command, *entry.args]),
+        shown_line(installed.entry),
         tr(
             "Anyone who can change {path} chooses what this runs. "
             "If you trust it, allow the doctor to start it (--allow-project).",

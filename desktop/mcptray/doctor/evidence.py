@@ -14,10 +14,10 @@ from mcptray.doctor.findings import EndProcesses, Finding, Fix, PutEntry
 from mcptray.doctor.values import with_env
 from mcptray.doctor.wrapping import Wrapping
 from mcptray.launch.launch import Launch
-from mcptray.launch.programs import is_python, shebang_words
 from mcptray.model import Entry, Installed
 from mcptray.probe.run import Run
 from mcptray.system.host import Host
+from mcptray.system.launchers import is_python, shebang_words
 
 PathSource = Literal["log", "process", "assumed"]
 

@@ -3,8 +3,6 @@
 import os
 import re
 import shlex
-import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +10,7 @@ from pathlib import Path
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.table import client_by_id
 from mcptray.common.redaction import redact_args, secret_arguments, secret_values
+from mcptray.common.shellwords import join_words
 from mcptray.launch.environment import assumed_environment, inherited, normalised, read_env_file
 from mcptray.launch.variables import Expander, Unresolved, expand_tilde
 from mcptray.model import Installed
@@ -46,8 +45,7 @@ class Launch:
 
     def shown(self, words: list[str]) -> str:
         """A command for people to read: quoted as their system quotes, and without this server's secrets."""
-        words = redact_args(words, self.secrets)
-        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        return join_words(redact_args(words, self.secrets), to_paste=True)
 
 
 def launch_for(

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from mcptray.launch.launch import Launch
-from mcptray.launch.programs import is_package_launcher
 from mcptray.probe.activity import Activity, activity_of, seconds_queued
 from mcptray.probe.run import Reach, Run, Script
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running
 from mcptray.protocol.eras import offers_modern
+from mcptray.system.launchers import is_package_launcher
 from mcptray.system.processes import Child, spawn
 
 # A server that has been idle and silent for this long is worth experimenting on.

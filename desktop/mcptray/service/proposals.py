@@ -20,8 +20,8 @@ from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
-from mcptray.launch.programs import is_package_launcher
 from mcptray.model import ConfigFile, Entry, Installed
+from mcptray.system.launchers import is_package_launcher
 
 if TYPE_CHECKING:
     from mcptray.doctor.findings import Progress, Report

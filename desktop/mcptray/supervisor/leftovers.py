@@ -12,7 +12,8 @@ import psutil
 
 from mcptray.launch.launch import Launch
 from mcptray.model import Installed
-from mcptray.supervisor.signatures import is_launcher, program_name
+from mcptray.supervisor.signatures import is_launcher
+from mcptray.system.commands import program_name
 from mcptray.system.host import Host
 
 

@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from mcptray.catalog.shell import words_of
 from mcptray.common.i18n import tr
+from mcptray.common.shellwords import split_words
 from mcptray.doctor.files.draft import Effect
 from mcptray.doctor.files.entries import Flaw, Subject
 from mcptray.documents import jsonc
@@ -20,7 +20,6 @@ _NUMBERS = {
 _SWITCHES = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 _LISTS = ("env_vars", "enabled_tools", "disabled_tools", "includeTools", "excludeTools", "autoApprove")
 _SCALARS = str | int | float
-_HOLD, _RELEASE = str.maketrans("#\\", "\ue001\ue002"), str.maketrans("\ue001\ue002", "#\\")
 
 
 def whole_entry(subject: Subject) -> Iterator[Flaw]:
@@ -230,6 +229,5 @@ def _words(subject: Subject, text: str) -> list[str]:
             return list(map(_text, items))
     except ValueError:
         pass
-    # words_of reads a shell's line. Here `#` starts no comment, and a backslash is part of a Windows path.
-    words = words_of(text.translate(_HOLD))
-    return text.split() if words is None else [word.translate(_RELEASE) for word in words]
+    words = split_words(text)
+    return text.split() if words is None else words

@@ -11,12 +11,12 @@ from dataclasses import replace
 from mcptray.clients.relayed import relay_invocation
 from mcptray.doctor.evidence import Evidence
 from mcptray.launch.launch import Launch, launch_for
-from mcptray.launch.programs import package_index
 from mcptray.model import Entry
 from mcptray.probe.run import Run, Script
 from mcptray.probe.stdio import StdioProbe
 from mcptray.probe.tasks import running
 from mcptray.protocol.invocation import UNLOGGED_CLIENT, Invocation
+from mcptray.system.launchers import package_index
 
 TRIAL_SECONDS = 10.0
 _LIST_SECONDS = 3.0

@@ -2,15 +2,15 @@
 
 import os
 import re
-import shlex
 from pathlib import Path, PureWindowsPath
 
+from mcptray.common.shellwords import split_words
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import CommandFacts, Evidence
-from mcptray.launch.programs import shebang_words
 from mcptray.launch.variables import expand_tilde
 from mcptray.system.commands import find_command, is_batch_file, program_name, unwrap_cmd, without_batch_file
 from mcptray.system.host import Host
+from mcptray.system.launchers import shebang_words
 from mcptray.system.programs import own_program
 
 _INTERPRETERS = ("node", "python3", "python", "py", "bash", "sh", "stdbuf")
@@ -75,11 +75,8 @@ def _off_path(evidence: Evidence) -> tuple[Path, ...]:
 
 def _words(evidence: Evidence) -> tuple[str, ...]:
     host, command = evidence.host, evidence.entry.command
-    try:
-        words = shlex.split(command.replace("\\", "\\\\") if host.is_windows else command)
-    except ValueError:
-        return ()
-    if words in ([], [command]):
+    words = split_words(command, escapes=not host.is_windows)
+    if not words or words == [command]:
         return ()
     words = _rejoined(host, words)
     program = next((word for word in words if not re.match(r"[A-Za-z_]\w*=", word)), "")

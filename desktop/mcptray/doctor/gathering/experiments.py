@@ -14,11 +14,11 @@ from mcptray.doctor.evidence import Evidence, Experiments
 from mcptray.doctor.gathering.bench import Runner
 from mcptray.doctor.gathering.environment import needed_variables
 from mcptray.doctor.gathering.silence import Silence, examine_silence
-from mcptray.launch.programs import is_package_launcher
 from mcptray.probe.run import Reach, Run
 from mcptray.probe.stdio import StdioProbe
 from mcptray.probe.tasks import running
 from mcptray.protocol.eras import LEGACY_VERSIONS
+from mcptray.system.launchers import is_package_launcher
 
 _NPX_FOLDER = re.compile(r"(?:[A-Za-z]:)?[/\\][^'\"\n:]*?[/\\]_npx[/\\][0-9a-f]+(?![\w.])")
 _DISCOVER_SECONDS = 3

@@ -9,9 +9,9 @@ from pathlib import Path, PureWindowsPath
 from mcptray.doctor.evidence import Evidence, FolderFacts
 from mcptray.doctor.gathering.commands import read_start
 from mcptray.doctor.values import split_option, values_of
-from mcptray.launch.programs import is_package_launcher, module_of, script_of
 from mcptray.launch.variables import expand_tilde
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import is_package_launcher, module_of, script_of
 
 _LONGEST_SOURCE = 256 * 1024
 _PROJECT_SIGNS = ("pyproject.toml", "package.json", "requirements.txt", ".env", ".git", ".venv")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, RuntimeFacts
-from mcptray.launch.programs import is_python
 from mcptray.system.commands import find_command, path_folders, program_name, user_path
+from mcptray.system.launchers import is_python
 from mcptray.system.processes import spawn
 
 _MOST_CANDIDATES = 8

@@ -1,7 +1,6 @@
 """Rules about a remote entry. Each judges the evidence, and does no I/O."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.redaction import redact_url
+from mcptray.common.shellwords import split_words
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry, Severity, Stage
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.remote.manners import host_of, is_loopback
@@ -79,7 +79,8 @@ def not_an_address(evidence: RemoteEvidence) -> Iterator[Finding]:
     elif has_variable or re.match(r"(?!file:|stdio:)[a-z]{2,}:/|[${<]|$", url):
         yield Finding("remote-entry-shape", "error", Stage.COMMAND, title, shown, remedy)
     else:
-        words = _words(re.sub(r"^(?:file|stdio):(?://)?", "", url))
+        line = re.sub(r"^(?:file|stdio):(?://)?", "", url)
+        words = split_words(line) or line.split() or [line]
         local = replace(entry, command=words[0], args=tuple(words[1:]), url="", transport="stdio", headers={})
         yield Finding(
             "transport-mismatch",
@@ -103,13 +104,6 @@ def unsendable_header(evidence: RemoteEvidence) -> Iterator[Finding]:
                 f"U+{ord(odd[0]):04X} {unicodedata.name(odd[0], '')}".rstrip(),
                 tr("Paste its value again, with only ASCII characters and no line break."),
             )
-
-
-def _words(text: str) -> list[str]:
-    try:
-        return shlex.split(text.replace("\\", "\\\\")) or [text]
-    except ValueError:
-        return text.split()
 
 
 def loopback_network(evidence: RemoteEvidence) -> Iterator[Finding]:

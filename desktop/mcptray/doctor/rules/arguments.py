@@ -12,8 +12,8 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Stage
 from mcptray.doctor.values import values_of, with_command_line, with_values
-from mcptray.launch.programs import is_shell
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import is_shell
 
 # An option, a verb, a package or a script, and then more.
 _JOINED = re.compile(r"(--?[\w-]+|run|exec|serve|@[\w./@-]+|.+?\.(?:py|[cm]?[jt]s)|[\w.@-]+(?= -)) +(.+)")

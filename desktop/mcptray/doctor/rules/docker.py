@@ -10,29 +10,19 @@ from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Stage
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import parse_call
 
-# Every other option of `docker run` takes a value.
-_SWITCH = re.compile(
-    r"-[ditPq]+|--(?:detach|disable-content-trust|init|interactive|no-healthcheck|oom-kill-disable|privileged"
-    r"|publish-all|quiet|read-only|replace|rm|sig-proxy|tty|use-api-socket)"
-)
 _RUN_LINE = re.compile(r"""(?m)^[^#\n]*\b(docker|podman)['"]? +(run .*)""")
 _LETTERS = {"--interactive": "i", "--tty": "t", "--detach": "d"}
 
 
 def run_options(entry: Entry) -> tuple[int, list[range]] | None:
     """Where the options of `docker run` or `docker exec` begin in args, and the arguments that each one covers."""
-    args = entry.args
-    names = [program_name(word) for word in (entry.command, *args[:2])]
-    verb = next((index for index, arg in enumerate(args[:7]) if arg in ("run", "exec")), None)
-    if not {"docker", "podman"} & set(names) or verb is None or "compose" in args[:verb] or "mcp" in args[:verb]:
+    call = parse_call([entry.command, *entry.args])
+    if call is None or call.launcher.source not in ("oci", "container"):
         return None
-    options, index = [], verb + 1
-    while index < len(args) and args[index].startswith("-"):
-        is_whole = _SWITCH.fullmatch(args[index]) or re.match(r"--[\w-]+=|-[ditPq]*[^-ditPq].", args[index])
-        options.append(range(index, index + (1 if is_whole else 2)))
-        index = options[-1].stop
-    return verb + 1, options
+    own = (option for option in call.options if option.start >= call.options_start)
+    return call.options_start - 1, [range(option.start - 1, option.stop - 1) for option in own]
 
 
 def stdio_flags(evidence: Evidence) -> Iterator[Suspect]:

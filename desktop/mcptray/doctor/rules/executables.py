@@ -11,8 +11,8 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Stage
 from mcptray.doctor.values import with_command_line
-from mcptray.launch.programs import is_shell, shebang_words
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import is_shell, shebang_words
 
 _INTERPRETERS = {".py": "python3", ".js": "node", ".mjs": "node", ".cjs": "node", ".sh": "sh"}
 # A Windows line break, another language read by the shell, or a file that the shell could not start.

@@ -11,9 +11,9 @@ from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Severity, Stage
 from mcptray.doctor.rules.docker import without_container_name
 from mcptray.doctor.values import with_command_line
-from mcptray.launch.programs import is_package_launcher, script_of
 from mcptray.probe.run import Reach, Run
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import is_package_launcher, script_of
 from mcptray.system.processes import Exit
 
 _ADVICE = {

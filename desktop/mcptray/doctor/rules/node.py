@@ -11,8 +11,8 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Stage
 from mcptray.doctor.values import with_command_line
-from mcptray.launch.programs import shebang_words
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import shebang_words
 
 # The oldest major version that servers are still written for.
 _OLDEST_CURRENT = 20

@@ -9,8 +9,8 @@ from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import ClearCache, Finding, Fix, Stage, answer
-from mcptray.launch.programs import is_package_launcher, package_index
 from mcptray.model import Entry
+from mcptray.system.launchers import is_package_launcher, package_index
 
 _NOT_FOUND = re.compile(
     r"(?i)\bE404\b|404 not found|404 +'.*is not in|is not in (?:this|the npm) registry|ERR_PNPM_FETCH_404| - 404$"

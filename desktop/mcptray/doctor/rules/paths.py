@@ -11,9 +11,9 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Stage, answer
 from mcptray.doctor.values import Value, split_option, values_of, with_env, with_values
-from mcptray.launch.programs import module_of
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import module_of
 
 _FILE_TROUBLE = re.compile(
     r"(?i)EROFS|EACCES|ENOENT|read-only file system|permission denied|no such file|unable to open database"

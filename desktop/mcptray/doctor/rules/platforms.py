@@ -9,8 +9,8 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Stage
 from mcptray.doctor.values import with_command_line
-from mcptray.launch.programs import is_python
 from mcptray.system.commands import corrupted_by_cmd, is_batch_file, is_cmd, program_name, unwrap_cmd, wrap_in_cmd
+from mcptray.system.launchers import is_python
 
 # 9009, and what is left of it where exit codes have eight bits.
 _STORE_STUB_CODES = (9009, 49)

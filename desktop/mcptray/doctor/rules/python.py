@@ -10,9 +10,9 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, InstallPackages, Stage
 from mcptray.doctor.values import with_command_line, with_env
-from mcptray.launch.programs import is_python, is_shell, shebang_words
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
+from mcptray.system.launchers import is_python, is_shell, shebang_words
 
 _OLD_SDK = "mcp<2"
 _WRITTEN_FOR_1 = re.compile(

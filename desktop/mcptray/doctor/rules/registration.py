@@ -8,8 +8,8 @@ from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Stage
-from mcptray.launch.programs import is_python, module_of
 from mcptray.probe.run import Reach
+from mcptray.system.launchers import is_python, module_of
 
 _RUN_CALL = re.compile(r"(?m)^(?:if __name__.*:\s+)?(\w+)\.run\(")
 

@@ -12,9 +12,9 @@ from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Severity, Stage, answer
 from mcptray.doctor.values import Value, values_of, with_env, with_values
 from mcptray.launch.environment import forwarded_names
-from mcptray.launch.programs import is_shell
 from mcptray.launch.variables import Unresolved
 from mcptray.model import Entry
+from mcptray.system.launchers import is_shell
 
 _REJECTED = re.compile(
     r"(?i)\b40[13]\b|unauthori[sz]ed|forbidden|authenticat|(?<!unexpected )token|api.?key|credential|password|密钥"

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mcptray.logs.formats import FORMATS
+from mcptray.clients.table import client_by_id
 from mcptray.logs.subjects import Subject
 from mcptray.logs.textlogs import TextLogs
 from mcptray.logs.timeline import Timeline
@@ -152,7 +152,7 @@ def test_an_entrys_secrets_are_hidden_in_its_clients_log(sandbox):
 
 
 def test_a_file_is_followed_as_it_appears_grows_and_is_replaced(sandbox):
-    follower = TextLogs(sandbox.host("linux"), FORMATS["claude-desktop"], [Subject("notes", "c")], None, 1000)
+    follower = TextLogs(sandbox.host("linux"), client_by_id("claude-desktop").logs, [Subject("notes", "c")], None, 1000)
     timeline = Timeline(follower)
 
     def news():

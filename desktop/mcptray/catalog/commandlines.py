@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from mcptray.catalog.draft import server_name
 from mcptray.catalog.shell import words_of
-from mcptray.clients.table import Client
+from mcptray.clients.traits import Client
 from mcptray.model import Entry, Transport
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_interpreter, parse_call, subject_of

@@ -13,7 +13,8 @@ from mcptray.catalog.draft import Draft
 from mcptray.catalog.loose import as_text, list_in, object_in, objects_in, text_in
 from mcptray.catalog.placeholders import with_fields
 from mcptray.catalog.shell import words_of
-from mcptray.clients.table import CLIENTS, client_by_id
+from mcptray.clients.table import CLIENTS
+from mcptray.clients.traits import Client, Snippet
 from mcptray.common.fields import Field, FieldType
 from mcptray.documents.syntax import KeyPath, Syntax
 from mcptray.model import Entry
@@ -23,8 +24,6 @@ from mcptray.system.launchers import RUNNERS
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _TABLE_OF_SERVERS = re.compile(r"(?i).*(?:servers?|mcp)")
 _REMOTE_TYPES = re.compile(r"(?i)sse|remote|.*http")
-# Its file has no variables and no fields of its own, so it stands for a snippet that is meant for any client.
-_PLAIN_CLIENT = "claude-desktop"
 # Whoever installs a server wants it switched on.
 _NEEDLESS_KEYS = ("name", "source", "enabled", "disabled", "isActive")
 _DEEPEST = 8
@@ -58,7 +57,7 @@ def inputs_in(data: Any) -> dict[str, Field]:
 def candidates_in(data: Any, syntax: Syntax) -> Iterator[Candidate]:
     inputs = inputs_in(data)
     for path, raw in _servers(data, ()):
-        client = client_by_id(_likeliest_client(path, raw, syntax))
+        client = _likeliest_client(path, raw, syntax)
         name = path[-1] if path and not _is_nameless(path) else text_in(raw, "name")
         entry = client.dialect.read(name, _respelt(raw, client.dialect.env_key, client.dialect.headers_key))
         entry = named(without_env_command(_split(entry, raw)))
@@ -128,20 +127,9 @@ def _is_nameless(path: KeyPath) -> bool:
     return any(path == (client.key,) for client in CLIENTS)
 
 
-def _likeliest_client(path: KeyPath, raw: dict[str, Any], syntax: Syntax) -> str:
-    text, table = json.dumps(raw, default=str), path[-2] if len(path) > 1 else ""
-    signs = {
-        "codex": syntax == "toml",
-        "opencode": isinstance(raw.get("command"), list) or "{env:" in text.replace("${env:", ""),
-        "zed": isinstance(raw.get("command"), dict) or table == "context_servers",
-        "cline": isinstance(raw.get("transport"), dict),
-        "windsurf": "serverUrl" in raw,
-        "gemini": raw.keys() & {"httpUrl", "includeTools", "excludeTools", "trust"},
-        "vscode": re.search(r"\$\{(?:env:|input:|workspaceFolder|userHome)", text) or "envFile" in raw,
-        "claude-code": re.search(r"\$\{\w+(?::-[^}]*)?\}", text),
-    }
-    fallback = "cline" if raw.keys() & {"autoApprove", "alwaysAllow", "disabled"} else _PLAIN_CLIENT
-    return next((client for client, is_shown in signs.items() if is_shown), fallback)
+def _likeliest_client(path: KeyPath, raw: dict[str, Any], syntax: Syntax) -> Client:
+    snippet = Snippet(raw, json.dumps(raw, default=str), path[-2] if len(path) > 1 else "", syntax)
+    return max(CLIENTS, key=lambda client: client.likeness(snippet))
 
 
 def _respelt(raw: dict[str, Any], env_key: str, headers_key: str) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from mcptray.catalog import buttons, commandlines, fragments, shell
 from mcptray.catalog.draft import Draft, server_name, slot, with_texts
 from mcptray.catalog.fragments import Candidate, Certainty
 from mcptray.catalog.placeholders import with_fields
+from mcptray.clients.table import CLIENTS
+from mcptray.clients.variables import BRACED
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
@@ -207,8 +209,8 @@ def _without_links(drafts: list[Draft]) -> list[Draft]:
 
 
 def _from_shell(entry: Entry) -> Draft:
-    # Claude Code writes variables as a shell does.
-    return with_fields(Draft(entry, dialect="claude-code"))
+    like_a_shell = next(client for client in CLIENTS if client.variables.patterns == (BRACED,))
+    return with_fields(Draft(entry, dialect=like_a_shell.id))
 
 
 def _configured(block: str) -> list[Candidate]:

@@ -78,6 +78,7 @@ def example_command(service: Service, kind: str, folder: Path | None) -> None:
     It goes into FOLDER, by default the current one, and never over a file that is there.
     """
     from mcptray.catalog.fitting import shown
+    from mcptray.clients.table import CLIENTS
     from mcptray.model import Entry
 
     values = service.bundled.example(kind, folder or Path.cwd())
@@ -85,8 +86,9 @@ def example_command(service: Service, kind: str, folder: Path | None) -> None:
         output.result(str(path))
     name = service.installing.new_instance(kind).name
     options = [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
-    words = ("install", name, *(() if name == kind else ("--from", kind)), "--client", "codex", *options)
-    output.message(tr("To use it, in Codex for example:"))
+    *_, client = (client for client in CLIENTS if client.is_popular)
+    words = ("install", name, *(() if name == kind else ("--from", kind)), "--client", client.id, *options)
+    output.message(tr("To use it, in {client} for example:", client=client.title))
     output.message("  " + shown(service.host, Entry(name, "mcptray", words), []))
 
 

@@ -1,4 +1,4 @@
-"""How each client starts a server and judges its answers. The values are in each client's row, in `table.py`."""
+"""How each client starts a server and judges its answers. The values are in its module, in `known/`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,16 +34,6 @@ SDK_WINDOWS = (
     *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES"),
     *("SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
 )
-_CERTIFICATES = (
-    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT"),
-    *("CARGO_HTTP_CAINFO", "BUNDLE_SSL_CA_CERT", "npm_config_cafile", "NPM_CONFIG_CAFILE", "CODEX_CA_CERTIFICATE"),
-)
-CODEX_UNIX = (*SDK_UNIX, "LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING", *_CERTIFICATES)
-CODEX_WINDOWS = (
-    *("PATH", "PATHEXT", "SHELL", "COMSPEC", "SYSTEMROOT", "WINDIR", "SYSTEMDRIVE", "USERNAME", "USERDOMAIN"),
-    *("USERPROFILE", "HOMEDRIVE", "HOMEPATH", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432", "PROGRAMDATA"),
-    *("LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "TMPDIR", "POWERSHELL", "PWSH", *_CERTIFICATES),
-)
 
 # For a client that has not been measured: fatal where both TypeScript SDKs fail, a risk where any client does.
 UNMEASURED: dict[Oddity, Outcome] = {
@@ -62,11 +52,19 @@ UNMEASURED: dict[Oddity, Outcome] = {
 }
 
 
-@dataclass(frozen=True)
+# What was measured in every client that is built on the TypeScript SDK.
+MEASURED_SDK: dict[Oddity, Outcome] = {
+    **dict.fromkeys(("not-utf-8", "notification-reply"), "risk"),
+    **dict.fromkeys(("no-capability", "unknown-version", "input-missing", "input-not-object"), "all"),
+    **dict.fromkeys(("malformed", "boolean-property"), "all"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Behaviour:
     # The variables that a server inherits; None for all of them.
-    unix_variables: tuple[str, ...] | None = None
-    windows_variables: tuple[str, ...] | None = None
+    unix_variables: tuple[str, ...] | None
+    windows_variables: tuple[str, ...] | None
     # A pattern for names that are withheld even so.
     withheld_variables: str = ""
     added_variables: Mapping[str, str] = field(default_factory=dict)
@@ -84,22 +82,33 @@ class Behaviour:
     # How it starts a .cmd file on Windows: properly, as `cmd /C path arguments`, or perhaps not at all.
     batch_files: Literal["handled", "plain-cmd", "unsure"] = "handled"
     # Where a server starts when neither its entry nor a project says.
-    start_folder: Literal["root", "home", "current"] = "home"
+    start_folder: Literal["root", "home", "current"]
 
     client_name: str = "mcptray"
+    # The id of its first request. Some servers take 0 for no id.
+    first_id: Literal[0, 1]
     protocol: str = LEGACY_VERSIONS[0]
     # How long it waits for `server/discover` before it falls back to `initialize`; None if it never asks.
     discover_seconds: float | None = None
     # It is not known to ask, and not known never to.
     may_discover: bool = True
-    start_seconds: float = 60
+    start_seconds: float
     # The entry's field that changes that limit, and the seconds in its unit.
     timeout_field: str = ""
     timeout_unit: float = 1
-    # How long a turn waits for servers that are still starting.
+    # How long a turn waits for servers that are still starting, and the setting, in milliseconds, that changes it.
     turn_wait_seconds: float | None = None
+    turn_wait_setting: str = ""
+    # The transport for a URL with no `type`: both are tried, SSE, the one that its dialect reads, or none at all.
+    untyped_url: Literal["either", "sse", "as-read", "refused"]
+    # It tries the other transport whatever the entry says. None if that depends on its version.
+    tries_both_transports: bool | None = False
 
-    outcomes: Mapping[Oddity, Outcome] = field(default_factory=lambda: UNMEASURED)
+    outcomes: Mapping[Oddity, Outcome]
+    # It takes null for an absent field, skips a field that it does not know, and refuses any other wrong type.
+    takes_null: bool = False
+    # It asks for the page after an empty cursor, and gives up when that cursor comes again.
+    follows_empty_cursor: bool = False
     # A pattern for characters that it refuses in a tool's name.
     refused_in_names: str = ""
     # The longest name that it takes, once written as `name_format`.

@@ -12,7 +12,7 @@ from mcptray.model import Entry, Transport
 Raw = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
     env_key: str = "env"
     headers_key: str = "headers"
@@ -21,7 +21,25 @@ class Dialect:
     transports: tuple[Transport, ...] = ("stdio", "http", "sse")
     # What we write as `type`, for the transports that need it.
     types: Mapping[Transport, str] = field(default_factory=dict)
-    honours_cwd: bool = False
+    # Spellings of `type` that it takes besides those.
+    other_types: tuple[str, ...] = ()
+    # Whether it refuses an entry with no `type`, and whether one with a wrong `type`.
+    needs_type: bool = False
+    checks_type: bool = True
+    honours_cwd: bool
+    # `command` is a list that includes the arguments.
+    command_is_list: bool = False
+    # Fields that must be numbers, and those besides `off_flags` that must be true or false.
+    number_fields: tuple[str, ...] = ()
+    switch_fields: tuple[str, ...] = ()
+    # A variable that is null is one to unset.
+    null_unsets: bool = False
+    # It refuses its whole file when an entry has fields of both kinds, or a token in this field.
+    stdio_fields: tuple[str, ...] = ()
+    remote_fields: tuple[str, ...] = ()
+    refused_token_field: str = ""
+    # A project's entry is laid over the user's of the same name, field by field.
+    merges_fields: bool = False
     # The flags that switch an entry off, each with the value that does it. We write the first.
     off_flags: Mapping[str, bool] = field(default_factory=dict)
     # A list of the names that are switched off, elsewhere in the file.
@@ -32,14 +50,14 @@ class Dialect:
     def read(self, name: str, raw: Any) -> Entry:
         """Never fails: a value of the wrong type is read as what its author must have meant."""
         fields = self._flatten(raw) if isinstance(raw, dict) else {}
-        command, url = _text(fields.get("command")), _text(fields.get(self._url_key(fields)))
+        command, url = as_text(fields.get("command")), as_text(fields.get(self._url_key(fields)))
         own_keys = {"command", "args", "cwd", "type", self.env_key, self.headers_key, *self.url_keys, *self.off_flags}
         return Entry(
             name,
             command,
-            _texts(fields.get("args")),
+            as_texts(fields.get("args")),
             _named_texts(fields.get(self.env_key)),
-            _text(fields.get("cwd")) or None,
+            as_text(fields.get("cwd")) or None,
             url,
             self._remote_transport(fields) if url and not command else "stdio",
             _named_texts(fields.get(self.headers_key)),
@@ -57,7 +75,7 @@ class Dialect:
             if self.read(entry.name, switched).enabled == entry.enabled:
                 return switched
         new_kind = not (old.command or old.url) or old.transport != entry.transport
-        url_key = self.url_keys[0] if new_kind else self._url_key(fields)
+        url_key = self._new_url_key(entry.transport) if new_kind else self._url_key(fields)
         if new_kind:
             for key in ("type", *self.url_keys):
                 fields.pop(key, None)
@@ -88,6 +106,10 @@ class Dialect:
         expected = {"command": str, "args": list, "cwd": str, self.env_key: dict, self.headers_key: dict}
         return [key for key, kind in expected.items() if key in fields and not _is_text_in(kind, fields[key])]
 
+    def is_defined_elsewhere(self, raw: Raw) -> bool:
+        """Whether data with no command and no URL stands for a server that the client gets in another way."""
+        return raw.get("type") == "sdk" and not self.merges_fields
+
     def _switch(self, fields: Raw, enabled: bool) -> None:
         for flag, off in self.off_flags.items():
             if flag in fields:
@@ -95,6 +117,9 @@ class Dialect:
         if not enabled and self.off_flags and not fields.keys() & self.off_flags.keys():
             flag = next(iter(self.off_flags))
             fields[flag] = self.off_flags[flag]
+
+    def _new_url_key(self, transport: Transport) -> str:
+        return self.url_keys[0]
 
     def _url_key(self, fields: Raw) -> str:
         return next((key for key in self.url_keys if key in fields), self.url_keys[0])
@@ -105,7 +130,7 @@ class Dialect:
         if kind := fields.get("type") if fields.get("type") != "remote" else None:
             return "sse" if kind == "sse" else "http"
         # The client tries both, and this is how servers name the older one.
-        path = _text(fields.get(self._url_key(fields))).partition("?")[0]
+        path = as_text(fields.get(self._url_key(fields))).partition("?")[0]
         return "sse" if "httpUrl" not in fields and path.rstrip("/").endswith("/sse") else "http"
 
     def _flatten(self, raw: Raw) -> Raw:
@@ -117,58 +142,6 @@ class Dialect:
         return fields
 
 
-class ZedDialect(Dialect):
-    """Older files have `"command": {"path": ..., "args": ..., "env": ...}`."""
-
-    def _flatten(self, raw: Raw) -> Raw:
-        if not isinstance(nested := raw.get("command"), dict):
-            return raw
-        return raw | {"command": ""} | {"command" if key == "path" else key: value for key, value in nested.items()}
-
-    def _nest(self, fields: Raw, old_raw: Raw) -> Raw:
-        if "command" not in fields:
-            return fields
-        fields.setdefault("args", [])
-        if not isinstance(old_nested := old_raw.get("command"), dict):
-            return fields
-        nested = {key: fields.pop(key) for key in list(fields) if key in ("args", "env", *old_nested)}
-        return fields | {"command": {"path": fields["command"], **nested}}
-
-
-class ClineDialect(Dialect):
-    """The connection's fields may be inside `"transport": {...}`."""
-
-    def _flatten(self, raw: Raw) -> Raw:
-        if not isinstance(nested := raw.get("transport"), dict):
-            return raw
-        return {key: value for key, value in raw.items() if key != "transport"} | nested
-
-    def _nest(self, fields: Raw, old_raw: Raw) -> Raw:
-        if not isinstance(old_nested := old_raw.get("transport"), dict):
-            return fields
-        inside = ("type", "command", "args", "env", "cwd", "url", "headers", *old_nested)
-        nested = {key: fields.pop(key) for key in list(fields) if key in inside}
-        return {"transport": {"type": "stdio", **nested}, **fields}
-
-
-class OpenCodeDialect(Dialect):
-    """`command` is a list that includes the arguments."""
-
-    def wrong_fields(self, raw: Any) -> list[str]:
-        wrong = super().wrong_fields(raw)
-        return ["command"] if not wrong and isinstance(raw.get("command"), str) else wrong
-
-    def _flatten(self, raw: Raw) -> Raw:
-        if not isinstance(words := raw.get("command"), list) or not words:
-            return raw
-        return raw | {"command": words[0], "args": words[1:]}
-
-    def _nest(self, fields: Raw, old_raw: Raw) -> Raw:
-        if "command" in fields:
-            fields["command"] = [_text(fields["command"]), *_texts(fields.pop("args", None))]
-        return fields
-
-
 def _put(fields: Raw, key: str, value: Any) -> None:
     if value:
         fields[key] = value
@@ -176,20 +149,20 @@ def _put(fields: Raw, key: str, value: Any) -> None:
         fields.pop(key, None)
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _texts(value: Any) -> tuple[str, ...]:
+def as_texts(value: Any) -> tuple[str, ...]:
     if isinstance(value, list):
-        return tuple(map(_text, value))
-    return (_text(value),) if value else ()
+        return tuple(map(as_text, value))
+    return (as_text(value),) if value else ()
 
 
 def _named_texts(value: Any) -> dict[str, str]:
-    return {key: _text(item) for key, item in value.items() if item is not None} if isinstance(value, dict) else {}
+    return {key: as_text(item) for key, item in value.items() if item is not None} if isinstance(value, dict) else {}
 
 
 def _is_text_in(kind: type, value: Any) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcptray.clients.editing.parking import Parked, Parking
-from mcptray.clients.locations import json_or_jsonc
 from mcptray.clients.reading import BrokenFileError, Listing, Snapshot, client_warnings, read_content, snapshot_of
-from mcptray.clients.table import Client, client_by_id
+from mcptray.clients.table import client_by_id
+from mcptray.clients.traits import Client, json_or_jsonc
 from mcptray.common.errors import UsageError
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile, Installed
@@ -39,7 +39,7 @@ def project_file(client: Client, project: Path) -> ConfigFile:
         )
     folder = project_folder(project)
     path = folder / client.project_file
-    return ConfigFile(client.id, json_or_jsonc(path) if client.id == "opencode" else path, folder)
+    return ConfigFile(client.id, json_or_jsonc(path) if client.takes_jsonc else path, folder)
 
 
 def listings(own: ConfigFile, projects: Sequence[Path], parking: Parking, *, only_these: bool) -> list[Listing]:
@@ -86,9 +86,9 @@ def _servers(snapshot: Snapshot, parked: Mapping[str, Parked]) -> tuple[Installe
 
 def _projects_inside(own: Snapshot) -> list[ConfigFile]:
     """Claude Code's default scope: a project's servers, kept in the user's file."""
-    projects = own.data.get("projects") if own.file.client == "claude-code" else None
+    projects = own.data.get(own.client.projects_key) if own.client.projects_key else None
     return [
         replace(own.file, project=Path(folder))
         for folder, settings in (projects.items() if isinstance(projects, dict) else ())
-        if isinstance(settings, dict) and isinstance(settings.get("mcpServers"), dict)
+        if isinstance(settings, dict) and isinstance(settings.get(own.client.key), dict)
     ]

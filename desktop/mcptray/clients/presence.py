@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from mcptray.clients.table import CLIENTS, Client
+from mcptray.clients.table import CLIENTS
+from mcptray.clients.traits import Client
 from mcptray.model import ConfigFile
 from mcptray.system.commands import find_command
 from mcptray.system.host import Host

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mcptray.clients.table import Client, client_by_id, servers_path
+from mcptray.clients.table import client_by_id, servers_path
+from mcptray.clients.traits import Client
 from mcptray.common.atomic import open_to_read
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr

@@ -15,7 +15,8 @@ import psutil
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.presence import running_clients
 from mcptray.clients.reading import client_warnings, read_content, snapshot_of
-from mcptray.clients.table import Client, client_by_id
+from mcptray.clients.table import client_by_id
+from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile

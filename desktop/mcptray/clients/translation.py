@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from mcptray.clients.relayed import relay_invocation, without_relay
-from mcptray.clients.table import Client, client_by_id
+from mcptray.clients.table import client_by_id
+from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE, Variable
 from mcptray.common.i18n import tr
 from mcptray.model import Entry
@@ -192,8 +193,7 @@ class _Translation:
         return found[0].name if is_sole else None
 
     def _text(self, text: str) -> str:
-        if self._source.id in ("cursor", "vscode"):
-            # Only these two expand a tilde.
+        if self._source.behaviour.expands_tilde != "never":
             text = re.sub(r"^~(?=[/\\]|$)", "${userHome}", text)
         literal = self._reads.substitute(text, lambda _: " ")
         if self._writes.find(literal):

@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-_NAME = r"(?P<env>[A-Za-z_][A-Za-z0-9_]*)"
-_EDITOR_NAMES = r"userHome|workspaceFolder|workspaceFolderBasename|pathSeparator|/"
+NAME = r"(?P<env>[A-Za-z_][A-Za-z0-9_]*)"
+PREFIXED = rf"\$\{{env:{NAME}\}}"  # ${env:HOME}
+BRACED = rf"\$\{{{NAME}(?::-(?P<default>[^}}]*))?\}}"  # ${HOME}, ${PORT:-80}
+BARE = rf"\${NAME}"  # $HOME
+EDITOR = r"\$\{(?P<editor>userHome|workspaceFolder|workspaceFolderBasename|pathSeparator|/)\}"
 
 
 @dataclass(frozen=True)
@@ -60,16 +63,5 @@ class Variables:
         return found
 
 
-_PREFIXED = rf"\$\{{env:{_NAME}\}}"
-_BRACED = rf"\$\{{{_NAME}(?::-(?P<default>[^}}]*))?\}}"
-
-NONE = Variables()
-CURSOR = Variables((_PREFIXED, rf"\$\{{(?P<editor>{_EDITOR_NAMES})\}}"), "${env:%s}")
-VSCODE = Variables((_PREFIXED, rf"\$\{{(?P<editor>{_EDITOR_NAMES}|(?:input|config):[^}}]+)\}}"), "${env:%s}")
-WINDSURF = Variables((_PREFIXED, r"\$\{(?P<editor>file:[^}]+)\}"), "${env:%s}")
-CLINE = Variables((_PREFIXED,), "${env:%s}", keeps_unset=True)
-CLAUDE_CODE = Variables((_BRACED,), "${%s}", has_defaults=True, keeps_unset=True)
 # What our bridge fills in, for a client that has no variables.
-BRIDGE = Variables((_PREFIXED, _BRACED), "${%s}", has_defaults=True, keeps_unset=True)
-GEMINI = Variables((_BRACED, rf"\${_NAME}"), "${%s}", has_defaults=True)
-OPENCODE = Variables((rf"\{{env:{_NAME}\}}", r"\{(?P<editor>file:[^}]+)\}"), "{env:%s}")
+BRIDGE = Variables((PREFIXED, BRACED), "${%s}", has_defaults=True, keeps_unset=True)

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.relayed import behind_relay
-from mcptray.clients.table import Client, client_by_id, is_shared
+from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.traits import Client
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import EndProcesses, Finding, Fix, PutEntry

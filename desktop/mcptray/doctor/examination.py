@@ -35,7 +35,6 @@ _Result = TypeVar("_Result")
 _EXTRA_SECONDS = 15
 _SHORTEST_WAIT, _LONGEST_WAIT = 30, 75
 _REMOTE_SECONDS = 15
-_COUNT_FROM_ZERO = ("claude-desktop", "cursor", "gemini", "opencode", "cline")
 _VERSION_LIMIT = re.compile(r"\w*[<>]=?[\d.]+")
 _NEXT_STAGE = {Reach.STARTED: Stage.HANDSHAKE, Reach.SHOOK_HANDS: Stage.LIST, Reach.LISTED: Stage.TOOLS}
 
@@ -158,7 +157,7 @@ def _script(evidence: Evidence, options: Options) -> Script:
         behaviour.client_name,
         behaviour.protocol,
         behaviour.discover_seconds,
-        first_id=0 if evidence.client.id in _COUNT_FROM_ZERO else 1,
+        first_id=behaviour.first_id,
         patient=options.timeout is None,
         linger="always" if options.deep else "if-empty",
         asks_problem=reported_problem if options.asks_health and relay_invocation(evidence.entry) else None,

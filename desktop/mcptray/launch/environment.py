@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mcptray.clients.behaviour import Behaviour
-from mcptray.clients.table import Client
+from mcptray.clients.traits import Client
 from mcptray.model import Entry
 from mcptray.system.host import Host
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcptray.clients.table import CLIENTS, Client
+from mcptray.clients.table import CLIENTS
+from mcptray.clients.traits import Client
 from mcptray.clients.variables import Variable, Variables
 from mcptray.system.host import Host
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.table import CLIENTS
 from mcptray.common.atomic import replacing
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
@@ -18,9 +19,9 @@ from mcptray.common.i18n import tr
 from mcptray.common.logwriter.segments import STREAM_BYTES, TRAFFIC, server_folder
 from mcptray.common.redaction import entry_secrets, secret_values
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing
-from mcptray.logs.codex import CodexLog
+from mcptray.logs.database import DatabaseLog
 from mcptray.logs.export import as_text
-from mcptray.logs.formats import FORMATS
+from mcptray.logs.formats import LogDatabase
 from mcptray.logs.own import OwnLogs, recorded_servers
 from mcptray.logs.records import Record
 from mcptray.logs.subjects import Subject
@@ -30,7 +31,7 @@ from mcptray.logs.timeline import Follower, Timeline, in_slices
 if TYPE_CHECKING:
     from mcptray.service.facade import Service
 
-CLIENTS_WITH_LOGS = (*FORMATS, "codex")
+_LOGS = {client.id: client.logs for client in CLIENTS if client.logs}
 # How far back each of a client's files is read: for one server, and for all at once.
 _CLIENT_HISTORY_BYTES = 2 * 1024 * 1024
 _SHARED_HISTORY_BYTES = 256 * 1024
@@ -47,7 +48,7 @@ class LogService:
         """One server's, or with None all servers'. Its first `poll` gives the history, and later ones what is new."""
         if traffic_only:
             return Timeline(OwnLogs(self._host.data_dir, name, STREAM_BYTES, [TRAFFIC]))
-        clients = [self._client_follower(client, self._subjects(client), name) for client in CLIENTS_WITH_LOGS]
+        clients = [self._client_follower(client, self._subjects(client), name) for client in _LOGS]
         return Timeline(OwnLogs(self._host.data_dir, name, STREAM_BYTES), clients)
 
     def recent(self, name: str, limit: int = 200) -> list[Record]:
@@ -58,7 +59,7 @@ class LogService:
 
         The client's config is read only once. For a client whose log we cannot read, every list is empty.
         """
-        if client_id not in CLIENTS_WITH_LOGS:
+        if client_id not in _LOGS:
             return lambda _: []
         subjects = self._subjects(client_id)
 
@@ -117,10 +118,10 @@ class LogService:
         # An entry that was removed, or whose file is broken, still has its log.
         if name is not None and name not in subjects:
             subjects = subjects | {name: Subject(name, client)}
-        if client == "codex":
-            return CodexLog(self._host, list(subjects.values()), name, certain=certain)
+        if isinstance(logs := _LOGS[client], LogDatabase):
+            return DatabaseLog(self._host, logs, list(subjects.values()), name, certain=certain)
         history = _SHARED_HISTORY_BYTES if name is None else _CLIENT_HISTORY_BYTES
-        return TextLogs(self._host, FORMATS[client], list(subjects.values()), name, history)
+        return TextLogs(self._host, logs, list(subjects.values()), name, history)
 
     def _subjects(self, client: str) -> dict[str, Subject]:
         subjects: dict[str, Subject] = {}

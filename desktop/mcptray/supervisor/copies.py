@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import psutil
 
 from mcptray.clients.presence import all_processes, client_of
-from mcptray.clients.table import Client
+from mcptray.clients.traits import Client
 from mcptray.common.children import MARK_VARIABLE
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr

@@ -2,7 +2,7 @@
 
 import re
 
-from mcptray.clients.table import Client
+from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry
@@ -48,7 +48,7 @@ def check_entry(client: Client, entry: Entry) -> None:
     is_mixed = (
         (entry.command or entry.args or entry.env or entry.cwd) if entry.is_remote else entry.url or entry.headers
     )
-    if is_mixed and client.tolerance.invalid_entry is False and client.syntax == "toml":
+    if is_mixed and client.dialect.stdio_fields:
         raise McptrayError(
             tr(
                 "{client} refuses its whole file when one entry has settings for both a command and a URL.",

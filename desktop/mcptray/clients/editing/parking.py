@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.locations import former_places
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.common import stored
 from mcptray.common.i18n import tr
@@ -101,7 +100,9 @@ class Parking:
         candidates = [entry for entry in entries if (entry.client, entry.project) == scope]
         if not candidates:
             return {}
-        former = former_places(self._host, client_by_id(file.client).user_files, file.path)
+        client = client_by_id(file.client)
+        current, *others = client.user_files(self._host)
+        former = others if file.path == current and not client.has_editions else []
         found = {entry.name: entry for entry in candidates if entry.path is None and not is_shared(file)}
         for path in (*former, file.path):
             found |= {it.name: it for it in candidates if it.path and self._resolved(it.path) == self._resolved(path)}

@@ -8,7 +8,8 @@ from typing import Any
 
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.reading import BrokenFileError, Snapshot, snapshot_of
-from mcptray.clients.table import Client, is_shared
+from mcptray.clients.table import is_shared
+from mcptray.clients.traits import Client
 from mcptray.common.credentials import Credential, credentials
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mcptray.clients.table import is_shared
+from mcptray.clients.traits import Decoy
 from mcptray.common.credentials import credentials
 from mcptray.common.i18n import tr
-from mcptray.doctor.files.decoys import Decoy
 from mcptray.doctor.files.draft import Draft
 from mcptray.doctor.files.evidence import FileEvidence
 from mcptray.doctor.findings import Finding, Fix, PutEntry, RestoreEntries, RestoreFile, Severity, Stage, StartAfresh
@@ -91,7 +91,7 @@ def _severity_of_loss(draft: Draft, has_damaged_copy: bool) -> Severity | None:
     evidence, client = draft.evidence, draft.evidence.client
     keys = draft.data if isinstance(draft.data, dict) else {}
     # An editor or the client's own remove command leaves the key of the servers, or else other servers, behind.
-    saves_own_state = client.overwrites_while_running or (client.id == "claude-code" and client.key not in keys)
+    saves_own_state = client.overwrites_while_running or (client.damaged_copies and client.key not in keys)
     was_reset = bool(keys) and saves_own_state and not evidence.file.project
     if evidence.is_blank or (not draft.servers and (was_reset or has_damaged_copy)):
         return "error"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcptray.clients.table import Client
+from mcptray.clients.traits import Client
 from mcptray.doctor.files.draft import Draft, Effect
 from mcptray.documents.syntax import KeyPath
 

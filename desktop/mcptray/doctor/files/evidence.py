@@ -9,19 +9,12 @@ from typing import Any
 
 from mcptray.clients.editing.seen import LastSeen, SeenEntries
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
-from mcptray.clients.table import Client, client_by_id, is_shared, servers_path
-from mcptray.doctor.files.decoys import Decoy, decoys_of
+from mcptray.clients.table import client_by_id, is_shared, servers_path
+from mcptray.clients.traits import Client, Decoy, Settings, Surroundings
+from mcptray.doctor.files.decoys import decoys_of
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Another file of the same client, which says what is trusted or switched off."""
-
-    file: ConfigFile
-    data: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -39,14 +32,8 @@ class FileEvidence:
     before_blank: LastSeen | None = None
     # Copies that the client made of a file that it found damaged, the newest first.
     damaged_copies: tuple[tuple[Path, bytes], ...] = ()
-    # The user's own file, and the client's other files by name.
-    user_settings: Settings | None = None
-    other_settings: dict[str, Settings] = field(default_factory=dict)
-    # The project, or else the folder that a terminal client would be started in; and the repository around it.
-    folder: Path | None = None
-    repository: Path | None = None
+    around: Surroundings = field(default_factory=Surroundings)
     folder_exists: bool = True
-    is_windows: bool = False
     # The content is a decoy's, which may hold any other settings too.
     is_decoy: bool = False
     names_file: Callable[[str], bool] = lambda text: False
@@ -77,8 +64,9 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         evidence = FileEvidence(file, None, error)
     user_file = ConfigFile(client.id, client.user_files(host)[0]) if is_shared(file) else replace(file, project=None)
     folder = file.project or _current_folder()
-    beside = ("trustedFolders.json", "mcp-server-enablement.json") if client.id == "gemini" else ()
-    others = {name: _settings(ConfigFile(client.id, user_file.path.with_name(name))) for name in beside}
+    repository = folder and next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
+    others = (ConfigFile(client.id, user_file.path.with_name(name)) for name in client.settings_files)
+    beside = {other.path.name: settings for other in others if (settings := _settings(other))}
     return replace(
         evidence,
         decoys=tuple(
@@ -90,12 +78,8 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         last_seen={} if _settings(file) else SeenEntries(host).observe(file, {}, remember=False),
         before_blank=SeenEntries(host).last_seen(file) if evidence.is_blank else None,
         damaged_copies=tuple((path, content) for path in _damaged_copies(file) if (content := _content(path))),
-        user_settings=_settings(user_file) if file.project or client.id == "claude-code" else None,
-        other_settings={name: settings for name, settings in others.items() if settings},
-        folder=folder,
+        around=Surroundings(_settings(user_file), beside, folder, repository, host.is_windows),
         folder_exists=folder is not None and os.path.isdir(folder),
-        repository=folder and next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None),
-        is_windows=host.is_windows,
         names_file=lambda text: "\0" not in text and os.path.exists((folder or host.home) / text),
     )
 
@@ -116,11 +100,9 @@ def _settings(file: ConfigFile) -> Settings | None:
 
 
 def _damaged_copies(file: ConfigFile) -> list[Path]:
-    if file.client != "claude-code" or file.project:
-        return []
-    pattern = f"{file.path.name}.corrupted*"
+    patterns = () if file.project else client_by_id(file.client).damaged_copies
     with contextlib.suppress(OSError):
-        copies = [*file.path.parent.glob(pattern), *file.path.parent.glob(f".claude/backups/{pattern}")]
+        copies = [path for pattern in patterns for path in file.path.parent.glob(pattern.format(name=file.path.name))]
         return sorted(copies, key=os.path.getmtime, reverse=True)[:3]
     return []
 

@@ -13,11 +13,6 @@ _TRANSPORTS: dict[str, Transport] = {
     "stdio": "stdio", "local": "stdio", "command": "stdio", "sse": "sse", "http": "http", "https": "http",
     "remote": "http", "streamablehttp": "http", "httpstream": "http", "streamable": "http", "url": "http",
 }  # fmt: skip
-# Spellings that a client takes besides the one that we write.
-_OTHER_TYPES = {"claude-code": ("streamable-http", "ws", "sdk"), "cline": ("stdio",), "gemini": ("stdio",)}
-# Codex refuses its whole file when an entry has fields of both transports.
-_CODEX_STDIO_FIELDS = ("args", "env", "env_vars", "cwd")
-_CODEX_HTTP_FIELDS = ("url", "http_headers", "env_http_headers", "bearer_token_env_var")
 
 _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("command", "cwd"), str),
@@ -138,15 +133,10 @@ def is_no_server(subject: Subject) -> bool:
         return subject.rejection != "fatal"  # It stands in for a comment.
     if not isinstance(subject.raw, dict) or is_entry(subject.raw):
         return False
-    match subject.client.id:
-        case "zed":
-            return not any(map(role_of, subject.raw))
-        case "opencode":
-            return subject.raw.keys() == {"enabled"}
-        case "codex":
-            user = subject.draft.evidence.user_settings
-            return user is not None and subject.name in user.data.get("mcp_servers", ())
-    return subject.raw.get("type") == "sdk"
+    evidence, dialect = subject.draft.evidence, subject.client.dialect
+    if dialect.merges_fields and evidence.file.project and (user := evidence.around.user):
+        return subject.name in user.data.get(subject.client.key, ())
+    return dialect.is_defined_elsewhere(subject.raw)
 
 
 def transport_type(subject: Subject) -> Iterator[Flaw]:
@@ -155,7 +145,7 @@ def transport_type(subject: Subject) -> Iterator[Flaw]:
     entry = client.dialect.read(subject.name, raw)
     if not types or isinstance(raw.get("transport"), dict) or not (entry.command or entry.url):
         return
-    if (given is None and client.id != "opencode") or given in _OTHER_TYPES.get(client.id, ()):
+    if (given is None and not client.dialect.needs_type) or given in client.dialect.other_types:
         return
     meant = _TRANSPORTS.get(plain(str(given)), entry.transport)
     transport = entry.transport if (meant == "stdio") == entry.is_remote else meant
@@ -168,7 +158,7 @@ def transport_type(subject: Subject) -> Iterator[Flaw]:
         title = tr("{client} does not take the type {given} for this entry", client=client.title, given=given)
     yield Flaw(
         "remote-entry-shape" if entry.is_remote else "wrong-key",
-        "suspect" if client.id in ("vscode", "gemini") else subject.rejection,
+        subject.rejection if client.dialect.checks_type else "suspect",
         title,
         tr('Write "type": "{right}".', right=right),
         ("type",),
@@ -178,18 +168,17 @@ def transport_type(subject: Subject) -> Iterator[Flaw]:
 
 
 def mixed_transports(subject: Subject) -> Iterator[Flaw]:
-    raw = subject.raw
-    if subject.client.id != "codex":
-        return
-    is_stdio = "command" in raw
+    raw, dialect, client = subject.raw, subject.client.dialect, subject.client.title
+    is_stdio, field, headers = "command" in raw, dialect.refused_token_field, raw.get(dialect.headers_key, {})
     if extra := [
-        key for key in (_CODEX_HTTP_FIELDS if is_stdio else _CODEX_STDIO_FIELDS) if key in raw and is_entry(raw)
+        key for key in (dialect.remote_fields if is_stdio else dialect.stdio_fields) if key in raw and is_entry(raw)
     ]:
         yield Flaw(
             "remote-entry-shape",
             "fatal",
             tr(
-                "Codex refuses an entry that has both {first} and {second}",
+                "{client} refuses an entry that has both {first} and {second}",
+                client=client,
                 first="command" if is_stdio else "url",
                 second=extra[0],
             ),
@@ -199,15 +188,15 @@ def mixed_transports(subject: Subject) -> Iterator[Flaw]:
             tr("Remove {fields}", fields=", ".join(extra)),
             automatic=not any(raw[key] for key in extra),
         )
-    elif isinstance(token := raw.get("bearer_token"), str) and isinstance(headers := raw.get("http_headers", {}), dict):
-        rest = {key: value for key, value in raw.items() if key != "bearer_token"}
+    elif field and isinstance(token := raw.get(field), str) and isinstance(headers, dict):
+        rest = {key: value for key, value in raw.items() if key != field}
         yield Flaw(
             "remote-auth",
             "fatal",
-            tr("Codex refuses the field bearer_token"),
+            tr("{client} refuses the field {field}", client=client, field=field),
             tr("Send the token as an Authorization header, or name its variable in bearer_token_env_var."),
-            ("bearer_token",),
-            rest if is_stdio else rest | {"http_headers": {"Authorization": f"Bearer {token}"} | headers},
+            (field,),
+            rest if is_stdio else rest | {dialect.headers_key: {"Authorization": f"Bearer {token}"} | headers},
             tr("Move the token to an Authorization header"),
             automatic=not is_stdio and "Authorization" not in headers,
         )

@@ -21,8 +21,6 @@ _MOST_MOVES = 200
 _ROUNDS = 3
 # Where people keep entries that they do not want to run.
 _PARKED = re.compile(r"(?i)^[_/#]|disabled|inactive|unused|backup|bak$|old$|off$|example|archive")
-# Clients whose file holds other settings too, some of which have a command or a URL.
-_SETTINGS_FILES = ("codex", "claude-code", "gemini", "zed", "opencode")
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def find_strays(draft: Draft) -> Iterator[Stray]:
     root = value_at(draft.data, base)
     if not isinstance(root, dict):
         return
-    holds_only_servers = evidence.client.id not in _SETTINGS_FILES or evidence.file.path.name == ".mcp.json"
+    holds_only_servers = not evidence.client.holds_other_settings or evidence.file.path.name == ".mcp.json"
     holds_only_servers &= not evidence.is_decoy
     if is_entry(root) and not evidence.is_decoy and (holds_only_servers or "args" in root):
         yield _loose(root, base)

@@ -57,8 +57,8 @@ def _slipped_fields(draft: Draft) -> Iterator[tuple[KeyPath, str, bool]]:
             for owner in alike or filter(None, [previous]):
                 if raw.keys() in ({"env"}, {"http_headers"}) and raw.keys().isdisjoint(servers[owner]):
                     yield (*evidence.container, name, *raw), owner, bool(alike)
-    # The other clients' files may have an `env` of their own at the top.
-    has_no_own_env = evidence.client.id in ("codex", "claude-desktop", "cursor", "windsurf", "cline")
-    is_loose = has_no_own_env and not evidence.is_decoy and isinstance(value_at(draft.data, ("env",)), dict)
+    is_loose = (
+        not evidence.client.has_own_env and not evidence.is_decoy and isinstance(value_at(draft.data, ("env",)), dict)
+    )
     if is_loose and previous and "command" in servers[previous] and "env" not in servers[previous]:
         yield ("env",), previous, len(entries) == 1

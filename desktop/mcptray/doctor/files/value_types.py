@@ -13,10 +13,6 @@ from mcptray.doctor.files.entries import Flaw, Subject
 from mcptray.documents import jsonc
 from mcptray.documents.document import value_at
 
-_NUMBERS = {
-    "codex": ("startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"),
-    **dict.fromkeys(("gemini", "zed", "cline", "opencode"), ("timeout",)),
-}
 _SWITCHES = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 _LISTS = ("env_vars", "enabled_tools", "disabled_tools", "includeTools", "excludeTools", "autoApprove")
 _SCALARS = str | int | float
@@ -82,7 +78,7 @@ def word_lists(subject: Subject) -> Iterator[Flaw]:
                 subject, key, raw | {key: _words(subject, value if isinstance(value, str) else json.dumps(value))}
             )
     command, args = raw.get("command"), raw.get("args", [])
-    if client.id == "opencode" and isinstance(args, list) and (isinstance(command, str) or (command and args)):
+    if client.dialect.command_is_list and isinstance(args, list) and (isinstance(command, str) or (command and args)):
         words = _words(subject, command) if isinstance(command, str) and not args else command
         rest = {key: value for key, value in raw.items() if key != "args"}
         yield _list_flaw(
@@ -104,8 +100,8 @@ def _list_flaw(subject: Subject, key: str, corrected: dict[str, Any]) -> Flaw:
 
 def numbers_and_switches(subject: Subject) -> Iterator[Flaw]:
     raw, client = subject.raw, subject.client
-    numbers = _NUMBERS.get(client.id, ())
-    for key in (*numbers, *client.dialect.off_flags, *(["required"] if client.id == "codex" else [])):
+    numbers = client.dialect.number_fields
+    for key in (*numbers, *client.dialect.off_flags, *client.dialect.switch_fields):
         value = raw.get(key)
         if value is None or type(value) in ((int, float) if key in numbers else (bool,)):
             continue
@@ -129,21 +125,19 @@ def numbers_and_switches(subject: Subject) -> Iterator[Flaw]:
 
 def variable_names(subject: Subject) -> Iterator[Flaw]:
     """Codex's `env_vars` lists names to pass on, and is easily taken for the place of their values."""
-    raw = subject.raw
-    if subject.client.id == "codex" and isinstance(given := raw.get("env_vars"), dict):
+    raw, field = subject.raw, subject.client.features.get("passed_variables")
+    if field and isinstance(given := raw.get(field), dict):
         env = raw.get("env", {})
         can_merge = isinstance(env, dict) and env.keys().isdisjoint(given)
         yield Flaw(
             "wrong-type",
             "fatal",
-            tr("{client} needs {field} to be a list", client=subject.client.title, field="env_vars"),
+            tr("{client} needs {field} to be a list", client=subject.client.title, field=field),
             tr("env_vars lists the names of variables to pass on. Values belong in env."),
-            ("env_vars",),
-            {key: value for key, value in raw.items() if key != "env_vars"} | {"env": env | given}
-            if can_merge
-            else None,
+            (field,),
+            {key: value for key, value in raw.items() if key != field} | {"env": env | given} if can_merge else None,
             tr("Move the values to env"),
-            renamed={} if "env" in raw else {"env_vars": "env"},
+            renamed={} if "env" in raw else {field: "env"},
         )
 
 
@@ -156,9 +150,8 @@ def other_types(subject: Subject) -> Iterator[Flaw]:
     ]
     for key in wrong:
         value = raw.get(key)
-        # To VS Code a variable that is null is one to unset.
         if (
-            client.id == "vscode"
+            client.dialect.null_unsets
             and isinstance(value, dict)
             and all(isinstance(item, str | None) for item in value.values())
         ):

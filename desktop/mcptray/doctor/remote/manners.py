@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from mcptray.clients.table import Client, client_by_id, is_shared
+from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE
 from mcptray.launch.environment import assumed_environment
 from mcptray.launch.launch import launch_for
@@ -16,9 +17,6 @@ from mcptray.probe.remote import Target
 from mcptray.system.host import Host
 
 _BOTH: tuple[Transport, ...] = ("http", "sse")
-# Clients that try the other transport whatever the entry says, and those that may, by their version.
-_TRY_BOTH = ("cursor", "windsurf", "opencode")
-_MAY_TRY_BOTH = ("vscode",)
 _AUTHORITY_VARIABLES = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE")
 
 
@@ -54,10 +52,10 @@ def manners_of(host: Host, installed: Installed, bridged: bool) -> Manners:
     kind = (raw["transport"] if isinstance(raw.get("transport"), dict) else raw).get("type")
     stands_in = bridged or client.dialect.transports == ("stdio",)
     transports: tuple[Transport, ...] = (entry.transport,)
-    is_unsure = client.id in _MAY_TRY_BOTH
-    if stands_in or client.id in _TRY_BOTH or (not kind and client.id in ("vscode", "claude-code")):
+    is_unsure = behaviour.tries_both_transports is None
+    if stands_in or behaviour.tries_both_transports or (not kind and behaviour.untyped_url in ("either", "refused")):
         transports = _BOTH
-    elif not kind and client.id in ("gemini", "cline") and "httpUrl" not in raw:
+    elif not kind and behaviour.untyped_url == "sse" and "httpUrl" not in raw:
         transports, is_unsure = ("sse",), True
     elif "sse" not in client.dialect.transports:
         transports = ("http",)

@@ -48,7 +48,7 @@ def entry_shape(evidence: RemoteEvidence, bridged: bool) -> Iterator[Finding]:
         title = tr("{client} does not take a URL in its config file", client=client.title)
         remedy = tr("Reach it through mcptray's bridge, or add it on the client's Connectors screen.")
         yield Finding("remote-entry-shape", "error", Stage.SYNTAX, title, shown, remedy, (_bridge(evidence),))
-    elif client.id == "claude-code" and not evidence.manners.raw.get("type"):
+    elif client.behaviour.untyped_url == "refused" and not evidence.manners.raw.get("type"):
         right = client.dialect.types[entry.transport]
         fix = Fix(tr("Set the type to {right}", right=right), PutEntry(entry))
         title = tr("{client} needs a type in this entry", client=client.title)

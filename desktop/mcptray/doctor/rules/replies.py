@@ -12,16 +12,12 @@ from mcptray.doctor.findings import Finding, Stage
 from mcptray.doctor.rules.session import severity_of
 from mcptray.protocol.schemas import HANDSHAKE, mistyped
 
-# These take null for an absent field, skip a field that they do not know, and refuse any other wrong type.
-_TAKE_NULL = ("codex",)
-# These ask for the page after an empty cursor, and give up when that cursor comes again.
-_FOLLOW_EMPTY_CURSOR = ("codex", "opencode")
 # Other rules judge these.
 _ESSENTIALS = ("serverInfo", "capabilities", "capabilities.tools")
 
 
 def outcome_of_mistyped(evidence: Evidence, value: Any) -> Outcome:
-    if evidence.client.id in _TAKE_NULL:
+    if evidence.behaviour.takes_null:
         return "ok" if value is None else "all"
     return evidence.behaviour.outcome("malformed")
 
@@ -66,7 +62,7 @@ def unusable_cursor(evidence: Evidence) -> Iterator[Finding]:
         return
     outcome = outcome_of_mistyped(evidence, cursor)
     if cursor == "":
-        outcome = "all" if evidence.client.id in _FOLLOW_EMPTY_CURSOR else "risk"
+        outcome = "all" if evidence.behaviour.follows_empty_cursor else "risk"
     if outcome != "ok":
         yield Finding(
             "pagination",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcptray.clients.behaviour import Outcome
+from mcptray.clients.traits import Client
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
@@ -15,8 +16,6 @@ from mcptray.doctor.rules import exits
 from mcptray.documents.document import set_value
 from mcptray.documents.encoding import decode
 from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS
-
-_TURN_WAIT_SETTING = "mcp_optional_startup_grace_ms"
 
 
 def severity_of(outcome: Outcome) -> Severity:
@@ -191,28 +190,34 @@ def slow_start(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("slow-start", "warning", Stage.START, tr("The server's first start is slow"), seen, remedy)
     # The wait for an ignored `server/discover` has a finding of its own.
     elif turn_wait and run.seconds > turn_wait and run.discover is not None:
-        rewrite = functools.partial(_with_turn_wait, milliseconds=1000 * math.ceil(2 * run.seconds + 2))
+        setting = evidence.behaviour.turn_wait_setting
+        rewrite = functools.partial(
+            _with_turn_wait, evidence.client, milliseconds=1000 * math.ceil(2 * run.seconds + 2)
+        )
         yield Finding(
             "slow-start",
             "warning",
             Stage.START,
             tr("{client} waits only {seconds:g} s for the server before a turn", client=client, seconds=turn_wait),
             seen,
-            tr("Its tools are missing from the first turn of a thread. Raise {setting}.", setting=_TURN_WAIT_SETTING),
+            tr("Its tools are missing from the first turn of a thread. Raise {setting}.", setting=setting),
             (Fix(tr("Have {client} wait longer", client=client), RewriteFile(evidence.installed.file, rewrite)),),
         )
 
 
 def _turn_wait(evidence: Evidence) -> float | None:
-    usual, chosen = evidence.behaviour.turn_wait_seconds, evidence.view.settings.get(_TURN_WAIT_SETTING)
+    usual, chosen = (
+        evidence.behaviour.turn_wait_seconds,
+        evidence.view.settings.get(evidence.behaviour.turn_wait_setting),
+    )
     if usual is None or evidence.entry.extra.get("required") is True:
         return None
     return chosen / 1000 if isinstance(chosen, int) else usual
 
 
-def _with_turn_wait(content: bytes, milliseconds: int) -> bytes:
+def _with_turn_wait(client: Client, content: bytes, milliseconds: int) -> bytes:
     decoded = decode(content)
-    return decoded.encode(set_value(decoded.text, "toml", (_TURN_WAIT_SETTING,), milliseconds))
+    return decoded.encode(set_value(decoded.text, client.syntax, (client.behaviour.turn_wait_setting,), milliseconds))
 
 
 def _longer_limit(evidence: Evidence, seconds: float) -> tuple[Fix, ...]:

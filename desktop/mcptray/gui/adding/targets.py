@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
+from mcptray.clients.table import CLIENTS
 from mcptray.common.fields import Field, FieldError, check_values
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Context
@@ -26,7 +27,7 @@ _PROJECT = Field(
 _COLUMNS = 5
 _CMD_CHOICES = {"auto": None, "on": True, "off": False}
 # Offered even on a computer where no client was found.
-_USUAL_CLIENTS = ("claude-desktop", "cursor", "codex")
+_USUAL_CLIENTS = [client.id for client in CLIENTS if client.is_popular]
 
 
 class TargetChooser(QWidget):

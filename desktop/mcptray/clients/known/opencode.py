@@ -1,0 +1,76 @@
+from typing import Any
+
+from mcptray.clients.behaviour import MEASURED_SDK, Behaviour
+from mcptray.clients.dialects import Dialect, Raw, as_text, as_texts
+from mcptray.clients.traits import NEW_SESSION, Client, NameRule, Tolerance, json_or_jsonc
+from mcptray.clients.variables import NAME, Variables
+
+
+class _Dialect(Dialect):
+    """`command` is a list that includes the arguments."""
+
+    def wrong_fields(self, raw: Any) -> list[str]:
+        wrong = super().wrong_fields(raw)
+        return ["command"] if not wrong and isinstance(raw.get("command"), str) else wrong
+
+    def _flatten(self, raw: Raw) -> Raw:
+        if not isinstance(words := raw.get("command"), list) or not words:
+            return raw
+        return raw | {"command": words[0], "args": words[1:]}
+
+    def _nest(self, fields: Raw, old_raw: Raw) -> Raw:
+        if "command" in fields:
+            fields["command"] = [as_text(fields["command"]), *as_texts(fields.pop("args", None))]
+        return fields
+
+    def is_defined_elsewhere(self, raw: Raw) -> bool:
+        """It only switches a server of another file."""
+        return raw.keys() == {"enabled"}
+
+
+CLIENT = Client(
+    id="opencode",
+    title="OpenCode",
+    rank=100,
+    user_files=lambda host: [json_or_jsonc(host.xdg_config_dir / "opencode" / "opencode.json")],
+    project_file="opencode.json",
+    takes_jsonc=True,
+    syntax="json",
+    key="mcp",
+    holds_other_settings=True,
+    has_own_env=True,
+    tolerance=Tolerance(bom=True, comments=True, trailing_commas=True, invalid_entry=False),
+    decoys_beside=("mcp.json",),
+    dialect=_Dialect(
+        env_key="environment",
+        types={"stdio": "local", "http": "remote", "sse": "remote"},
+        needs_type=True,
+        honours_cwd=False,
+        off_flags={"enabled": False, "disabled": True},
+        command_is_list=True,
+        number_fields=("timeout",),
+    ),
+    names=NameRule(),
+    variables=Variables((rf"\{{env:{NAME}\}}", r"\{(?P<editor>file:[^}]+)\}"), "{env:%s}"),
+    features={},
+    likeness=lambda it: 8 if isinstance(it.raw.get("command"), list) or "{env:" in it.text.replace("${", "") else 0,
+    trust=None,
+    commands=("opencode",),
+    processes=(r"/\.?opencode(\.exe)?",),
+    advice=NEW_SESSION,
+    behaviour=Behaviour(
+        unix_variables=None,
+        windows_variables=None,
+        added_variables={"OPENCODE": "1"},
+        start_folder="current",
+        client_name="opencode",
+        first_id=0,
+        may_discover=False,
+        start_seconds=30,
+        untyped_url="either",
+        tries_both_transports=True,
+        follows_empty_cursor=True,
+        outcomes=MEASURED_SDK,
+    ),
+    logs=None,
+)

@@ -1,0 +1,85 @@
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mcptray.clients.behaviour import UNMEASURED, Behaviour
+from mcptray.clients.dialects import Dialect
+from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
+from mcptray.clients.variables import EDITOR, PREFIXED, Variables
+from mcptray.common.i18n import tr_noop
+from mcptray.logs.formats import Line, LogFile, LogFormat, editor_line, editor_sessions
+from mcptray.system.host import Host
+
+_OWN_VARIABLE = r"\$\{(?:env:|input:|workspaceFolder|userHome)"
+
+
+def _user_files(host: Host) -> list[Path]:
+    stable, insiders = (host.app_dir / edition / "User" / "mcp.json" for edition in ("Code", "Code - Insiders"))
+    only_insiders = os.path.isdir(insiders.parent) and not os.path.isdir(stable.parent)
+    return [insiders, stable] if only_insiders else [stable, insiders]
+
+
+def _decoys(host: Host, own: Path) -> list[Decoy]:
+    return [Decoy(it, is_certain=False) for it in (own.with_name("settings.json"), host.home / ".vscode" / "mcp.json")]
+
+
+def _log_files(host: Host) -> Iterator[LogFile]:
+    for product in ("Code", "Code - Insiders"):
+        for session in editor_sessions(host.app_dir / product / "logs"):
+            for path in session.glob("window*/mcpServer.mcp.config.*.*.log"):
+                yield LogFile(path, path.stem.split(".", 4)[4])
+
+
+def _log_line(line: str) -> Line | None:
+    parsed = editor_line(line)
+    if parsed and parsed.text.startswith("[server stderr] "):
+        return Line(parsed.time, None, parsed.text.removeprefix("[server stderr] "))
+    return parsed
+
+
+CLIENT = Client(
+    id="vscode",
+    title="VS Code",
+    rank=50,
+    user_files=_user_files,
+    has_editions=True,
+    project_file=".vscode/mcp.json",
+    syntax="json",
+    key="servers",
+    holds_other_settings=False,
+    has_own_env=True,
+    tolerance=Tolerance(bom=None, comments=True, trailing_commas=True, invalid_entry=None),
+    decoys_elsewhere=_decoys,
+    project_decoys=(".vscode/.mcp.json",),
+    dialect=Dialect(
+        types={"stdio": "stdio", "http": "http", "sse": "sse"}, checks_type=False, honours_cwd=True, null_unsets=True
+    ),
+    names=NameRule(),
+    variables=Variables((PREFIXED, EDITOR, r"\$\{(?P<editor>(?:input|config):[^}]+)\}"), "${env:%s}"),
+    features={"env_file": "envFile"},
+    likeness=lambda it: 4 if re.search(_OWN_VARIABLE, it.text) or "envFile" in it.raw else 0,
+    trust=None,
+    commands=("code", "code-insiders"),
+    apps=("Visual Studio Code*.app", "Programs/Microsoft VS Code*"),
+    processes=(r"/code( - insiders|-insiders)?(\.exe)?", r"/visual studio code[^/]*\.app/contents/macos/[^/]+"),
+    advice=tr_noop("{client} starts a server when a chat needs it, and asks you to trust a new one."),
+    behaviour=Behaviour(
+        unix_variables=None,
+        windows_variables=None,
+        reads_shell_path=True,
+        appends_path=True,
+        needs_env_file=True,
+        expands_tilde="always",
+        start_folder="home",
+        first_id=1,
+        start_seconds=60,
+        untyped_url="either",
+        tries_both_transports=None,
+        outcomes=dict.fromkeys((*UNMEASURED, "array-without-items"), "risk"),
+        longest_name=64,
+        name_format="mcp_{server:.13}_{tool}",
+        most_tools=128,
+    ),
+    logs=LogFormat(_log_files, _log_line),
+)

@@ -1,0 +1,177 @@
+"""What can be known of a client. Each module in `known/` fills this in for one.
+
+A trait has a default only where that means "this client has no such quirk". All others must be stated.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcptray.clients.behaviour import Behaviour
+from mcptray.clients.dialects import Dialect
+from mcptray.clients.variables import Variables
+from mcptray.common.i18n import tr_noop
+from mcptray.documents.syntax import KeyPath, Syntax
+from mcptray.logs.formats import LogDatabase, LogFormat
+from mcptray.model import ConfigFile
+from mcptray.system.host import Host
+
+NEW_SESSION = tr_noop("Start a new {client} session to use the change.")
+RELOADS = tr_noop("{client} picks up the change by itself.")
+TRUST_FOLDER = tr_noop("{client} uses a project's servers only after you trust that folder in it.")
+
+
+class Tolerance(NamedTuple):
+    """What the client accepts in its file. None where nobody has measured it."""
+
+    bom: bool | None
+    comments: bool | None
+    trailing_commas: bool | None
+    # Whether the other servers still work when one entry is invalid.
+    invalid_entry: bool | None
+
+
+class NameRule(NamedTuple):
+    # A regular expression for a server's whole name, and the same in words.
+    pattern: str = r".+"
+    allowed: str = ""
+    reserved: tuple[str, ...] = ()
+    # Only its own `add` command applies the pattern: a name that is already in the file loads.
+    loads_any: bool = False
+
+
+class Decoy(NamedTuple):
+    """A file that people put servers in, and that the client does not read."""
+
+    path: Path
+    # False where some version or mode of the client does read it, or the user may keep it on purpose.
+    is_certain: bool = True
+    # There is more than one file that the client may be reading, so the user must say which.
+    needs_choice: bool = False
+
+
+class Snippet(NamedTuple):
+    """An entry from a README: its data, the same as JSON, the key that it was under, and the text's syntax."""
+
+    raw: dict[str, Any]
+    text: str
+    table: str
+    syntax: Syntax
+
+
+class Settings(NamedTuple):
+    """One of a client's files, parsed."""
+
+    file: ConfigFile
+    data: dict[str, Any]
+
+
+class Switch(NamedTuple):
+    """A setting that keeps a server from starting, and what makes of its value one that does not."""
+
+    settings: Settings
+    path: KeyPath
+    turn_on: Callable[[Any], Any]
+
+
+class Trust(NamedTuple):
+    # None if nothing is recorded about the folder, so that the client will ask.
+    is_trusted: bool | None
+    record: Settings
+    grant: Switch | None = None
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What decides, outside an entry, whether its client starts it."""
+
+    # The user's own file, and `Client.settings_files` by name. One that is broken is missing.
+    user: Settings | None = None
+    beside: Mapping[str, Settings] = field(default_factory=dict)
+    # The project, or else the folder that a terminal client would be started in; and the repository around it.
+    folder: Path | None = None
+    repository: Path | None = None
+    is_windows: bool = False
+
+    def recorded(self, records: Any, folders: Iterable[Path | None]) -> list[str]:
+        """The keys of `records` that name one of these folders, in that order."""
+
+        def comparable(folder: object) -> str:
+            text = str(folder).removeprefix("\\\\?\\").replace("\\", "/").rstrip("/")
+            return text.lower() if self.is_windows else text
+
+        keys = {comparable(key): key for key in records} if isinstance(records, dict) else {}
+        return [keys[name] for folder in folders if folder and (name := comparable(folder)) in keys]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Client:
+    id: str
+    title: str
+    # Its place in lists. Where two clients fit a process or a snippet equally well, the earlier wins.
+    rank: int
+    # The window offers it even on a computer where no client was found.
+    is_popular: bool = False
+
+    # The user's file that the client reads, then any that it once read.
+    user_files: Callable[[Host], list[Path]]
+    # The others of those are instead the files of editions that run side by side.
+    has_editions: bool = False
+    # Relative to a project's folder. Empty if the client has none.
+    project_file: str
+    # It reads the project's file under the suffix .jsonc too.
+    takes_jsonc: bool = False
+    # The key under which the user's file also has servers for single projects, by folder.
+    projects_key: str = ""
+    syntax: Syntax
+    # The key of its servers.
+    key: str
+    # Its files hold other settings too, some of which have a command or a URL.
+    holds_other_settings: bool
+    # An `env` at the top of its file may be a setting of its own, and not one that slipped out of an entry.
+    has_own_env: bool
+    tolerance: Tolerance
+    # It reads its file once, and later writes back what it read.
+    overwrites_while_running: bool = False
+    # It replaces a file that it cannot parse, and keeps a copy under one of these patterns, from that file's folder.
+    damaged_copies: tuple[str, ...] = ()
+    # Look-alike files: names beside the user's file, other places given its path, and paths in a project.
+    decoys_beside: tuple[str, ...] = ()
+    decoys_elsewhere: Callable[[Host, Path], list[Decoy]] | None = None
+    project_decoys: tuple[str, ...] = ()
+
+    dialect: Dialect
+    names: NameRule
+    variables: Variables
+    # The client's own fields for what several clients can do: see `translation.py`.
+    features: Mapping[str, str]
+    # How surely a snippet is written for it: 0 not, 1-2 it may be, 3-4 by its variables, 5-6 by a field, 7-9 by shape.
+    likeness: Callable[[Snippet], int] = lambda _: 0
+
+    # The names of files beside the user's that `trust` and `switches` need.
+    settings_files: tuple[str, ...] = ()
+    # Whether it trusts that folder. None if it needs no trust, or we cannot read where it keeps that.
+    trust: Callable[[Surroundings, Path], Trust | None] | None
+    # In a folder that it distrusts, it does not start the user's own servers either.
+    distrust_stops_all: bool = False
+    # What switches off the named server of that file, apart from its entry and `Dialect.off_list`.
+    switches: Callable[[Surroundings, Settings, str], Iterable[Switch]] = lambda *_: ()
+
+    # Signs that it is installed: commands on PATH, and patterns under the folders that hold applications.
+    commands: tuple[str, ...]
+    apps: tuple[str, ...] = ()
+    # Regular expressions for the end of its executable's path, in lower case and with forward slashes.
+    processes: tuple[str, ...]
+    # What the user must do after a change, and what else a project's file needs before the client heeds it.
+    advice: str
+    project_advice: str = ""
+    behaviour: Behaviour
+    # None if it keeps no log of its servers that we can read.
+    logs: LogFormat | LogDatabase | None
+
+
+def json_or_jsonc(path: Path) -> Path:
+    commented = path.with_suffix(".jsonc")
+    return commented if os.path.exists(commented) and not os.path.exists(path) else path

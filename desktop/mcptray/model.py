@@ -1,7 +1,7 @@
 """The values that most layers pass around."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,6 +30,13 @@ class Entry:
     @property
     def is_remote(self) -> bool:
         return self.transport != "stdio"
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        return (self.command, *self.args)
+
+    def with_argv(self, argv: Sequence[str]) -> "Entry":
+        return replace(self, command=argv[0], args=tuple(argv[1:]))
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,16 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from mcptray.clients.translation import BRIDGE_FEATURES
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import Place, SecretStore
 from mcptray.model import Entry, Transport
 from mcptray.system.host import Host
-from mcptray.system.programs import own_program
+from mcptray.system.programs import own_arguments, own_program
 
 PROGRAM = "mcptray-bridge"
 USAGE = (
@@ -28,9 +27,10 @@ USAGE = (
     "[--secret-header NAME=KEY]... [--only-tool NAME]... [--hide-tool NAME]... "
     "[--headers-helper COMMAND] [--name NAME] [--data DIR]"
 )
-ONLY_TOOLS = BRIDGE_FEATURES["only_tools"]
-HIDDEN_TOOLS = BRIDGE_FEATURES["hidden_tools"]
-HEADERS_HELPER = BRIDGE_FEATURES["headers_helper"]
+ONLY_TOOLS, HIDDEN_TOOLS, HEADERS_HELPER = "--only-tool", "--hide-tool", "--headers-helper"
+# What the bridge can do in a client's place, with the option for each. On the way to or from the bridge, a remote
+# entry holds these options among its extra fields.
+BRIDGE_FEATURES = {"only_tools": ONLY_TOOLS, "hidden_tools": HIDDEN_TOOLS, "headers_helper": HEADERS_HELPER}
 _TRANSPORTS: dict[str, Transport] = {"http": "http", "sse": "sse"}
 
 
@@ -106,13 +106,7 @@ class BridgeInvocation:
 
 def bridge_invocation(entry: Entry) -> BridgeInvocation | None:
     """What the entry asks of our bridge, or None if it starts something else."""
-    # A Windows path also splits at forward slashes, so this reads both kinds.
-    if PureWindowsPath(entry.command).stem.lower() != PROGRAM:
-        return None
-    try:
-        return BridgeInvocation.parse(entry.args)
-    except ValueError:
-        return None
+    return own_arguments(entry.argv, PROGRAM, BridgeInvocation.parse)
 
 
 def bridged_entry(host: Host, entry: Entry, *, store: bool = True) -> Entry:

@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import logging
-import re
 import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from mcptray.bridge.entries import USAGE, BridgeInvocation
+from mcptray.clients.variables import BRIDGE, Variable
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.system.host import Host
 
@@ -63,12 +63,12 @@ async def _run(invocation: BridgeInvocation, *, sign_out: bool) -> None:
 def _expanded(host: Host, value: str) -> str:
     """Claude Desktop expands no variables, so `${NAME}`, `${env:NAME}` and `${NAME:-default}` are ours to fill."""
 
-    def variable(match: re.Match[str]) -> str:
-        if not (found := host.getenv(match[1]) or match[2]):
+    def required(variable: Variable) -> str:
+        if not (found := variable.value_in(host.env, ignore_case=host.is_windows)):
             raise McptrayError(
-                f"The address or a header needs the variable {match[1]}, which is not set.",
+                f"The address or a header needs the variable {variable.name}, which is not set.",
                 "Add it to the entry's env.",
             )
         return found
 
-    return re.sub(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}", variable, value)
+    return BRIDGE.expand(value, required)

@@ -30,7 +30,7 @@ def make_startable(
         return entry, []
     if cmd and not host.is_windows:
         raise UsageError(tr("cmd /c exists only on Windows."), tr("Leave that option out."))
-    argv = commands.unwrap_cmd((entry.command, *entry.args))
+    argv = commands.unwrap_cmd(entry.argv)
     if commands.is_cmd(argv):
         if host.is_windows and cmd is not False:
             return entry, []
@@ -41,7 +41,7 @@ def make_startable(
     was_wrapped = argv[0] != entry.command
     if not host.is_windows and (was_wrapped or argv[0].lower().removesuffix(".cmd") in NODE_LAUNCHERS):
         argv = (re.sub(r"(?i)\.(cmd|bat|exe)$", "", PureWindowsPath(argv[0]).name), *argv[1:])
-    entry = replace(entry, command=argv[0], args=argv[1:])
+    entry = entry.with_argv(argv)
     if is_shared(file):
         notes = _portability_notes(entry)
         return (_behind_cmd(host, entry, forced=True) if cmd else entry), notes
@@ -59,7 +59,7 @@ def make_startable(
 
 def made_portable(entry: Entry) -> Entry:
     """For an entry that is copied into a project: a well-known launcher gets back the name that everyone has."""
-    command, *args = commands.unwrap_cmd((entry.command, *entry.args))
+    command, *args = commands.unwrap_cmd(entry.argv)
     program = PureWindowsPath(command)
     if program.stem.lower() not in _PORTABLE_LAUNCHERS or program.suffix.lower() not in ("", ".cmd", ".exe"):
         return entry
@@ -145,7 +145,7 @@ def _path_key(host: Host, entry: Entry) -> str:
 
 
 def _behind_cmd(host: Host, entry: Entry, *, forced: bool) -> Entry:
-    argv = (entry.command, *entry.args)
+    argv = entry.argv
     if not (character := commands.corrupted_by_cmd(argv)):
         argv = commands.wrap_in_cmd(argv)
     elif not forced and (direct := commands.without_batch_file(host, Path(entry.command))):
@@ -159,7 +159,7 @@ def _behind_cmd(host: Host, entry: Entry, *, forced: bool) -> Entry:
             ),
             tr("Pass that value in an environment variable, or name the .exe program that the command runs."),
         )
-    return replace(entry, command=argv[0], args=argv[1:])
+    return entry.with_argv(argv)
 
 
 def _portability_notes(entry: Entry) -> list[str]:

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from mcptray.clients.relayed import relay_invocation, without_relay
+from mcptray.bridge.entries import BRIDGE_FEATURES
+from mcptray.clients.relayed import relayed_for
 from mcptray.clients.table import client_by_id
 from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE, Variable
@@ -12,9 +13,6 @@ from mcptray.common.i18n import tr
 from mcptray.model import Entry
 from mcptray.system.host import Host
 
-# What our bridge can do in a client's place, with the option for each. On the way to or from the bridge, a remote
-# entry holds these options among its extra fields.
-BRIDGE_FEATURES = {"only_tools": "--only-tool", "hidden_tools": "--hide-tool", "headers_helper": "--headers-helper"}
 _TOOL_LISTS = ("only_tools", "hidden_tools")
 _TIMEOUT_UNITS = {"timeout_seconds": 1, "timeout_milliseconds": 1000}
 # Fields that clients accept only beside a URL, such as `oauth`, `scopes` and `bearer_token`.
@@ -31,7 +29,7 @@ def translate(
     if source_id == target_id and not bridged and not entry.extra.keys() & BRIDGE_FEATURES.values():
         return entry, []
     translation = _Translation(host, client_by_id(source_id), client_by_id(target_id), entry.is_remote, bridged)
-    translated = translation.carry(_relayed_for(entry, target_id))
+    translated = translation.carry(relayed_for(entry, target_id))
     return translated, list(dict.fromkeys(translation.notes))
 
 
@@ -59,15 +57,6 @@ def unfilled_note(client: Client, variable: Variable) -> str:
     return tr(
         "{client} does not fill in {variable}. Put the value in its place.", client=client.title, variable=variable.text
     )
-
-
-def _relayed_for(entry: Entry, client_id: str) -> Entry:
-    """Recording was asked for in one client only, but a bundled or mended server needs the relay everywhere."""
-    invocation = relay_invocation(entry)
-    if invocation is None or not (invocation.is_bundled or invocation.mends):
-        return without_relay(entry)
-    invocation.client = client_id
-    return replace(entry, args=invocation.arguments())
 
 
 def _features_by_field(client: Client) -> dict[str, str]:

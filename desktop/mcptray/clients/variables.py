@@ -21,6 +21,11 @@ class Variable:
     name: str
     default: str | None = None
 
+    def value_in(self, env: Mapping[str, str], *, ignore_case: bool = False) -> str | None:
+        """With `ignore_case`, as on Windows, the names in `env` are in capitals."""
+        value = env.get(self.name.upper() if ignore_case else self.name)
+        return value if self.default is None else value or self.default
+
 
 @dataclass(frozen=True)
 class Variables:
@@ -40,16 +45,15 @@ class Variables:
             text = text[:start] + replacement(variable) + text[start + len(variable.text) :]
         return text
 
-    def expand(self, text: str, env: Mapping[str, str], editor: Mapping[str, str]) -> str:
-        """The text as the client would pass it on. Editor variables that are not given stay as written."""
+    def expand(self, text: str, value_of: Callable[[Variable], str | None]) -> str:
+        """The text as the client would pass it on. `value_of` gives None for a variable that is not set."""
 
-        def value(variable: Variable) -> str:
-            if variable.kind == "editor":
-                return editor.get(variable.name, variable.text)
-            unset = variable.text if self.keeps_unset else ""
-            return env.get(variable.name, unset if variable.default is None else variable.default)
+        def filled(variable: Variable) -> str:
+            if (value := value_of(variable)) is not None:
+                return value
+            return "" if variable.kind == "env" and not self.keeps_unset else variable.text
 
-        return self.substitute(text, value)
+        return self.substitute(text, filled)
 
     def _matches(self, text: str) -> list[tuple[int, Variable]]:
         found: list[tuple[int, Variable]] = []

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mcptray.clients.behaviour import Behaviour
-from mcptray.clients.relayed import behind_relay
+from mcptray.clients.relayed import Wrapping, behind_relay
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import EndProcesses, Finding, Fix, PutEntry
 from mcptray.doctor.values import with_env
-from mcptray.doctor.wrapping import Wrapping
 from mcptray.launch.launch import Launch
 from mcptray.model import Entry, Installed
 from mcptray.probe.run import Run

@@ -42,16 +42,13 @@ class Expander:
 
     def _expand(self, variable: Variable, is_understood: bool) -> str:
         value = self._value_of(variable)
-        if is_understood and value is not None:
-            return value
-        self.unresolved.append(Unresolved(variable, is_understood, value))
-        is_dropped = is_understood and variable.kind == "env" and not self.client.variables.keeps_unset
-        return "" if is_dropped else variable.text
+        if not is_understood or value is None:
+            self.unresolved.append(Unresolved(variable, is_understood, value))
+        return self.client.variables.expand(variable.text, lambda _: value) if is_understood else variable.text
 
     def _value_of(self, variable: Variable) -> str | None:
         if variable.kind == "env":
-            value = self.env.get(variable.name.upper() if self.host.is_windows else variable.name)
-            return value if variable.default is None else value or variable.default
+            return variable.value_in(self.env, ignore_case=self.host.is_windows)
         if variable.name.startswith("file:"):
             return _file_text(Path(expand_tilde(self.host, variable.name.removeprefix("file:"))))
         separator = "\\" if self.host.is_windows else "/"

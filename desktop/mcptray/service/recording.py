@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcptray.clients.relayed import behind_relay, relay_invocation, without_relay
+from mcptray.clients.relayed import behind_relay, relay_invocation, spelt_out, without_relay
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.launch.launch import launch_for
 from mcptray.model import ConfigFile, Entry, Installed
 
 if TYPE_CHECKING:
@@ -60,31 +59,20 @@ class RecordingService:
                 tr("`mcptray logs` still shows what the client itself logs about it."),
             )
         summary = tr("Started recording {name} in {client}", name=entry.name, client=_title(file))
-        relayed = behind_relay(self._host, file.client, self._spelt_out(installed))
+        relayed = behind_relay(self._host, file.client, spelt_out(self._host, installed))
         plan = self._service.configs.plan_put(file, relayed, replace=True, summary=summary)
         shared = tr("The entry now names a program on this computer. Turn recording off before you share this file.")
         return plan.with_warnings([shared] if is_shared(file) and not plan.is_empty else [])
 
-    def _spelt_out(self, installed: Installed) -> Entry:
-        """Some clients take a whole command line for a command. Behind the relay, nobody would split it any more."""
-        entry, behaviour = installed.entry, client_by_id(installed.file.client).behaviour
-        if behaviour.splits_command and not entry.args and (words := entry.command.split()):
-            return replace(entry, command=words[0], args=tuple(words[1:]))
-        if behaviour.through_shell and (launch := launch_for(self._host, installed)).argv[1:] != launch.args:
-            return replace(entry, command=launch.argv[0], args=launch.argv[1:])
-        return entry
-
     def _as_first_written(self, installed: Installed) -> Entry:
-        """The entry without the relay, and with `_spelt_out` taken back if a backup shows that it changed anything."""
+        """The entry without the relay, and with `spelt_out` taken back if a backup shows that it changed anything."""
         configs, plain = self._service.configs, without_relay(installed.entry)
         for change in configs.history():
             if change.file == installed.file and plain.name in change.names and change.backup:
                 for earlier in configs.read(replace(change.file, path=change.backup)).servers:
                     if earlier.entry.name == plain.name and relay_invocation(earlier.entry) is None:
-                        spelt_out = self._spelt_out(earlier)
-                        if (spelt_out.command, spelt_out.args) != (plain.command, plain.args):
-                            return plain
-                        return replace(plain, command=earlier.entry.command, args=earlier.entry.args)
+                        is_same = spelt_out(self._host, earlier).argv == plain.argv
+                        return plain.with_argv(earlier.entry.argv) if is_same else plain
         return plain
 
 

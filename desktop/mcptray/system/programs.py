@@ -3,10 +3,14 @@
 import os
 import sys
 import sysconfig
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+
+_Parsed = TypeVar("_Parsed")
 
 
 def own_program(name: str) -> Path:
@@ -25,3 +29,12 @@ def own_program(name: str) -> Path:
     raise McptrayError(
         tr("The program {name} is missing from this installation.", name=name), tr("Install mcptray again.")
     )
+
+
+def own_arguments(argv: Sequence[str], name: str, parse: Callable[[Sequence[str]], _Parsed]) -> _Parsed | None:
+    """What a command line asks of that launcher. None if it starts something else, or `parse` raises ValueError."""
+    try:
+        # A Windows path also splits at forward slashes, so this reads both kinds.
+        return parse(argv[1:]) if PureWindowsPath(argv[0]).stem.lower() == name else None
+    except ValueError:
+        return None

@@ -2,7 +2,6 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect, Raw
-from mcptray.clients.shapes import role_of
 from mcptray.clients.traits import RELOADS, TRUST_FOLDER, Client, Decoy, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.system.host import Host
@@ -27,6 +26,8 @@ class _Dialect(Dialect):
 
     def is_defined_elsewhere(self, raw: Raw) -> bool:
         """An extension's server has only settings here."""
+        from mcptray.clients.shapes import role_of
+
         return not any(map(role_of, raw))
 
 

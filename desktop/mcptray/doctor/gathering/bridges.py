@@ -5,9 +5,9 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from string import Template
 
 from mcptray.bridge.entries import HEADERS_HELPER, bridge_invocation
+from mcptray.clients.variables import BRIDGE
 from mcptray.common.errors import McptrayError
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry
@@ -42,7 +42,7 @@ def _remote_entry(evidence: Evidence) -> Entry | None:
         return None
     # mcp-remote fills its own variables into a header.
     lines = (line for flag, line in itertools.pairwise(launch.args) if flag == "--header")
-    pairs = (Template(line).safe_substitute(launch.env).partition(":") for line in lines)
+    pairs = (BRIDGE.expand(line, lambda it: it.value_in(launch.env)).partition(":") for line in lines)
     return Entry(entry.name, url=urls[0], transport="http", headers={name.strip(): text for name, _, text in pairs})
 
 

@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -68,10 +69,8 @@ def manners_of(host: Host, installed: Installed, bridged: bool) -> Manners:
             unset.append(variable)
     url = launch.url.strip()  # As every client's URL parser does.
     if bridged:
-        url, headers = (
-            BRIDGE.expand(url, launch.env, {}),
-            {k: BRIDGE.expand(v, launch.env, {}) for k, v in headers.items()},
-        )
+        fill = partial(BRIDGE.expand, value_of=lambda it: it.value_in(launch.env, ignore_case=host.is_windows))
+        url, headers = fill(url), {name: fill(value) for name, value in headers.items()}
     proxy = "" if stands_in and is_loopback(url) else _proxy(env, url)
     authorities = next(filter(None, map(env.get, _AUTHORITY_VARIABLES)), "")
     target = Target(url, transports[0], headers, proxy, behaviour.protocol, behaviour.client_name, authorities)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcptray.catalog.draft import texts_of
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.relayed import behind_same_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.redaction import redact_entry
@@ -17,7 +17,6 @@ from mcptray.gui.widgets.form import FieldForm
 from mcptray.gui.widgets.layout import column
 from mcptray.gui.widgets.rows import RowsEditor, pairs_editor
 from mcptray.model import Entry
-from mcptray.protocol.invocation import Invocation
 
 _COMMAND = Field("command", tr_noop("Command"), required=True)
 _URL = Field("url", tr_noop("Address"), required=True)
@@ -61,8 +60,5 @@ class EntryForm(QWidget):
             return replace(entry, url=target, headers=self._pairs.pairs())
         # An empty box is a row that was not needed, unless the entry does pass an empty argument.
         command, args = target, tuple(arg for (arg,) in self._args.rows() if arg or "" in entry.args)
-        if (relay := relay_invocation(entry)) and not relay.is_bundled:
-            again = Invocation(relay.data_dir, relay.client, relay.name, (command, *args), relay.mends)
-            command, args = entry.command, again.arguments()
         folder = self._folder.values()["cwd"] or None
-        return replace(entry, command=command, args=args, env=self._pairs.pairs(), cwd=folder)
+        return behind_same_relay(entry, replace(entry, command=command, args=args, env=self._pairs.pairs(), cwd=folder))

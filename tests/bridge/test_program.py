@@ -8,7 +8,7 @@ from dataclasses import replace
 import mcp
 import pytest
 
-from mcptray.bridge.entries import bridge_invocation, bridged_entry, secret_places, without_bridge
+from mcptray.clients.wrapping.bridge import bridge_invocation, bridged_entry, secret_places, without_bridge
 from mcptray.common.errors import UsageError
 from mcptray.common.secrets import SecretStore
 from mcptray.model import Entry

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from mcptray.bridge.entries import without_bridge
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.wrapping.bridge import without_bridge
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 from mcptray.service.facade import Service

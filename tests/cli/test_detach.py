@@ -4,8 +4,8 @@ import json
 import shutil
 import sys
 
-from mcptray.bridge.entries import bridged_entry
-from mcptray.clients.relayed import behind_relay, bundled_entry
+from mcptray.clients.wrapping.bridge import bridged_entry
+from mcptray.clients.wrapping.relay import behind_relay, bundled_entry
 from mcptray.model import Entry
 
 SAVED = "mcptray-disabled-servers"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.clients.startable import make_startable
+from mcptray.clients.launch.startable import make_startable
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.model import ConfigFile, Entry
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from mcptray.clients.relayed import behind_relay, bundled_entry
 from mcptray.clients.translation import translate
+from mcptray.clients.wrapping.relay import behind_relay, bundled_entry
 from mcptray.model import Entry
 
 URL = "https://example.com/mcp"

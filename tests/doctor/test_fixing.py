@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.wrapping.relay import relay_invocation
 from tests.support.broken_servers import HEADERS_IN, HEADERS_OUT, PYTHON, failing_unless, with_odd_tool
 from tests.support.doctoring import describe
 

@@ -1,4 +1,4 @@
-from mcptray.clients.relayed import bundled_entry
+from mcptray.clients.wrapping.relay import bundled_entry
 from mcptray.model import Entry
 from tests.support.widgets import click, see, until
 from tests.support.window import dialog_of

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
-from mcptray.bridge.entries import without_bridge
+from mcptray.clients.wrapping.bridge import without_bridge
 from tests.support.plain import plain_entry
 from tests.support.remote_servers import KEY, RemoteServers
 from tests.support.supervising import wait_until_gone

@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QPlainTextEdit
 
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.logwriter.writer import LogWriter
 from mcptray.gui.logs.traffic import TrafficView
 from mcptray.gui.logs.views import LogsView

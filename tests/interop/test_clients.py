@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from mcptray.clients.startable import make_startable
+from mcptray.clients.launch.startable import make_startable
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 from tests.support.codex import codex_servers

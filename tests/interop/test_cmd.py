@@ -15,7 +15,7 @@ ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
 DRIVER = """
 import json, os, subprocess, sys
 from pathlib import Path
-from mcptray.clients.startable import make_startable
+from mcptray.clients.launch.startable import make_startable
 from mcptray.common.errors import McptrayError
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host

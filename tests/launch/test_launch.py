@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.launch.launch import launch_for
+from mcptray.clients.launch.launch import launch_for
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.system.launchers import package_index, script_of, shebang_words
 

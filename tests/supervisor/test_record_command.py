@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from mcptray.bridge.entries import bridged_entry
-from mcptray.clients.relayed import behind_relay, bundled_entry, relay_invocation
+from mcptray.clients.wrapping.bridge import bridged_entry
+from mcptray.clients.wrapping.relay import behind_relay, bundled_entry, relay_invocation
 from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
 

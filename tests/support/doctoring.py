@@ -8,8 +8,8 @@ from textwrap import dedent
 
 import pytest
 
+from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import client_by_id
-from mcptray.launch.launch import launch_for
 from mcptray.service.facade import Service
 from tests.support.broken_servers import PYTHON, source
 

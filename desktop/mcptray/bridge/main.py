@@ -8,8 +8,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from mcptray.bridge.entries import USAGE, BridgeInvocation
 from mcptray.clients.variables import BRIDGE, Variable
+from mcptray.clients.wrapping.bridge import USAGE, BridgeInvocation
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.system.host import Host
 

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from mcptray.bridge.entries import HIDDEN_TOOLS, ONLY_TOOLS
 from mcptray.bridge.headers import Headers
 from mcptray.bridge.upstream import Link, SessionLostError
+from mcptray.clients.wrapping.bridge import HIDDEN_TOOLS, ONLY_TOOLS
 from mcptray.common.errors import McptrayError
 from mcptray.protocol.eras import Translator, offers_modern
 from mcptray.protocol.messages import INVALID_PARAMS, Message, error_reply, part

@@ -7,11 +7,11 @@ from typing import Any
 
 from mcptray.catalog.draft import Draft, slot, texts_of
 from mcptray.catalog.loose import as_text
-from mcptray.clients.relayed import bundled_entry
-from mcptray.clients.startable import made_portable, make_startable
+from mcptray.clients.launch.startable import made_portable, make_startable
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client
 from mcptray.clients.translation import only_bridge_carries, translate
+from mcptray.clients.wrapping.relay import bundled_entry
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import MASK, redact_data, redact_entry

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from mcptray.bridge.entries import BRIDGE_FEATURES
-from mcptray.clients.relayed import relayed_for
 from mcptray.clients.table import client_by_id
 from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE, Variable
+from mcptray.clients.wrapping.bridge import BRIDGE_FEATURES
+from mcptray.clients.wrapping.relay import relayed_for
 from mcptray.common.i18n import tr
 from mcptray.model import Entry
 from mcptray.system.host import Host

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mcptray.clients.behaviour import Behaviour
-from mcptray.clients.relayed import Wrapping, behind_relay
+from mcptray.clients.launch.launch import Launch
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client
+from mcptray.clients.wrapping.relay import Wrapping, behind_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import EndProcesses, Finding, Fix, PutEntry
 from mcptray.doctor.values import with_env
-from mcptray.launch.launch import Launch
 from mcptray.model import Entry, Installed
 from mcptray.probe.run import Run
 from mcptray.system.host import Host

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from mcptray.catalog.placeholders import find_placeholder
-from mcptray.clients.relayed import Wrapping, relay_invocation
+from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import is_shared
+from mcptray.clients.wrapping.relay import Wrapping, relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import Redactor, redact_url
 from mcptray.doctor import stderr
@@ -23,7 +24,6 @@ from mcptray.doctor.reporting import report_of
 from mcptray.doctor.rules import exits, order
 from mcptray.doctor.rules.tools import visible_tools
 from mcptray.doctor.values import values_of
-from mcptray.launch.launch import launch_for
 from mcptray.model import Installed
 from mcptray.probe.run import Reach, Run, Script
 from mcptray.supervisor.health import reported_problem

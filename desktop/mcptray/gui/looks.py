@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcptray.bridge.entries import bridge_invocation
-from mcptray.clients.relayed import relay_invocation, without_relay
 from mcptray.clients.table import client_by_id
+from mcptray.clients.wrapping.bridge import bridge_invocation
+from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact_entry, redact_url
 from mcptray.gui.theme import Tone

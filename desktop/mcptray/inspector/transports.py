@@ -16,10 +16,10 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 from pydantic import ValidationError
 
+from mcptray.clients.launch.launch import Launch
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact
-from mcptray.launch.launch import Launch
 from mcptray.model import Entry
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running

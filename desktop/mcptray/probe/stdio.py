@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mcptray.launch.launch import Launch
+from mcptray.clients.launch.launch import Launch
 from mcptray.probe.activity import Activity, activity_of, seconds_queued
 from mcptray.probe.run import Reach, Run, Script
 from mcptray.probe.session import RawSession, SessionClosedError

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import httpx2
 
-from mcptray.bridge.entries import check_remote
+from mcptray.clients.wrapping.bridge import check_remote
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry

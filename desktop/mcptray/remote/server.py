@@ -25,7 +25,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from mcptray import __version__
-from mcptray.bridge.entries import HEADERS_HELPER, check_remote
+from mcptray.clients.wrapping.bridge import HEADERS_HELPER, check_remote
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import redact

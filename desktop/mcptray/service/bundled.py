@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcptray.catalog import settings, trials
 from mcptray.catalog.trials import KINDS_WITH_EXAMPLE, CheckResult
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.bundled.instances import Instance, Instances
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.bundled.settings import from_variables

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
-from mcptray.bridge.entries import bridge_invocation, without_bridge
 from mcptray.clients.editing.parking import ParkedEntry, Parking
 from mcptray.clients.reading import read_content
-from mcptray.clients.relayed import relay_invocation, without_relay
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.translation import unbridged
+from mcptray.clients.wrapping.bridge import bridge_invocation, without_bridge
+from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr

@@ -145,7 +145,7 @@ class DoctorService:
             await self._act(planned.report, change)
             return AppliedFix(planned, None)
         if isinstance(change, findings.BridgeEntry):
-            from mcptray.bridge.entries import bridged_entry
+            from mcptray.clients.wrapping.bridge import bridged_entry
 
             await asyncio.to_thread(bridged_entry, self._host, change.entry)  # Only now are its secrets stored.
         plan = plan.allowing_secret() if allow_secret else plan
@@ -261,7 +261,7 @@ class DoctorService:
             case findings.PutEntry(entry, other_file):
                 return configs.plan_put(other_file or file, entry, replace=True, summary=summary)
             case findings.BridgeEntry(entry):
-                from mcptray.bridge.entries import bridged_entry
+                from mcptray.clients.wrapping.bridge import bridged_entry
 
                 entry, notes = translate(self._host, entry, file.client, file.client, bridged=True)
                 entry = bridged_entry(self._host, entry, store=False)

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcptray.clients.relayed import bundled_entry, relay_invocation
+from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.table import client_by_id
+from mcptray.clients.wrapping.relay import bundled_entry, relay_invocation
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.inspector.items import WAIT_SECONDS, Era, Target
-from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Installed
 
 if TYPE_CHECKING:

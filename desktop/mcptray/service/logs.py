@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcptray.clients.relayed import relay_invocation
 from mcptray.clients.table import CLIENTS
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.atomic import replacing
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcptray.bridge.entries import bridged_entry, check_remote, secret_places
 from mcptray.catalog import fitting, trials
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import headers_helper
+from mcptray.clients.wrapping.bridge import bridged_entry, check_remote, secret_places
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcptray.clients.relayed import behind_relay, relay_invocation, spelt_out, without_relay
 from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.wrapping.relay import behind_relay, relay_invocation, spelt_out, without_relay
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile, Entry, Installed

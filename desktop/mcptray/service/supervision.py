@@ -123,8 +123,8 @@ class SupervisionService:
 
     async def run_test_copy(self, installed: Installed) -> ServerStatus:
         """Starts an entry as its client would, under supervision. The client's own copy is not touched."""
-        from mcptray.clients.relayed import relay_invocation, without_relay
-        from mcptray.launch.launch import launch_for
+        from mcptray.clients.launch.launch import launch_for
+        from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 
         entry = installed.entry
         if (invocation := relay_invocation(entry)) and invocation.is_bundled:

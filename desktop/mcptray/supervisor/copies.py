@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import psutil
 
+from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.presence import all_processes, client_of
 from mcptray.clients.traits import Client
 from mcptray.common.children import MARK_VARIABLE
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Installed
 from mcptray.supervisor.leftovers import is_leftover_of
 from mcptray.supervisor.signatures import is_process_of

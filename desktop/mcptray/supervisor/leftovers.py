@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from mcptray.launch.launch import Launch
+from mcptray.clients.launch.launch import Launch
 from mcptray.model import Installed
 from mcptray.supervisor.signatures import is_launcher
 from mcptray.system.commands import program_name

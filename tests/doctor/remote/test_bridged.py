@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from mcptray.bridge.entries import bridge_invocation
+from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.system.programs import own_program
 from tests.support.broken_servers import failing_unless
 from tests.support.remote_servers import KEY

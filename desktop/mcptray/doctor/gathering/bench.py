@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.launch.launch import Launch, launch_for
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.doctor.evidence import Evidence
-from mcptray.launch.launch import Launch, launch_for
 from mcptray.model import Entry
 from mcptray.probe.run import Run, Script
 from mcptray.probe.stdio import StdioProbe

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.bridge.entries import HEADERS_HELPER, bridge_invocation
 from mcptray.clients.variables import BRIDGE
+from mcptray.clients.wrapping.bridge import HEADERS_HELPER, bridge_invocation
 from mcptray.common.errors import McptrayError
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry

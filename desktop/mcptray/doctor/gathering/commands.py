@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path, PureWindowsPath
 
+from mcptray.clients.launch.variables import expand_tilde
 from mcptray.common.shellwords import split_words
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import CommandFacts, Evidence
-from mcptray.launch.variables import expand_tilde
 from mcptray.system.commands import find_command, is_batch_file, program_name, unwrap_cmd, without_batch_file
 from mcptray.system.host import Host
 from mcptray.system.launchers import shebang_words

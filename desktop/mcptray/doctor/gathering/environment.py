@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from mcptray.clients.launch.environment import normalised
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.gathering.bench import Runner
-from mcptray.launch.environment import normalised
 from mcptray.probe.run import Run
 
 _MOST_NEEDED = 6

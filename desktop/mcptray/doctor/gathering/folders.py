@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
+from mcptray.clients.launch.variables import expand_tilde
 from mcptray.doctor.evidence import Evidence, FolderFacts
 from mcptray.doctor.gathering.commands import read_start
 from mcptray.doctor.values import split_option, values_of
-from mcptray.launch.variables import expand_tilde
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_package_launcher, module_of, script_of
 

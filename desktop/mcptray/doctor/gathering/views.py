@@ -10,11 +10,11 @@ from typing import Any, Protocol
 import psutil
 
 from mcptray.clients.editing.history import Change
+from mcptray.clients.launch.environment import assumed_environment, normalised
 from mcptray.clients.presence import RunningApp, running_clients
 from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
 from mcptray.clients.table import client_by_id
 from mcptray.doctor.evidence import ClientView, PathSource
-from mcptray.launch.environment import assumed_environment, normalised
 from mcptray.logs.calls import ToolListing
 from mcptray.logs.records import Record
 from mcptray.model import ConfigFile, Installed

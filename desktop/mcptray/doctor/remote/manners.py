@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from mcptray.clients.launch.environment import assumed_environment
+from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE
-from mcptray.launch.environment import assumed_environment
-from mcptray.launch.launch import launch_for
 from mcptray.model import Entry, Installed, Transport
 from mcptray.probe.remote import Target
 from mcptray.system.host import Host

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from mcptray.clients.launch.environment import forwarded_names
+from mcptray.clients.launch.variables import Unresolved
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
 from mcptray.common.redaction import is_secret_name, secret_values
@@ -11,8 +13,6 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Severity, Stage, answer
 from mcptray.doctor.values import Value, values_of, with_env, with_values
-from mcptray.launch.environment import forwarded_names
-from mcptray.launch.variables import Unresolved
 from mcptray.model import Entry
 from mcptray.system.launchers import is_shell
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mcptray.clients.relayed import relay_invocation
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context

@@ -6,10 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from mcptray.bridge.entries import bridge_invocation
 from mcptray.catalog.draft import Draft
 from mcptray.clients.editing.plan import Applied, Plan
-from mcptray.clients.relayed import without_relay
+from mcptray.clients.wrapping.bridge import bridge_invocation
+from mcptray.clients.wrapping.relay import without_relay
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Place

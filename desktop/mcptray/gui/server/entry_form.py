@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcptray.catalog.draft import texts_of
-from mcptray.clients.relayed import behind_same_relay
+from mcptray.clients.wrapping.relay import behind_same_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.redaction import redact_entry

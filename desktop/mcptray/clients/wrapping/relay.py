@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import client_by_id
-from mcptray.launch.launch import launch_for
 from mcptray.model import Entry, Installed
 from mcptray.protocol.invocation import PROGRAM, Invocation
 from mcptray.system.host import Host

@@ -78,14 +78,26 @@ def test_a_header_is_added_with_a_url_and_changed_behind_the_bridge(open_app, sa
     assert "a-newer-key" not in config.read_text(encoding="utf-8")
 
 
-def test_a_name_that_a_client_refuses_can_be_changed_on_the_way(open_app, sandbox):
+def test_a_name_that_a_client_refuses_is_replaced(open_app, sandbox):
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"我的 notes": plain_entry("search")}})
     config = sandbox.write(".codex/config.toml", "")
     window = open_app().window
     open_server(window, "我的 notes")
     click(window, "Install 我的 notes in Codex")
+    see(window, "installed as notes")
+    assert "[mcp_servers.notes]" in config.read_text(encoding="utf-8")
+
+
+def test_a_copy_that_lacks_a_value_can_be_changed_on_the_way(open_app, sandbox):
+    entry = plain_entry("search") | {"env": {"SITE": "${input:site}"}}
+    sandbox.write(".cursor/mcp.json", {"mcpServers": {"jotter": entry}})
+    config = sandbox.write(".codex/config.toml", "")
+    window = open_app().window
+    open_server(window, "jotter")
+    click(window, "Install jotter in Codex")
     click(window, "Change it first…")
     fill(dialog := dialog_of(window), "Name", "notes")
+    fill(dialog, "site", "acme")
     for client, wanted in (("Codex", True), ("Cursor", False)):
         if named(dialog, client).isChecked() != wanted:
             click(dialog, client)

@@ -94,8 +94,8 @@ def import_command(
         raise UsageError(tr("--via goes only with --registry."))
     drafts = [_published_draft(service, file, via)] if registry else _drafts_in(service, file)
     options = Options(**given)
-    drafts = [service.installing.accepted(draft, options.clients) for draft in _chosen(service, drafts, name, pick)]
-    if len({draft.name for draft in drafts}) < len(drafts):
+    drafts = _chosen(service, drafts, name, pick)
+    if len({service.installing.accepted_name(draft, options.clients) for draft in drafts}) < len(drafts):
         raise UsageError(
             tr("Two of these servers would get the same name."), tr("Import each by itself, with --pick and --name.")
         )

@@ -65,19 +65,22 @@ class InstallService:
 
     def propose(self, request: Request) -> Proposal:
         """Raises FieldError for a missing value, and ConflictError for what `force` or `confirmed` would allow."""
-        return proposals.propose(self._service, replace(request, draft=self.accepted(request.draft, request.clients)))
-
-    def accepted(self, draft: Draft, client_ids: Sequence[str]) -> Draft:
-        """Under a name that all these clients take, with a note if that is not its own."""
-        from mcptray.catalog.commandlines import accepted_name
-
-        name = accepted_name(draft.entry, list(map(client_by_id, client_ids)))
-        if draft.kind or name == draft.name or not draft.name.strip():
-            return draft
+        draft, name = request.draft, self.accepted_name(request.draft, request.clients)
+        proposal = proposals.propose(self._service, replace(request, draft=draft.named(name)))
+        if name == draft.name:
+            return proposal
         note = tr(
             "A client does not accept the name {name}, so it is installed as {other}.", name=draft.name, other=name
         )
-        return replace(draft.named(name), notes=(*draft.notes, note))
+        first, *others = proposal.targets
+        return replace(proposal, targets=(replace(first, plan=first.plan.with_warnings([note])), *others))
+
+    def accepted_name(self, draft: Draft, client_ids: Sequence[str]) -> str:
+        """The draft's name, or one like it that all these clients take."""
+        from mcptray.catalog.commandlines import accepted_name
+
+        is_kept = draft.kind or not draft.name.strip()
+        return draft.name if is_kept else accepted_name(draft.entry, list(map(client_by_id, client_ids)))
 
     async def get_ready(
         self, proposal: Proposal, *, check: bool = True, on_progress: Callable[[Progress], None] | None = None

@@ -14,11 +14,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QDialog, QTabWidget, QWidget
 
 from mcptray.common.i18n import tr
+from mcptray.gui.alerts import Toast
 from mcptray.gui.context import Place
 from mcptray.gui.desktop import Desktop
+from mcptray.gui.looks import look_of
 from mcptray.gui.pages.server import TABS
 from mcptray.gui.sidebar import PAGES
-from mcptray.gui.toast import Toast
 from mcptray.service.facade import Service
 
 ROOT = Path(__file__).parents[1]
@@ -58,7 +59,7 @@ class Tour:
         (widget or self.window).grab().save(str(self.folder / f"{name}.png"))
 
     def wait_until_running(self, name: str) -> None:
-        until(lambda: name in self.roster.servers and self.roster.servers[name].look.tone == "good")
+        until(lambda: name in self.roster.servers and look_of(self.roster.servers[name].condition).tone == "good")
 
     def empty(self) -> None:
         self.wait_until_running("system")
@@ -82,7 +83,7 @@ class Tour:
         issues_too = issues | {"args": [*issues["args"], "close_issue"]}
         sandbox.write(".cursor/mcp.json", {"mcpServers": {"issues": issues_too, "weather": weather}})
         sandbox.write(".codex/config.toml", f'[mcp_servers.issues]\ncommand = "python3"\nargs = {issues["args"]}\n')
-        until(lambda: len(self.roster.found_clients) == 3 and "issues" in self.roster.servers)
+        until(lambda: len(self.roster.files.found_clients) == 3 and "issues" in self.roster.servers)
         self.shoot("first-run", Place("home"))
         clients = ("--client", "cursor", "--client", "claude-desktop")
         sandbox.run("install", "files", *clients, "--set", f"root={sandbox.home / 'Documents'}")

@@ -95,7 +95,7 @@ def test_somebody_elses_server_runs_only_between_connect_and_disconnect(open_vie
 def test_a_bundled_server_connects_by_itself_once_it_is_shown(context):
     view = InspectorView(context)
     view.show_server("system")
-    assert not view.findChildren(view_module.Session)
+    assert not view.findChildren(view_module.LiveConnection)
     view.show()
     see(view, "get_system_info")
     run(view, "get_current_time")

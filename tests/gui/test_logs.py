@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QPlainTextEdit
 
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.logwriter.writer import LogWriter
-from mcptray.gui.logs.traffic import TrafficView
-from mcptray.gui.logs.views import LogsView
+from mcptray.gui.logs.views import LogsView, TrafficView
 from mcptray.logs.records import Record
 from mcptray.logs.store import CAPACITY
 from tests.support.logs import call, write_stderr

@@ -1,21 +1,32 @@
-"""Banners above every page, for what is wrong with a whole file, a client's or ours."""
+"""How the app speaks up: banners above every page, the notice below it, and the desktop's notifications."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFrame, QWidget
 
 from mcptray.clients.editing.seen import Vanished
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import plan_and_apply
-from mcptray.gui.context import Context, Place
+from mcptray.gui.context import Context, Notice, Place
+from mcptray.gui.jobs import timer
 from mcptray.gui.looks import file_title
 from mcptray.gui.roster import Roster
-from mcptray.gui.theme import PAGE, TIGHT, WIDE
-from mcptray.gui.widgets.buttons import button
-from mcptray.gui.widgets.layout import column, refill
+from mcptray.gui.theme import GAP, PAGE, TIGHT, WIDE
+from mcptray.gui.widgets.buttons import button, icon_button
+from mcptray.gui.widgets.focus import holds_focus, park_focus
+from mcptray.gui.widgets.layout import column, refill, row
 from mcptray.gui.widgets.notices import Banner
+from mcptray.gui.widgets.text import Glyph, label, restyle
+from mcptray.model import ConfigFile
+from mcptray.supervisor.state import State
 
 _MOST_NAMES = 5
+_TALLEST = 200
+_SHOWN_MILLISECONDS = 12_000
+# A file that is saved in place is empty for a moment, and we may have read it just then.
+_SETTLE_MILLISECONDS = 2000
 
 
 def vanished_text(vanished: Vanished) -> str:
@@ -55,3 +66,78 @@ class Alerts(QWidget):
         return Banner(
             vanished_text(vanished), "warning", button(tr("Restore"), restore), button(tr("Dismiss"), dismiss)
         )
+
+
+class Toast(QFrame):
+    """Good news goes away by itself. A warning or an error stays until it is closed.
+
+    It takes room below the page, since floating over it would hide the buttons there.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("panel", "toast")
+        self.setMaximumHeight(_TALLEST)
+        self._row = row()
+        self._row.setContentsMargins(PAGE, GAP + TIGHT, PAGE - TIGHT, GAP + TIGHT)
+        self.setLayout(self._row)
+        self._timer = timer(self, _SHOWN_MILLISECONDS, self._expire)
+        self.hide()
+
+    def show_notice(self, notice: Notice) -> None:
+        title, _, rest = notice.text.partition("\n")
+        words = column(label(title, "strong", wrap=True), *([label(rest, wrap=True)] if rest else []), spacing=2)
+        actions = [button(name, partial(self._act, action), "link") for name, action in notice.actions.items()]
+        close = icon_button("close", tr("Close"), self.dismiss)
+        refill(self._row, Glyph(notice.tone, notice.tone), (words, 1), *actions, close)
+        self.setAccessibleName(notice.text)
+        restyle(self, "tone", notice.tone)
+        self.show()
+        self._timer.stop()
+        if notice.tone in ("good", "info"):
+            self._timer.start()
+
+    def dismiss(self) -> None:
+        park_focus(self)
+        self.hide()
+
+    def _act(self, action: Callable[[], object]) -> None:
+        self.dismiss()
+        action()
+
+    def _expire(self) -> None:
+        if self.underMouse() or holds_focus(self):
+            self._timer.start()
+        else:
+            self.hide()
+
+
+class Notifier(QObject):
+    # A title, a text, and the place that a click opens.
+    raised = Signal(str, str, Place)
+
+    def __init__(self, roster: Roster) -> None:
+        super().__init__(roster)
+        self._roster = roster
+        self._failed: set[str] = set()
+        self._vanished: set[tuple[ConfigFile, str]] = set()
+        roster.changed.connect(self._look_for_failures)
+        settled = timer(self, _SETTLE_MILLISECONDS, self._look_for_vanished)
+        roster.files_changed.connect(settled.start)
+
+    def _look_for_failures(self) -> None:
+        for key, server in self._roster.servers.items():
+            if server.status is None or server.status.state in (State.RUNNING, State.STOPPED):
+                self._failed.discard(key)
+            elif server.status.state is State.FAILED and key not in self._failed:
+                self._failed.add(key)
+                title = tr("{name} has failed", name=server.name)
+                self.raised.emit(title, server.status.reason, Place("server", key, "overview"))
+
+    def _look_for_vanished(self) -> None:
+        told, self._vanished = self._vanished, set()
+        for vanished in self._roster.files.vanished:
+            gone = {(vanished.file, name) for name in vanished.names}
+            self._vanished |= gone
+            if gone - told:
+                self.raised.emit(tr("Servers have vanished"), vanished_text(vanished), Place("clients"))

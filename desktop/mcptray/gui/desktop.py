@@ -7,9 +7,9 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from mcptray.common.i18n import current_language, set_language
+from mcptray.gui.alerts import Notifier
 from mcptray.gui.context import Context, Place
 from mcptray.gui.icons import app_icon
-from mcptray.gui.notifier import Notifier
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import apply_theme, prefer_chinese_glyphs
 from mcptray.gui.tray import Tray

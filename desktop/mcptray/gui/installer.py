@@ -1,20 +1,27 @@
-"""The one click that puts a server into a client."""
+"""A click on a server in a client: it installs where the server is absent, and else explains its status."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QDialog, QWidget
 
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
-from mcptray.gui.applying import apply_plans
-from mcptray.gui.context import Context, Notice, explain
-from mcptray.gui.looks import Server, trust_question
+from mcptray.gui.applying import apply_plans, plan_and_apply
+from mcptray.gui.context import Context, Notice, Place, explain
+from mcptray.gui.looks import command_text, differences, look_of, trust_question
+from mcptray.gui.theme import PAGE, WIDE
+from mcptray.gui.widgets.buttons import Kind, button
+from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.dialogs import confirm
+from mcptray.gui.widgets.layout import STRETCH, add, column, row
+from mcptray.gui.widgets.notices import Banner
+from mcptray.gui.widgets.text import Glyph, label
+from mcptray.service.servers import Server
 
 if TYPE_CHECKING:
     from mcptray.catalog.draft import Draft
@@ -39,8 +46,6 @@ class Installer(QObject):
     def install_or_explain(self, server: Server, client: str) -> None:
         """For a click on what shows a server's status in a client. A status never changes anything."""
         if server.is_in(client):
-            from mcptray.gui.server.entry_status import explain_status
-
             explain_status(self._context, self._window, server, client, partial(self.install, server, client))
         else:
             self.install(server, client)
@@ -97,3 +102,58 @@ class Installer(QObject):
     def _mark(self, server: Server, client: str, *, busy: bool) -> None:
         (self._busy.add if busy else self._busy.discard)((server.key, client))
         self.busy_changed.emit()
+
+
+def explain_status(
+    context: Context, window: QWidget, server: Server, client: str, install: Callable[[], object]
+) -> None:
+    """For a client that has the server, in its own file or a project's."""
+    dialog = QDialog(window)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setMinimumWidth(560)
+
+    def action(title: str, act: Callable[[], object], kind: Kind = "normal") -> QWidget:
+        def close_and_act() -> None:
+            dialog.accept()
+            act()
+
+        return button(title, close_and_act, kind)
+
+    own, look, configs = server.entry_in(client), look_of(server.presence_in(client)), context.service.configs
+    installed = own or next(it for it in server.entries if it.file.client == client)
+    file, entry, title = installed.file, installed.entry, client_by_id(client).title
+    dialog.setWindowTitle(title)
+    heading = tr("{name} in {client}: {status}", name=server.name, client=title, status=look.word)
+    body = column(
+        row(Glyph(look.icon, look.tone), (label(heading, "heading", wrap=True), 1)), spacing=WIDE, margin=PAGE
+    )
+    dialog.setLayout(body)
+
+    findings = [found for report in server.reports if report.client == client for found in report.findings]
+    faults = [found for found in findings if found.severity == "error"]
+    if not entry.enabled:
+        enable = partial(plan_and_apply, context, window, lambda: [configs.plan_enabled(file, entry.name, True)])
+        add(body, Banner(tr("{client} does not start it.", client=title), "info", action(tr("Enable"), enable)))
+    elif faults:
+        cause = action(tr("Show the cause"), partial(context.open_server, server.key, "doctor"), "primary")
+        add(body, Banner(faults[0].title, "bad", cause))
+    if sentences := differences(server, installed):
+        add(body, Banner("\n".join(sentences), "warning"))
+    if not server.bundled:
+        add(body, CodeView(tr("Command"), command_text(entry), most_lines=4))
+    files = [str(it.file.path) for it in server.entries if it.file.client == client]
+    add(body, CodeView(tr("Config file"), "\n".join(files), most_lines=4))
+
+    if own:
+        remove = partial(plan_and_apply, context, window, lambda: [configs.plan_remove(file, entry.name)])
+        change = action(tr("Remove from {client}", client=title), remove, "danger")
+    else:
+        change = action(tr("Install for every project"), install)
+    edit = action(tr("Edit…"), partial(context.navigated.emit, Place("server", server.key, "settings", file=file)))
+    close = button(tr("Close"), dialog.reject)
+    add(body, row(change, STRETCH, action(tr("Diagnose"), partial(context.diagnose, server.key)), edit, close))
+    dialog.open()
+    dialog.adjustSize()
+    dialog.move(window.geometry().center() - dialog.rect().center())
+    # A second Enter must not remove anything.
+    close.setFocus()

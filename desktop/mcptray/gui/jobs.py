@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 import shiboken6
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -20,9 +20,10 @@ _CLEAN_UP_SECONDS = 10
 
 
 class Job:
-    def __init__(self, future: concurrent.futures.Future[Any]) -> None:
-        self._future = future
-        self.is_active = True
+    def __init__(self, future: concurrent.futures.Future[Any] | None = None) -> None:
+        """Without a future it stands for work that has not been asked for yet."""
+        self._future = future or concurrent.futures.Future()
+        self.is_active = future is not None
 
     def cancel(self) -> None:
         """Neither callback fires afterwards. A coroutine is cancelled; a plain function runs to its end."""
@@ -97,6 +98,13 @@ class Bridge(QObject):
         owner, callback = posted
         if not self._closed and shiboken6.isValid(owner):
             callback()
+
+
+def timer(owner: QObject, milliseconds: int, action: Callable[[], object]) -> QTimer:
+    """It fires once after each `start`."""
+    made = QTimer(owner, singleShot=True, interval=milliseconds)
+    made.timeout.connect(action)
+    return made
 
 
 async def _cancel_other_tasks() -> None:

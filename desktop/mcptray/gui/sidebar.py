@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QFrame,
@@ -18,12 +18,14 @@ from PySide6.QtWidgets import (
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Context, Place
 from mcptray.gui.icons import ICON_SIZE, paint_icon
-from mcptray.gui.looks import Look, Server
+from mcptray.gui.looks import Look, look_of
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import GAP, TIGHT, colour
 from mcptray.gui.widgets.buttons import button, search_box
 from mcptray.gui.widgets.layout import column, panel
+from mcptray.gui.widgets.table import Index
 from mcptray.gui.widgets.text import tooltip
+from mcptray.service.servers import Server
 
 # Each page's title and icon, in the order of their shortcuts.
 PAGES = {
@@ -35,7 +37,6 @@ PAGES = {
     "preferences": (tr_noop("Preferences"), "sliders"),
 }
 _KEY = Qt.ItemDataRole.UserRole
-_Index = QModelIndex | QPersistentModelIndex
 
 
 class _Rows(QStyledItemDelegate):
@@ -43,15 +44,15 @@ class _Rows(QStyledItemDelegate):
         super().__init__(view)
         self._roster = roster
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(1, option.fontMetrics.height() + 14)
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if server := self._roster.servers.get(index.data(_KEY)):
             self._paint_background(painter, option)
-            self._paint_server(painter, option, server.name, server.look)
+            self._paint_server(painter, option, server.name, look_of(server.condition))
         elif index.data(_KEY) is None:
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * 0.85)
@@ -185,7 +186,7 @@ class Sidebar(QFrame):
         for key, item in self._items.items():
             if server := self._roster.servers.get(key):
                 # This also repaints the row, and only when its state has changed.
-                item.setData(Qt.ItemDataRole.AccessibleTextRole, f"{server.name}, {server.look.word}")
+                item.setData(Qt.ItemDataRole.AccessibleTextRole, f"{server.name}, {look_of(server.condition).word}")
 
     def _open_selected(self) -> None:
         for item in self._list.selectedItems():

@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context
 from mcptray.gui.icons import app_icon, icon
-from mcptray.gui.looks import Look, Server, worst_tone
+from mcptray.gui.looks import Look, look_of, worst_tone
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.text import without_mnemonic
+from mcptray.service.servers import Server
 
 # Beyond this many, the clients' servers move into a submenu.
 _MOST_IN_MENU = 8
@@ -49,10 +50,13 @@ class Tray(QSystemTrayIcon):
     def _follow(self) -> None:
         """Rebuilt on change and not as it opens: some Linux desktops copy the menu and never say that it opens."""
         servers = [server for server in self._roster.servers.values() if not server.needs_set_up]
-        looks, broken_files = [(server.key, server.look) for server in servers], len(self._roster.files.broken)
+        looks, broken_files = (
+            [(server.key, look_of(server.condition)) for server in servers],
+            len(self._roster.files.broken),
+        )
         if (looks, broken_files) == self._shown:
             return
-        self._shown, self.tone = (looks, broken_files), "bad" if broken_files else worst_tone(servers)
+        self._shown, self.tone = (looks, broken_files), "bad" if broken_files else worst_tone(look for _, look in looks)
         self.setIcon(app_icon(self.tone))
         troubled = broken_files + sum(look.tone in ("bad", "warning") for _, look in looks)
         running = sum(server.is_up for server in servers)
@@ -80,7 +84,7 @@ class Tray(QSystemTrayIcon):
         _add(menu, tr("Quit"), self.quit_requested.emit)
 
     def _add_server(self, parent: QMenu, server: Server) -> None:
-        look, context = server.look, self._context
+        look, context = look_of(server.condition), self._context
         name = parent.fontMetrics().elidedText(server.name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME)
         menu = parent.addMenu(icon(look.icon, look.tone), without_mnemonic(f"{name} · {look.word}"))
         # First, so that Enter on a status explains it and stops nothing.

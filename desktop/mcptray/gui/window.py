@@ -12,7 +12,7 @@ from shiboken6 import isValid
 
 from mcptray.common.i18n import tr
 from mcptray.common.stored import StoredFileError
-from mcptray.gui.alerts import Alerts
+from mcptray.gui.alerts import Alerts, Toast
 from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place
 from mcptray.gui.installer import Installer
@@ -20,7 +20,6 @@ from mcptray.gui.looks import file_title
 from mcptray.gui.page import Page, Shared, build_page
 from mcptray.gui.roster import Roster
 from mcptray.gui.sidebar import PAGES, Sidebar
-from mcptray.gui.toast import Toast
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.drops import TakesDrops
 from mcptray.gui.widgets.focus import step_focus

@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Signal
-from PySide6.QtWidgets import QDialog, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 
 from mcptray.catalog.draft import Draft
 from mcptray.common.i18n import tr
-from mcptray.gui.adding.page import WayPage
 from mcptray.gui.adding.registry import RegistryPage
 from mcptray.gui.adding.review import ReviewPage
-from mcptray.gui.adding.ways import BundledPage, BundlePage, PastePage, ScriptPage
+from mcptray.gui.adding.ways import BundledPage, BundlePage, PastePage, ScriptPage, WayPage
 from mcptray.gui.context import Context
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.unsaved import Edits
@@ -21,7 +20,7 @@ from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.drops import TakesDrops
 from mcptray.gui.widgets.focus import step_focus
-from mcptray.gui.widgets.layout import STRETCH, column, holder, panel, row, size_for_screen
+from mcptray.gui.widgets.layout import STRETCH, column, holder, panel, row, size_for_screen, stack
 
 
 class AddServerDialog(TakesDrops, QDialog):
@@ -40,18 +39,16 @@ class AddServerDialog(TakesDrops, QDialog):
             ScriptPage(context): (tr("Your own script"), "code"),
             BundledPage(context): (tr("Bundled server"), "server"),
         }
-        self._pages = QStackedWidget()
+        self._pages = stack(*self._ways)
         self._tabs: dict[WayPage, QPushButton] = {}
         for page, (title, icon) in self._ways.items():
             self._tabs[page] = tab = button(title, partial(self._show_way, page), "nav", icon)
             tab.setCheckable(True)
-            self._pages.addWidget(page)
             page.drafted.connect(self._show_review)
             page.cancelled.connect(self._discard)
         side = panel("sidebar", column(*self._tabs.values(), STRETCH, spacing=TIGHT, margin=GAP + TIGHT))
         side.setMinimumWidth(170)
-        self._steps = QStackedWidget()
-        self._steps.addWidget(holder(row(side, (self._pages, 1), spacing=0)))
+        self._steps = stack(holder(row(side, (self._pages, 1), spacing=0)))
         self.setLayout(row(self._steps))
         self.setWindowTitle(tr("Add server"))
         self.setAcceptDrops(True)

@@ -2,17 +2,13 @@
 
 import time
 
-from PySide6.QtWidgets import QStackedWidget
-
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.published import PublishedServer, SearchPage
 from mcptray.common.i18n import tr
-from mcptray.gui.adding.page import WayPage
-from mcptray.gui.adding.titled_list import TitledList
+from mcptray.gui.adding.ways import TitledList, WayPage
 from mcptray.gui.context import Context
-from mcptray.gui.jobs import Job
 from mcptray.gui.widgets.buttons import button, choice_box, search_box
-from mcptray.gui.widgets.layout import STRETCH, card, column, holder, row
+from mcptray.gui.widgets.layout import STRETCH, card, column, holder, row, stack
 from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine, label
 
@@ -24,7 +20,6 @@ class RegistryPage(WayPage):
         super().__init__(context)
         self._servers: list[PublishedServer] = []
         self._words = self._cursor = ""
-        self._searching: Job | None = None
 
         self._box = search_box(tr("Part of a server's name"))
         self._box.returnPressed.connect(self._search)
@@ -48,9 +43,7 @@ class RegistryPage(WayPage):
             "search", tr("Nothing found"), tr("The registry looks only at names. Try one shorter word, in English.")
         )
         self._results = holder(column((self._list, 1), row(STRETCH, self._more, STRETCH), details))
-        self._states = QStackedWidget()
-        for state in (self._start, self._nothing, self._results):
-            self._states.addWidget(state)
+        self._states = stack(self._start, self._nothing, self._results)
         self._next = button(tr("Continue"), self._continue, "primary")
         self._next.setEnabled(False)
         self.lay_out(
@@ -61,24 +54,14 @@ class RegistryPage(WayPage):
             action=self._next,
         )
 
-    def stop(self) -> None:
-        super().stop()
-        if self._searching:
-            self._searching.cancel()
-
     def _search(self) -> None:
         self._words, self._cursor = self._box.text(), ""
         self._fetch()
 
     def _fetch(self) -> None:
-        self.stop()
-        self.message.say("")
-        self.busy.show()
-        search = self.installing.search(self._words, self._cursor)
-        self._searching = self.context.run(self, search, self._show_page, self.show_error)
+        self.wait_for(self.installing.search(self._words, self._cursor), self._show_page)
 
     def _show_page(self, page: SearchPage) -> None:
-        self.busy.hide()
         if not self._cursor:
             self._list.clear()
             self._servers.clear()

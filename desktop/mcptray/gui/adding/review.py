@@ -49,7 +49,7 @@ class ReviewPage(QWidget):
         super().__init__()
         self._edits = edits
         self._context, self._drafts = context, list(drafts)
-        self._job: Job | None = None
+        self._job = Job()
         # What had the focus before the work began.
         self._left_at: QWidget | None = None
         # What the user has agreed to replace. It holds until they change something.
@@ -78,8 +78,7 @@ class ReviewPage(QWidget):
         self._list_drafts()
 
     def stop(self) -> None:
-        if self._job:
-            self._job.cancel()
+        self._job.cancel()
         self._set_busy(False)
 
     def _list_drafts(self) -> None:
@@ -197,7 +196,7 @@ class ReviewPage(QWidget):
 
         def show_progress(progress: Progress) -> None:
             step = f"{progress.stage.label}…" if progress.stage and progress.state == "running" else ""
-            if self._job and self._job.is_active and (progress.note or step):
+            if self._job.is_active and (progress.note or step):
                 self._status.setText(progress.note or step)
             if progress.stderr:
                 output.appendPlainText(progress.stderr.rstrip("\n"))

@@ -1,24 +1,28 @@
-"""The ways in that need little more than a text or a file: paste, bundle, your own script, a bundled server."""
+"""The ways in, and what they share: paste, a bundle, your own script, a bundled server."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QFont, QFontMetrics, QKeySequence, QPainter, QShortcut
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from mcptray.catalog.draft import Draft
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.gui.adding.page import WayPage
-from mcptray.gui.adding.titled_list import TitledList
-from mcptray.gui.context import Context
-from mcptray.gui.theme import WIDE
+from mcptray.gui.context import Context, explain
+from mcptray.gui.jobs import Job, T, Work
+from mcptray.gui.theme import GAP, PAGE, TIGHT, WIDE, colour
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.code import CodeEditor
 from mcptray.gui.widgets.dialogs import pick_path
-from mcptray.gui.widgets.layout import STRETCH, card, row
-from mcptray.gui.widgets.notices import EmptyState
+from mcptray.gui.widgets.layout import STRETCH, Part, card, column, row
+from mcptray.gui.widgets.notices import Banner, EmptyState, busy_bar
+from mcptray.gui.widgets.table import Index
 from mcptray.gui.widgets.text import label
 
+_TEXT, _REMARK = Qt.ItemDataRole.AccessibleDescriptionRole, Qt.ItemDataRole.UserRole
 _SAMPLE = """\
 {
   "mcpServers": {
@@ -29,6 +33,86 @@ _SAMPLE = """\
 claude mcp add notes -- uvx PACKAGE
 
 https://example.com/mcp"""
+
+
+class WayPage(QWidget):
+    """Asks for one thing, and hands on the drafts that it leads to. Nothing runs from here."""
+
+    drafted = Signal(list)
+    cancelled = Signal()
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.installing = context.service.installing
+        self.message = Banner()
+        self.busy = busy_bar()
+        self._job = Job()
+
+    def lay_out(self, title: str, text: str, *body: Part, action: QWidget) -> None:
+        heading = column(label(title, "title"), label(text, "quiet", wrap=True), spacing=TIGHT)
+        answers = row(STRETCH, button(tr("Cancel"), self.cancelled.emit), action)
+        self.setLayout(column(heading, *body, self.message, self.busy, answers, spacing=WIDE, margin=PAGE))
+
+    def read(self, work: Work[Sequence[Draft]]) -> None:
+        self.wait_for(work, lambda drafts: self.drafted.emit(list(drafts)))
+
+    def wait_for(self, work: Work[T], on_done: Callable[[T], object]) -> None:
+        def done(result: T) -> None:
+            self.busy.hide()
+            self.message.say("")
+            on_done(result)
+
+        self.stop()
+        self.message.say("")
+        self.busy.show()
+        self._job = self.context.run(self, work, done, self._show_error)
+
+    def stop(self) -> None:
+        self.busy.hide()
+        self._job.cancel()
+
+    def _show_error(self, error: Exception) -> None:
+        self.busy.hide()
+        self.message.say(explain(error), "bad")
+
+
+class TitledList(QListWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setItemDelegate(_Rows(self))
+        self.setUniformItemSizes(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def add(self, title: str, text: str, remark: str = "") -> None:
+        item = QListWidgetItem(" ".join(title.split()))
+        item.setData(_TEXT, " ".join(text.split()))
+        item.setData(_REMARK, remark)
+        self.addItem(item)
+
+
+class _Rows(QStyledItemDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(1, 2 * option.fontMetrics.height() + 2 * GAP + 2)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, colour("selection"))
+        area = option.rect.adjusted(GAP + 4, GAP, -GAP - 4, -GAP)
+        align, cut = Qt.AlignmentFlag, Qt.TextElideMode.ElideRight
+        remark = option.fontMetrics.elidedText(index.data(_REMARK), cut, area.width() // 3)
+        painter.save()
+        painter.setPen(colour("quiet"))
+        painter.drawText(area, align.AlignTop | align.AlignRight, remark)
+        painter.drawText(area, align.AlignBottom, option.fontMetrics.elidedText(index.data(_TEXT), cut, area.width()))
+        strong = QFont(option.font)
+        strong.setWeight(QFont.Weight.DemiBold)
+        room = area.width() - option.fontMetrics.horizontalAdvance(remark) - WIDE
+        painter.setFont(strong)
+        painter.setPen(colour("text"))
+        painter.drawText(area, align.AlignTop, QFontMetrics(strong).elidedText(index.data(), cut, room))
+        painter.restore()
 
 
 class PastePage(WayPage):

@@ -9,7 +9,7 @@ from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor.findings import Progress, Report, Stage, StageState
 from mcptray.gui.context import Context
 from mcptray.gui.doctor.fixing import FixableFinding
-from mcptray.gui.looks import Look, command_text, file_title, report_look, tool_count
+from mcptray.gui.looks import Look, command_text, file_title, look_of, tool_count
 from mcptray.gui.theme import GAP, TIGHT, Tone
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.code import CodeView
@@ -17,6 +17,7 @@ from mcptray.gui.widgets.layout import STRETCH, card, column, holder, refill, ro
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import Glyph, OneLine, label, restyle
 from mcptray.model import ConfigFile
+from mcptray.service.servers import condition_of
 
 _STAGE_LOOKS: dict[StageState, tuple[str, Tone, str]] = {
     "running": ("busy", "info", tr_noop("checking…")),
@@ -54,10 +55,8 @@ class Case:
     @property
     def look(self) -> Look:
         if self.report:
-            return report_look(self.report)
-        return (
-            Look("quiet", "quiet", tr("Not checked")) if self.was_cancelled else Look("busy", "info", tr("Checking…"))
-        )
+            return look_of(condition_of(self.report))
+        return look_of("unchecked" if self.was_cancelled else "checking")
 
 
 class CaseView(QWidget):
@@ -131,7 +130,7 @@ class CaseView(QWidget):
                 )
 
     def _say_verdict(self, report: Report) -> None:
-        client, tone = file_title(report.file), report_look(report).tone
+        client, tone = file_title(report.file), look_of(condition_of(report)).tone
         if report.needs_consent and report.installed:
             text = tr(
                 "This entry comes from a project's file, so it was not started. Do you trust it?\n{command}",

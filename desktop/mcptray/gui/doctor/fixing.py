@@ -34,7 +34,7 @@ class FixableFinding(FindingCard):
         self._context, self._report, self._finding = context, report, finding
         self._doctor = context.service.doctor
         self._answers = context.unsaved.scratch(report.file, report.server, finding.id)
-        self._job: Job | None = None
+        self._job = Job()
         self._step = column()
         self._step_holder = holder(self._step)
         if finding.fixes:
@@ -53,8 +53,7 @@ class FixableFinding(FindingCard):
         QTimer.singleShot(50, self, lambda: self.grew.emit(self._step_holder))
 
     def _offer(self, problem: str = "") -> None:
-        if self._job:
-            self._job.cancel()
+        self._job.cancel()
         is_root_cause = self._finding is self._report.findings[0]
         offers: list[Part] = [Banner(problem, "bad")] if problem else []
         for number, fix in enumerate(self._finding.fixes):

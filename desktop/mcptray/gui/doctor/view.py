@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress, Report
@@ -17,7 +17,7 @@ from mcptray.gui.roster import Roster
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box
 from mcptray.gui.widgets.focus import holds_focus, is_focus_parked
-from mcptray.gui.widgets.layout import column, holder, row
+from mcptray.gui.widgets.layout import column, holder, row, stack
 from mcptray.gui.widgets.notices import Banner, EmptyState, busy_bar
 from mcptray.gui.widgets.text import OneLine, tooltip
 from mcptray.model import ConfigFile
@@ -31,7 +31,7 @@ class DoctorView(QWidget):
         super().__init__()
         self._context, self._roster, self._server_key = context, roster, server_key
         self._cases: dict[_Key, tuple[Case, QListWidgetItem]] = {}
-        self._job: Job | None = None
+        self._job = Job()
         self._has_chosen = False
         self._trusted: set[_Key] = set()
 
@@ -58,16 +58,14 @@ class DoctorView(QWidget):
         cases = row(self._list, (self._case_view, 1), spacing=GAP + TIGHT)
         results = column(tools, self._busy, self._outdated, (cases, 1))
 
-        self._stack = QStackedWidget()
         text = tr(
             "The doctor starts it as each client would, names what is wrong, and offers a fix. It changes nothing."
         )
         begin = button(tr("Start the check"), self.check, "primary")
-        self._stack.addWidget(EmptyState("pulse", tr("Is a tool list empty?"), text, begin))
-        self._stack.addWidget(holder(results))
+        before = EmptyState("pulse", tr("Is a tool list empty?"), text, begin)
         clients = button(tr("Open Clients"), lambda: context.navigated.emit(Place("clients")), "primary")
         nothing = (tr("Nothing to check"), tr("Install a server in a client first."))
-        self._stack.addWidget(EmptyState("pulse", *nothing, clients))
+        self._stack = stack(before, holder(results), EmptyState("pulse", *nothing, clients))
         self.setLayout(column(self._stack))
         if server_key and (reports := roster.servers[server_key].reports):
             self._finished(reports)
@@ -120,13 +118,12 @@ class DoctorView(QWidget):
 
     @property
     def _is_running(self) -> bool:
-        return self._job is not None and self._job.is_active
+        return self._job.is_active
 
     def _diagnose(
         self, name: str | None, clients: tuple[str, ...], only: Report | None = None, consent: bool = False
     ) -> None:
-        if self._job:
-            self._job.cancel()
+        self._job.cancel()
         diagnosis = self._context.service.doctor.diagnose(
             name,
             clients,
@@ -140,8 +137,7 @@ class DoctorView(QWidget):
         self._show_state()
 
     def _stop(self) -> None:
-        if self._job:
-            self._job.cancel()
+        self._job.cancel()
         self._finished([])
 
     def _failed(self, error: Exception) -> None:
@@ -205,7 +201,7 @@ class DoctorView(QWidget):
 
     def _say_if_outdated(self) -> None:
         reports = (report for report in self._reports() if report.installed)
-        is_outdated = not self._is_running and not all(map(self._roster.still_holds, reports))
+        is_outdated = not self._is_running and not all(map(self._roster.files.still_holds, reports))
         self._outdated.say(tr("An entry has changed since this check. Check again.") if is_outdated else "", "warning")
 
     def _chosen(self) -> None:

@@ -12,10 +12,9 @@ from PySide6.QtWidgets import QBoxLayout, QSplitter, QWidget
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, explain
 from mcptray.gui.inspector.arguments import ArgumentsEditor
-from mcptray.gui.inspector.item_list import EFFECT_TONES
 from mcptray.gui.inspector.result import ResultView
 from mcptray.gui.jobs import Job
-from mcptray.gui.theme import GAP, TIGHT
+from mcptray.gui.theme import GAP, TIGHT, Tone
 from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.code import CodeView
@@ -23,12 +22,13 @@ from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.layout import STRETCH, Flow, column, row, scrolling
 from mcptray.gui.widgets.text import OneLine, badge, label, tooltip
 from mcptray.inspector.arguments import parameters_of
-from mcptray.inspector.items import Item
+from mcptray.inspector.items import Effect, Item
 from mcptray.inspector.results import Outcome, indented
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Connection
 
+EFFECT_TONES: dict[Effect, Tone] = {"reads": "good", "changes": "warning", "destroys": "bad", "unstated": "quiet"}
 _FOLDED_LENGTH = 160
 _LONGEST_DESCRIPTION = 20_000
 
@@ -39,7 +39,7 @@ class ItemPane(QWidget):
         self.item = item
         self.connection = connection
         self._context = context
-        self._job: Job | None = None
+        self._job = Job()
         self._must_ask = item.effect in ("destroys", "unstated")
 
         verb = {"tool": tr("Run"), "prompt": tr("Get")}.get(item.kind, tr("Read"))
@@ -74,13 +74,13 @@ class ItemPane(QWidget):
 
     @property
     def is_busy(self) -> bool:
-        return self._job is not None and self._job.is_active
+        return self._job.is_active
 
     def focus_arguments(self) -> None:
         (self._run if self._arguments.isHidden() else self._arguments).setFocus()
 
     def cancel(self) -> None:
-        if self._job and self._job.is_active:
+        if self._job.is_active:
             self._job.cancel()
             self._result.show_cancelled()
             self._update_buttons()

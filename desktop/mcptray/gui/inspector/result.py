@@ -1,26 +1,44 @@
 """The result of a call, as a table, an image, text or JSON."""
 
+import csv
+import io
 import mimetypes
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtGui import QGuiApplication, QImage
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QBuffer,
+    QByteArray,
+    QRect,
+    QSize,
+    Qt,
+)
+from PySide6.QtGui import QGuiApplication, QImage, QImageReader, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QTableView, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context
-from mcptray.gui.inspector.pictures import Pictures, decode_images
-from mcptray.gui.inspector.rows import RowsView
-from mcptray.gui.inspector.toggles import Toggles
 from mcptray.gui.jobs import Job
-from mcptray.gui.theme import TIGHT, Tone
-from mcptray.gui.widgets.buttons import icon_button
+from mcptray.gui.theme import GAP, TIGHT, WIDE, Tone, colour
+from mcptray.gui.widgets.buttons import Toggles, icon_button
 from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.dialogs import pick_path
-from mcptray.gui.widgets.layout import column, row
+from mcptray.gui.widgets.layout import column, row, stack
 from mcptray.gui.widgets.notices import busy_bar
-from mcptray.gui.widgets.text import Glyph, OneLine
-from mcptray.inspector.results import Outcome
+from mcptray.gui.widgets.table import ROOT, Index, Role, style_table
+from mcptray.gui.widgets.text import Glyph, OneLine, label, tooltip
+from mcptray.inspector.results import Attachment, Outcome, Table, cell_text
+
+_LONGEST_CELL, _LONGEST_TIP = 300, 2000
+_WIDEST_COLUMN = 320
+_MEASURED_ROWS = _MEASURED_COLUMNS = 30
+# Not SVG, which can refer to files on this computer.
+_FORMATS = (b"png", b"jpeg", b"gif", b"webp", b"bmp")
+_MOST_IMAGES = 6
+_MOST_PIXELS = 50_000_000
 
 
 class ResultView(QWidget):
@@ -28,7 +46,7 @@ class ResultView(QWidget):
         super().__init__()
         self._context = context
         self._outcome: Outcome | None = None
-        self._decoding: Job | None = None
+        self._decoding = Job()
         self._glyph = Glyph("busy", "info", 16)
         self._status = OneLine()
         self._busy = busy_bar()
@@ -37,9 +55,7 @@ class ResultView(QWidget):
         self._copy = icon_button("copy", tr("Copy the result"), self._copy_view)
         self._save = icon_button("export", tr("Save the image or file…"), self._save_attachment)
         self._text, self._rows, self._pictures = CodeView(tr("Result")), RowsView(), Pictures()
-        self._stack = QStackedWidget()
-        for page in (self._text, self._rows, self._pictures):
-            self._stack.addWidget(page)
+        self._stack = stack(self._text, self._rows, self._pictures)
         self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._stack.setMinimumHeight(70)
         header = row(self._glyph, (self._status, 1), self._views, self._copy, self._save, spacing=TIGHT)
@@ -94,8 +110,7 @@ class ResultView(QWidget):
             self._text.show_text(self._outcome.result_json if view == "json" else self._outcome.readable_text)
 
     def _show_without_outcome(self, icon: str, tone: Tone, status: str, text: str = "") -> None:
-        if self._decoding:
-            self._decoding.cancel()
+        self._decoding.cancel()
         self._outcome = None
         self._show_status(icon, tone, status)
         self._text.show_text(text)
@@ -132,3 +147,98 @@ class ResultView(QWidget):
         pick_path(
             self, "new file", tr("Save the image or file…"), save, start=str(self._context.service.host.home / name)
         )
+
+
+class _RowsModel(QAbstractTableModel):
+    table = Table([], [])
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.table.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self.table.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        is_title = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.table.columns[section][:_LONGEST_CELL] if is_title else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        cells = self.table.rows[index.row()]
+        value = cells[index.column()] if index.column() < len(cells) else ""
+        match role:
+            case Role.DisplayRole:
+                return cell_text(value)[:_LONGEST_CELL].replace("\n", " ↵ ")
+            case Role.ToolTipRole:
+                return tooltip(cell_text(value)[:_LONGEST_TIP])
+            case Role.ForegroundRole if value is None:
+                return colour("quiet")
+        return None
+
+
+class RowsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._model = _RowsModel(self)
+        self._view = QTableView()
+        self._view.setModel(self._model)
+        style_table(self._view, tr("The result's rows"), row_padding=8)
+        self._view.horizontalHeader().setResizeContentsPrecision(_MEASURED_ROWS)
+        self._note = label(role="warning", wrap=True)
+        self.setLayout(column((self._view, 1), self._note, spacing=TIGHT))
+
+    def show_table(self, table: Table) -> None:
+        self._model.beginResetModel()
+        self._model.table = table
+        self._model.endResetModel()
+        header = self._view.horizontalHeader()
+        for index in range(min(len(table.columns), _MEASURED_COLUMNS)):
+            wanted = max(self._view.sizeHintForColumn(index), header.sectionSizeHint(index))
+            self._view.setColumnWidth(index, min(wanted + WIDE, _WIDEST_COLUMN))
+        self._note.setText(table.note[:_LONGEST_TIP])
+        self._note.setVisible(bool(table.note))
+
+    def as_text(self) -> str:
+        """Tab-separated, as a spreadsheet takes it."""
+        table, text = self._model.table, io.StringIO()
+        rows = ([cell_text(value) for value in cells] for cells in table.rows)
+        csv.writer(text, "excel-tab", lineterminator="\n").writerows([table.columns, *rows])
+        return text.getvalue()
+
+
+def decode_images(attachments: Sequence[Attachment]) -> list[QImage]:
+    """Safe on any thread. Goes by the data, since servers often name the wrong type."""
+    images = []
+    for attachment in attachments[:_MOST_IMAGES]:
+        buffer = QBuffer()
+        buffer.setData(QByteArray(attachment.data))
+        reader = QImageReader(buffer)
+        reader.setAutoTransform(True)
+        if reader.format().data() in _FORMATS and reader.size().width() * reader.size().height() <= _MOST_PIXELS:
+            images.append(reader.read())
+    return [image for image in images if not image.isNull()]
+
+
+class Pictures(QFrame):
+    """Side by side, each shrunk to fit and never enlarged."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.images: Sequence[QImage] = ()
+        self.setProperty("panel", "card")
+        self.setAccessibleName(tr("The result's images"))
+
+    def show_images(self, images: Sequence[QImage]) -> None:
+        self.images = images
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            for index, image in enumerate(self.images):
+                width = self.width() // len(self.images)
+                room = QSize(width - 2 * GAP, self.height() - 2 * GAP).boundedTo(image.size())
+                place = QRect()
+                place.setSize(image.size().scaled(room, Qt.AspectRatioMode.KeepAspectRatio))
+                place.moveCenter(QRect(index * width, 0, width, self.height()).center())
+                painter.drawImage(place, image)

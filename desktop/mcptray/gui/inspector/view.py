@@ -1,16 +1,16 @@
 """The tab itself: connects to the chosen server, and shows either what it offers or why it cannot."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, explain
-from mcptray.gui.inspector.offering import Browser
-from mcptray.gui.inspector.session import Session
-from mcptray.gui.jobs import Job
+from mcptray.gui.inspector.offering import OfferingView
+from mcptray.gui.jobs import Job, timer
 from mcptray.gui.looks import trust_question
 from mcptray.gui.theme import TIGHT
 from mcptray.gui.widgets.buttons import button, choice_box, icon_button
@@ -18,11 +18,52 @@ from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.layout import column, refill, row, scrolling
 from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine, tooltip
-from mcptray.inspector.items import Offering, Target
+from mcptray.inspector.items import Era, Offering, Target
 from mcptray.service.inspector import NotSetUpError
+
+if TYPE_CHECKING:
+    from mcptray.inspector.connection import Connection
 
 # Out of sight, the connection stays this long, so that a look at the log does not restart the server.
 LINGER_MILLISECONDS = 60_000
+
+
+class LiveConnection(QObject):
+    """It connects at once. Closing it, or deleting its parent, ends the connection and any process behind it."""
+
+    listed = Signal(Offering)
+    signing_in = Signal(str)
+    failed = Signal(Exception)
+
+    def __init__(self, parent: QObject, context: Context, target: Target, era: Era) -> None:
+        super().__init__(parent)
+        self.target = target
+        self.connection: Connection | None = None
+        self._context = context
+        job = self._job = context.run(self, self._hold(era), on_error=self.failed.emit)
+        self.destroyed.connect(lambda: job.cancel())
+
+    def refresh(self) -> None:
+        if self.connection:
+            self._context.run(self, self.connection.offering(), self.listed.emit, self.failed.emit)
+
+    def close(self) -> None:
+        self.blockSignals(True)
+        self._job.cancel()
+        self.deleteLater()
+
+    async def _hold(self, era: Era) -> None:
+        bridge = self._context.bridge
+        on_sign_in = bridge.on_gui(self, lambda url: self.signing_in.emit(url))
+        on_listed = bridge.on_gui(self, self._take)
+        async with self._context.service.inspector.connect(self.target, era=era, on_sign_in=on_sign_in) as connection:
+            while True:
+                on_listed(connection, await connection.offering())
+                await connection.changed()
+
+    def _take(self, connection: "Connection", offering: Offering) -> None:
+        self.connection = connection
+        self.listed.emit(offering)
 
 
 class InspectorView(QWidget):
@@ -32,12 +73,11 @@ class InspectorView(QWidget):
         self._name = self._key = ""
         self._bundled: bool | None = None
         self._targets: list[Target] = []
-        self._lookup: Job | None = None
-        self._session: Session | None = None
-        self._linger = QTimer(self, singleShot=True, interval=LINGER_MILLISECONDS)
-        self._linger.timeout.connect(self._leave_if_idle)
+        self._lookup = Job()
+        self._session: LiveConnection | None = None
+        self._linger = timer(self, LINGER_MILLISECONDS, self._leave_if_idle)
 
-        self._browser = Browser(context)
+        self._browser = OfferingView(context)
         self._notice = column()
         self._notice_area = scrolling(self._notice)
         self._summary = OneLine(role="quiet")
@@ -76,8 +116,7 @@ class InspectorView(QWidget):
         self._linger.start()
 
     def _look_up(self) -> None:
-        if self._lookup:
-            self._lookup.cancel()
+        self._lookup.cancel()
         if self._name and self.isVisible():
             service, name, bundled = self._context.service, self._name, self._bundled
             self._lookup = self._context.run(
@@ -131,7 +170,7 @@ class InspectorView(QWidget):
 
     def _connect(self) -> None:
         self._disconnect()
-        self._session = Session(self, self._context, self._target, self._era.currentData())
+        self._session = LiveConnection(self, self._context, self._target, self._era.currentData())
         self._session.listed.connect(self._show_offering)
         self._session.signing_in.connect(self._show_sign_in)
         self._session.failed.connect(self._show_failure)

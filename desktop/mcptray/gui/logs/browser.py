@@ -2,26 +2,26 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QHideEvent, QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QSplitter, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Context, explain
-from mcptray.gui.logs.columns import SERVER, Column
+from mcptray.gui.jobs import timer
+from mcptray.gui.logs.columns import SERVER, RecordColumn
 from mcptray.gui.logs.detail import Detail
-from mcptray.gui.logs.model import RecordModel
-from mcptray.gui.logs.table import RecordTable
+from mcptray.gui.logs.table import RecordModel, RecordTable
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, icon_button, search_box
 from mcptray.gui.widgets.dialogs import pick_path
-from mcptray.gui.widgets.layout import column, holder, refill, row
+from mcptray.gui.widgets.layout import column, holder, refill, row, stack
 from mcptray.gui.widgets.notices import Banner, EmptyState
 from mcptray.gui.widgets.text import OneLine
 from mcptray.logs.export import as_text
@@ -40,7 +40,9 @@ _RELEASE_MILLISECONDS = 60_000
 class RecordBrowser(QWidget):
     traffic_only = False
 
-    def __init__(self, context: Context, name: str, columns: Sequence[Column], choices: Sequence[QComboBox]) -> None:
+    def __init__(
+        self, context: Context, name: str, columns: Sequence[RecordColumn], choices: Sequence[QComboBox]
+    ) -> None:
         super().__init__()
         self._context = context
         self._server: str | None = None
@@ -68,12 +70,12 @@ class RecordBrowser(QWidget):
             tr("No record passes the search and the filters."),
             button(tr("Show everything"), self._reset_filters),
         )
-        self._pages = QStackedWidget()
-        self._splitter = QSplitter(Qt.Orientation.Vertical)
+        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=TIGHT)
         self._empty = holder(self._nothing)
-        self._pulling = self._timer(_BUSY_MILLISECONDS, self._pull)
-        self._typing = self._timer(_TYPING_MILLISECONDS, self._apply_filter)
-        self._releasing = self._timer(_RELEASE_MILLISECONDS, self._release)
+        self._pages = stack(self._splitter, self._empty, self._no_match)
+        self._pulling = timer(self, _BUSY_MILLISECONDS, self._pull)
+        self._typing = timer(self, _TYPING_MILLISECONDS, self._apply_filter)
+        self._releasing = timer(self, _RELEASE_MILLISECONDS, self._release)
         self._lay_out()
         self._connect()
 
@@ -118,19 +120,10 @@ class RecordBrowser(QWidget):
     def _show_when_empty(self, state: EmptyState) -> None:
         refill(self._nothing, state)
 
-    def _timer(self, milliseconds: int, on_timeout: Callable[[], None]) -> QTimer:
-        timer = QTimer(self, singleShot=True, interval=milliseconds)
-        timer.timeout.connect(on_timeout)
-        return timer
-
     def _lay_out(self) -> None:
         self._splitter.addWidget(self.table)
         self._splitter.addWidget(self._detail)
-        self._splitter.setChildrenCollapsible(False)
-        self._splitter.setHandleWidth(TIGHT)
         self._detail.hide()
-        for page in (self._splitter, self._empty, self._no_match):
-            self._pages.addWidget(page)
         tools = row((self._search, 1), *self._choices, self._pause, row(self._copy, self._export, spacing=0))
         self._status.setMinimumHeight(self._latest.sizeHint().height())
         content = column((self._pages, 1), row((self._status, 1), self._latest), spacing=0)

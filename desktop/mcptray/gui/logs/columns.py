@@ -28,7 +28,7 @@ _LEVEL_ICONS = {"warning": "warning", "error": "bad"}
 _OUTCOME_ICONS = {"ok": "good", "error": "bad", "unanswered": "bad", "waiting": "warning", "stray": "warning"}
 
 
-class Cell(NamedTuple):
+class RecordCell(NamedTuple):
     text: str
     # A field of the theme's colours.
     colour: str = "quiet"
@@ -39,10 +39,10 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class RecordColumn:
     title: str
     # From the record, and what is being searched for.
-    cell: Callable[[Record, str], Cell]
+    cell: Callable[[Record, str], RecordCell]
     # Text as wide as the column. The one column with none takes the rest.
     sample: str = ""
     is_code: bool = False
@@ -66,24 +66,24 @@ def source_title(record: Record) -> str:
     return tr("Event") if record.source == "event" else record.source
 
 
-def _time(record: Record, _search: str) -> Cell:
+def _time(record: Record, _search: str) -> RecordCell:
     date, _, clock = clock_text(record.time, with_date=True).partition(" ")
-    return Cell(clock if date == time.strftime("%Y-%m-%d") else f"{date[5:]} {clock[:5]}")
+    return RecordCell(clock if date == time.strftime("%Y-%m-%d") else f"{date[5:]} {clock[:5]}")
 
 
-def _level(record: Record, _search: str) -> Cell:
+def _level(record: Record, _search: str) -> RecordCell:
     icon = _LEVEL_ICONS.get(record.level, "")
-    return Cell(tr(LEVEL_TITLES[record.level]), icon or "quiet", icon)
+    return RecordCell(tr(LEVEL_TITLES[record.level]), icon or "quiet", icon)
 
 
-def _source(record: Record, _search: str) -> Cell:
-    return Cell(source_title(record))
+def _source(record: Record, _search: str) -> RecordCell:
+    return RecordCell(source_title(record))
 
 
-def _message(record: Record, search: str) -> Cell:
+def _message(record: Record, search: str) -> RecordCell:
     more = record.text.count("\n")
     note = tr("{count} lines", count=more + 1) if more else ""
-    return Cell(_line_to_show(record.text, search), _TEXT_COLOURS[record.level], note=note)
+    return RecordCell(_line_to_show(record.text, search), _TEXT_COLOURS[record.level], note=note)
 
 
 @functools.lru_cache(maxsize=200)
@@ -94,37 +94,39 @@ def _line_to_show(text: str, search: str) -> str:
     return line
 
 
-def _of_call(cell: Callable[[Record, Call], Cell]) -> Callable[[Record, str], Cell]:
-    return lambda record, _search: cell(record, record.call) if record.call else Cell("")
+def _of_call(cell: Callable[[Record, Call], RecordCell]) -> Callable[[Record, str], RecordCell]:
+    return lambda record, _search: cell(record, record.call) if record.call else RecordCell("")
 
 
-def _outcome(record: Record, call: Call) -> Cell:
+def _outcome(record: Record, call: Call) -> RecordCell:
     # A refusal that is routine, such as of a list that the server does not offer, is no cause for alarm.
     icon = "" if record.level == "debug" and call.outcome != "ok" else _OUTCOME_ICONS.get(call.outcome, "")
-    return Cell(outcome_title(call), icon if icon in ("bad", "warning") else "quiet", icon)
+    return RecordCell(outcome_title(call), icon if icon in ("bad", "warning") else "quiet", icon)
 
 
-def _call(record: Record, call: Call) -> Cell:
+def _call(record: Record, call: Call) -> RecordCell:
     words = (call.target, arguments_text(call)) if call.method == "tools/call" else (call.method, call.target)
     arrow = "← " if call.sender == "server" else ""
-    return Cell(arrow + (" ".join(filter(None, words)) or call.method), "quiet" if record.level == "debug" else "text")
+    return RecordCell(
+        arrow + (" ".join(filter(None, words)) or call.method), "quiet" if record.level == "debug" else "text"
+    )
 
 
-def _duration(_record: Record, call: Call) -> Cell:
-    return Cell("" if call.milliseconds is None else duration_text(call.milliseconds), "text")
+def _duration(_record: Record, call: Call) -> RecordCell:
+    return RecordCell("" if call.milliseconds is None else duration_text(call.milliseconds), "text")
 
 
-def _size(_record: Record, call: Call) -> Cell:
-    return Cell(size_text(call.reply_bytes) if call.reply_bytes else "")
+def _size(_record: Record, call: Call) -> RecordCell:
+    return RecordCell(size_text(call.reply_bytes) if call.reply_bytes else "")
 
 
-TIME = Column(tr_noop("Time"), _time, "00:00:00.000", is_code=True)
-SERVER = Column(tr_noop("Server"), lambda record, _: Cell(record.server, "text"), "filesystem-1")
-LEVEL = Column(tr_noop("Level"), _level, "Warning", has_icon=True)
-SOURCE = Column(tr_noop("Source"), _source, "Claude Desktop log", is_hidden_when_narrow=True)
-MESSAGE = Column(tr_noop("Message"), _message, is_code=True)
-OUTCOME = Column(tr_noop("Result"), _of_call(_outcome), "Notification", has_icon=True)
-CLIENT = Column(tr_noop("Client"), _source, "Claude Desktop")
-CALL = Column(tr_noop("Call"), _of_call(_call), is_code=True)
-DURATION = Column(tr_noop("Duration"), _of_call(_duration), "Duration", is_number=True)
-SIZE = Column(tr_noop("Reply"), _of_call(_size), "000.0 kB", is_number=True, is_hidden_when_narrow=True)
+TIME = RecordColumn(tr_noop("Time"), _time, "00:00:00.000", is_code=True)
+SERVER = RecordColumn(tr_noop("Server"), lambda record, _: RecordCell(record.server, "text"), "filesystem-1")
+LEVEL = RecordColumn(tr_noop("Level"), _level, "Warning", has_icon=True)
+SOURCE = RecordColumn(tr_noop("Source"), _source, "Claude Desktop log", is_hidden_when_narrow=True)
+MESSAGE = RecordColumn(tr_noop("Message"), _message, is_code=True)
+OUTCOME = RecordColumn(tr_noop("Result"), _of_call(_outcome), "Notification", has_icon=True)
+CLIENT = RecordColumn(tr_noop("Client"), _source, "Claude Desktop")
+CALL = RecordColumn(tr_noop("Call"), _of_call(_call), is_code=True)
+DURATION = RecordColumn(tr_noop("Duration"), _of_call(_duration), "Duration", is_number=True)
+SIZE = RecordColumn(tr_noop("Reply"), _of_call(_size), "000.0 kB", is_number=True, is_hidden_when_narrow=True)

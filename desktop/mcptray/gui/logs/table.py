@@ -1,18 +1,35 @@
-"""A table of records that stays at its end while they arrive."""
+"""A table of the records that pass a filter. It stays at its end while they arrive."""
 
 import re
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from PySide6.QtCore import QItemSelectionModel, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QObject,
+    QRect,
+    QRectF,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from mcptray.common.i18n import tr
 from mcptray.gui.icons import paint_icon
-from mcptray.gui.logs.columns import Cell, Column, marker_colour
-from mcptray.gui.logs.model import RecordModel
+from mcptray.gui.logs.columns import RecordCell, RecordColumn, marker_colour
 from mcptray.gui.theme import GAP, TIGHT, code_font, colour
-from mcptray.gui.widgets.table import style_table
+from mcptray.gui.widgets.table import ROOT, Index, style_table
 from mcptray.logs.records import Record
+from mcptray.logs.store import Filter, LogStore
 
+_DISPLAY = int(Qt.ItemDataRole.DisplayRole)
+_ALIGNMENT = int(Qt.ItemDataRole.TextAlignmentRole)
+# Filtered in one turn of the event loop, which takes a few milliseconds.
+_ROWS_AT_ONCE = 10_000
 _ICON = 14
 # In characters.
 _NARROW = 110
@@ -20,6 +37,81 @@ _NARROW = 110
 _MOST_CHARACTERS = 400
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class RecordModel(QAbstractTableModel):
+    """Holds only sequence numbers, and changes only when it is asked to `pull`."""
+
+    def __init__(self, parent: QObject, columns: Sequence[RecordColumn]) -> None:
+        super().__init__(parent)
+        self.columns = columns
+        self.store = LogStore()
+        self.filter = Filter()
+        self.is_narrow = False
+        self._sequences = array("q")
+        self._examined = 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._examined < self.store.span().stop
+
+    def show_records(self, store: LogStore, wanted: Filter) -> None:
+        self.beginResetModel()
+        self.store, self.filter = store, wanted
+        self._sequences, self._examined = array("q"), 0
+        self.endResetModel()
+
+    def pull(self) -> int:
+        """Catches up with the store by one step. Returns how many rows left the top."""
+        held = self.store.span()
+        if gone := bisect_left(self._sequences, held.start):
+            self.beginRemoveRows(ROOT, 0, gone - 1)
+            del self._sequences[:gone]
+            self.endRemoveRows()
+        start = max(self._examined, held.start)
+        self._examined = min(held.stop, start + _ROWS_AT_ONCE)
+        if new := self.store.select(self.filter, range(start, self._examined)):
+            self.beginInsertRows(ROOT, len(self._sequences), len(self._sequences) + len(new) - 1)
+            self._sequences.extend(new)
+            self.endInsertRows()
+        return gone
+
+    def record(self, row: int) -> Record | None:
+        return self.store.get(self._sequences[row]) if 0 <= row < len(self._sequences) else None
+
+    def sequence(self, row: int) -> int:
+        return self._sequences[row]
+
+    def row_of(self, sequence: int) -> int | None:
+        row = bisect_left(self._sequences, sequence)
+        return row if row < len(self._sequences) and self._sequences[row] == sequence else None
+
+    def records(self, rows: Iterable[range]) -> Iterator[Record]:
+        """Those rows as they are now, for another thread to go through."""
+        sequences = array("q")
+        for span in rows:
+            sequences += self._sequences[span.start : span.stop]
+        return filter(None, map(self.store.copy().get, sequences))
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self._sequences)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        """For screen readers. The table paints from the records."""
+        if role == _DISPLAY and (record := self.record(index.row())):
+            return self.columns[index.column()].cell(record, "").text
+        return None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        column = self.columns[section]
+        if role == _ALIGNMENT and column.is_number:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return tr(column.title) if role == _DISPLAY and not (column.has_icon and self.is_narrow) else None
 
 
 class RecordTable(QTableView):
@@ -112,7 +204,9 @@ class RecordTable(QTableView):
                 if record := self._model.record(row):
                     self._paint_row(painter, line, record, places)
 
-    def _paint_row(self, painter: QPainter, line: QRect, record: Record, places: list[tuple[Column, int, int]]) -> None:
+    def _paint_row(
+        self, painter: QPainter, line: QRect, record: Record, places: list[tuple[RecordColumn, int, int]]
+    ) -> None:
         search = self._model.filter.search
         for column, left, width in places:
             area = QRect(left + TIGHT, line.top(), width - 2 * TIGHT, line.height())
@@ -129,7 +223,7 @@ class RecordTable(QTableView):
                 area.setWidth(area.width() - self.fontMetrics().horizontalAdvance(cell.note) - GAP)
             self._paint_text(painter, area, column, cell, "" if column.sample else search)
 
-    def _paint_text(self, painter: QPainter, area: QRect, column: Column, cell: Cell, search: str) -> None:
+    def _paint_text(self, painter: QPainter, area: QRect, column: RecordColumn, cell: RecordCell, search: str) -> None:
         painter.setFont(self._code_font if column.is_code else self.font())
         metrics, text = painter.fontMetrics(), cell.text
         found = re.search(re.escape(search), text, re.IGNORECASE) if search else None

@@ -3,8 +3,6 @@
 import time
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget
-
 from mcptray.clients.editing.history import Change
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place, explain
@@ -13,7 +11,7 @@ from mcptray.gui.looks import file_title
 from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.code import DiffView
-from mcptray.gui.widgets.layout import column, holder, row
+from mcptray.gui.widgets.layout import column, holder, row, stack
 from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.table import TextTable
 from mcptray.gui.widgets.text import OneLine
@@ -23,22 +21,19 @@ class HistoryPage(Page):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
         self._changes: list[Change] = []
-        self._diffing: Job | None = None
+        self._diffing = Job()
         self._table = TextTable(tr("History"), [tr("When"), tr("Client"), tr("Change")])
         self._table.itemSelectionChanged.connect(self._show_selected)
         self._path = OneLine("", "quiet")
         self._undo = button(tr("Undo this change"), self._undo_selected, icon="undo")
         self._diff = DiffView()
-        self._stack = QStackedWidget()
-        self._stack.addWidget(
-            EmptyState(
-                "clock",
-                tr("No changes yet"),
-                tr("When you install, change or remove a server, the change is listed here, and you can take it back."),
-                button(tr("Open Clients"), partial(self.context.navigated.emit, Place("clients"))),
-            )
+        empty = EmptyState(
+            "clock",
+            tr("No changes yet"),
+            tr("When you install, change or remove a server, the change is listed here, and you can take it back."),
+            button(tr("Open Clients"), partial(self.context.navigated.emit, Place("clients"))),
         )
-        self._stack.addWidget(holder(column((self._table, 2), row((self._path, 1), self._undo), (self._diff, 3))))
+        self._stack = stack(empty, holder(column((self._table, 2), row((self._path, 1), self._undo), (self._diff, 3))))
         subtitle = tr("Every change that mcptray made to a client's file. Undo keeps what others have changed since.")
         self.setLayout(titled(tr("History"), subtitle, (self._stack, 1)))
         self.roster.files_changed.connect(self._load)
@@ -69,8 +64,7 @@ class HistoryPage(Page):
         self._table.selectRow(0)
 
     def _show_selected(self) -> None:
-        if self._diffing:
-            self._diffing.cancel()
+        self._diffing.cancel()
         if self._table.selectedItems():
             change = self._changes[self._table.currentRow()]
             self._path.setText(str(change.file.path))

@@ -6,13 +6,13 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place
-from mcptray.gui.looks import Server
 from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.layout import STRETCH, Flow, card, column, panel, refill, row, scrolling
 from mcptray.gui.widgets.text import OneLine, badge, label
 from mcptray.service.configs import ClientInfo
+from mcptray.service.servers import Server
 
 _MOST_CHIPS = 8
 
@@ -47,7 +47,7 @@ class HomePage(Page):
         if not self.roster.is_loaded:
             refill(self._body, label(tr("Looking for your clients…"), "quiet"))
             return
-        clients = self.roster.found_clients
+        clients = self.roster.files.found_clients
         found = column(label(tr("Clients on this computer"), "heading"), *map(self._client_card, clients))
         refill(self._body, self._next_step(clients), *([found] if clients else []))
 
@@ -116,7 +116,7 @@ class HomePage(Page):
         if len(servers) > _MOST_CHIPS:
             more = tr("{count} more", count=len(servers) - _MOST_CHIPS)
             chips.append(button(more, partial(self.context.navigated.emit, Place("clients")), "link"))
-        listing = self.roster.listing_of(client.file)
+        listing = self.roster.files.listing_of(client.file)
         if listing and listing.error:
             chips.append(label(tr("Its config file cannot be read."), "bad"))
         heading = row(

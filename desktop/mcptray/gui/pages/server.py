@@ -1,17 +1,16 @@
 """One server's page: its state, the clients that have it, and its tabs."""
 
-from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Place
-from mcptray.gui.looks import Server
 from mcptray.gui.page import Page, Shared
 from mcptray.gui.server.header import ClientChips, Header
 from mcptray.gui.theme import GAP, PAGE, TIGHT
-from mcptray.gui.widgets.layout import below_tabs, clear, column
+from mcptray.gui.widgets.layout import clear, column, tabs
+from mcptray.service.servers import Server
 
 TABS = {
     "overview": tr_noop("Overview"),
@@ -32,11 +31,7 @@ class ServerPage(Page):
         self._built: dict[str, QWidget] = {}
         self._header = Header(shared)
         self._chips = ClientChips(shared)
-        self._tabs = QTabWidget()
-        self._tabs.setAccessibleName(tr("Server"))
-        self._tabs.tabBar().setAccessibleName(tr("Server"))
-        for title in TABS.values():
-            self._tabs.addTab(below_tabs(), tr(title))
+        self._tabs = tabs(tr("Server"), dict.fromkeys(map(tr, TABS.values())))
         self._tabs.currentChanged.connect(self._build_current)
         self.setLayout(column(self._header, self._chips, (self._tabs, 1), spacing=GAP + TIGHT, margin=PAGE))
         self.roster.changed.connect(self._follow)
@@ -70,59 +65,38 @@ class ServerPage(Page):
         if server and not (server.needs_set_up and tab_id == "settings"):
             self._usual_tab = tab_id
         if server and tab_id not in self._built and (layout := self._tabs.currentWidget().layout()):
-            self._built[tab_id] = tab = _BUILDERS[tab_id](self.shared, server)
+            self._built[tab_id] = tab = _build_tab(tab_id, self.shared, server)
             layout.addWidget(tab)
             tab.show()
 
 
-def _overview(shared: Shared, server: Server) -> QWidget:
-    from mcptray.gui.server.overview import Overview
+def _build_tab(tab_id: str, shared: Shared, server: Server) -> QWidget:
+    """Each is imported only now, which keeps the first window quick."""
+    context = shared.context
+    match tab_id:
+        case "overview":
+            from mcptray.gui.server.overview import Overview
 
-    return Overview(shared, server)
+            return Overview(shared, server)
+        case "logs" | "traffic":
+            from mcptray.gui.logs.views import LogsView, TrafficView
 
+            view = (
+                LogsView(context, partial(context.diagnose, server.key)) if tab_id == "logs" else TrafficView(context)
+            )
+            view.show_server(server.name)
+            return view
+        case "tools":
+            from mcptray.gui.inspector.view import InspectorView
 
-def _logs(shared: Shared, server: Server) -> QWidget:
-    from mcptray.gui.logs.views import LogsView
+            inspector = InspectorView(context)
+            inspector.show_server(server.name, server.bundled is not None, server.key)
+            return inspector
+        case "doctor":
+            from mcptray.gui.doctor.view import DoctorView
 
-    view = LogsView(shared.context, partial(shared.context.diagnose, server.key))
-    view.show_server(server.name)
-    return view
-
-
-def _traffic(shared: Shared, server: Server) -> QWidget:
-    from mcptray.gui.logs.traffic import TrafficView
-
-    view = TrafficView(shared.context)
-    view.show_server(server.name)
-    return view
-
-
-def _tools(shared: Shared, server: Server) -> QWidget:
-    from mcptray.gui.inspector.view import InspectorView
-
-    view = InspectorView(shared.context)
-    view.show_server(server.name, server.bundled is not None, server.key)
-    return view
-
-
-def _doctor(shared: Shared, server: Server) -> QWidget:
-    from mcptray.gui.doctor.view import DoctorView
-
-    return DoctorView(shared.context, shared.roster, server.key)
-
-
-def _settings(shared: Shared, server: Server) -> QWidget:
+            return DoctorView(context, shared.roster, server.key)
     from mcptray.gui.server.entry_editor import EntryEditor
     from mcptray.gui.server.settings import BundledSettings
 
     return BundledSettings(shared, server.bundled) if server.bundled else EntryEditor(shared, server)
-
-
-_BUILDERS: dict[str, Callable[[Shared, Server], QWidget]] = {
-    "overview": _overview,
-    "logs": _logs,
-    "traffic": _traffic,
-    "tools": _tools,
-    "doctor": _doctor,
-    "settings": _settings,
-}

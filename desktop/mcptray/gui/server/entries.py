@@ -9,13 +9,14 @@ from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
-from mcptray.gui.looks import Server, file_title
+from mcptray.gui.looks import file_title
 from mcptray.gui.page import Shared
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.widgets.buttons import button, check_box
 from mcptray.gui.widgets.layout import Part, add, column, panel, refill, row
 from mcptray.gui.widgets.text import OneLine, label, tooltip
 from mcptray.model import Installed
+from mcptray.service.servers import Server
 
 
 class EntrySwitches(QWidget):

@@ -14,7 +14,7 @@ from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Place
 from mcptray.gui.jobs import Job
-from mcptray.gui.looks import Server, file_title
+from mcptray.gui.looks import file_title
 from mcptray.gui.page import Shared
 from mcptray.gui.server.entries import EntrySwitches
 from mcptray.gui.server.entry_form import EntryForm
@@ -28,6 +28,7 @@ from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import label
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.proposals import Proposal, Request
+from mcptray.service.servers import Server
 
 
 class EntryEditor(QWidget):
@@ -38,7 +39,7 @@ class EntryEditor(QWidget):
         self._form: EntryForm | None = None
         # What the entry reaches, if it does so through our bridge.
         self._bridged: Draft | None = None
-        self._unwrapping: Job | None = None
+        self._unwrapping = Job()
         self._picker = choice_box(tr("Client"), {})
         self._picker.setSizeAdjustPolicy(self._picker.SizeAdjustPolicy.AdjustToContents)
         self._picker.activated.connect(lambda index: self._edit(self._server.entries[index]))
@@ -76,8 +77,7 @@ class EntryEditor(QWidget):
         self._form = self._bridged = None
         self._notice.say("")
         self._mark_edited()
-        if self._unwrapping:
-            self._unwrapping.cancel()
+        self._unwrapping.cancel()
         if bridge_invocation(installed.entry):
             refill(self._form_place)
             # Its headers are in the keychain, which may keep us waiting.

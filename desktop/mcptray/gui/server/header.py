@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Place
-from mcptray.gui.looks import Server, command_text, entry_look, file_title, report_look, tool_count
+from mcptray.gui.looks import command_text, file_title, look_of, tool_count
 from mcptray.gui.page import Shared
 from mcptray.gui.theme import TIGHT
 from mcptray.gui.widgets.buttons import button
@@ -18,6 +18,7 @@ from mcptray.gui.widgets.layout import Flow, clear, column, row
 from mcptray.gui.widgets.text import Glyph, OneLine, label, restyle, tooltip
 from mcptray.logs.records import duration_text, size_text
 from mcptray.service.configs import ClientInfo
+from mcptray.service.servers import Server, condition_of
 from mcptray.supervisor.state import State
 
 # Offered on the page itself when no client at all was found.
@@ -51,7 +52,7 @@ class Header(QWidget):
         self.setLayout(column(top, row(self._glyph, self._state, (self._facts, 1), spacing=TIGHT), spacing=2))
 
     def show_server(self, server: Server) -> None:
-        self._server, look = server, server.look
+        self._server, look = server, look_of(server.condition)
         self._name.setText(server.name)
         self._glyph.show_icon(look.icon, look.tone)
         self._state.setText(tr("Not set up") if server.needs_set_up else look.word)
@@ -69,7 +70,9 @@ class Header(QWidget):
 
 def _facts(server: Server) -> list[str]:
     if not server.bundled:
-        counts = [len(report.tools) for report in server.reports if report_look(report).tone != "quiet"]
+        counts = [
+            len(report.tools) for report in server.reports if condition_of(report) not in ("disabled", "unchecked")
+        ]
         return [*([tool_count(min(counts))] if counts else []), command_text(server.original.entry)]
     status = server.status
     if status is None or status.state is not State.RUNNING:
@@ -90,7 +93,7 @@ class ClientChips(QWidget):
     def show_server(self, server: Server) -> None:
         roster, installer = self._shared.roster, self._shared.installer
         busy = [client for client in roster.files.clients if installer.is_busy(server, client.id)]
-        near = roster.found_clients or roster.files.clients[:_BEST_KNOWN]
+        near = roster.files.found_clients or roster.files.clients[:_BEST_KNOWN]
         broken = [client for client in roster.files.clients if server.is_broken_in(client.id)]
         shown = (server.key, server.bundled, server.entries, busy, near, broken)
         if shown == self._shown:
@@ -120,7 +123,7 @@ class ClientChips(QWidget):
         resume_focus(self)
 
     def _chip(self, server: Server, client: ClientInfo, is_busy: bool) -> QWidget:
-        installed, look = server.entry_in(client.id), entry_look(server, client.id)
+        installed, look = server.entry_in(client.id), look_of(server.presence_in(client.id))
         installer = self._shared.installer
         # A project's entry has a chip of its own, so beside it this one offers to install.
         chip = button(

@@ -1,15 +1,17 @@
 """Buttons, check boxes and one-line inputs, each with a name for screen readers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Literal
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QSizePolicy, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.theme import Tone
+from mcptray.gui.widgets.layout import row
 from mcptray.gui.widgets.text import tooltip, without_mnemonic
 
 Kind = Literal["normal", "primary", "danger", "flat", "link", "chip", "nav"]
@@ -113,3 +115,30 @@ def search_box(name: str) -> QLineEdit:
     clear.triggered.connect(widget.clear)
     widget.textChanged.connect(lambda text: clear.setVisible(bool(text)))
     return widget
+
+
+class Toggles(QWidget):
+    # The user pressed one. It goes down only when the owner calls `choose`.
+    asked = Signal(str)
+
+    def __init__(self, titles: Mapping[str, str]) -> None:
+        super().__init__()
+        self.current = ""
+        self._buttons = {key: button(title, partial(self._ask, key), "flat") for key, title in titles.items()}
+        for widget in self._buttons.values():
+            widget.setCheckable(True)
+        self.setLayout(row(*self._buttons.values(), spacing=0))
+
+    def offer(self, keys: Collection[str]) -> None:
+        for key, widget in self._buttons.items():
+            widget.setVisible(key in keys)
+
+    def choose(self, chosen: str) -> None:
+        self.current = chosen
+        for key, widget in self._buttons.items():
+            widget.setChecked(key == chosen)
+
+    def _ask(self, key: str) -> None:
+        self.choose(self.current)
+        if key != self.current:
+            self.asked.emit(key)

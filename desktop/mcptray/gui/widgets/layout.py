@@ -1,5 +1,7 @@
 """Rows, columns and the panels that hold them."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -8,6 +10,8 @@ from PySide6.QtWidgets import (
     QLayout,
     QLayoutItem,
     QScrollArea,
+    QStackedWidget,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -103,10 +107,23 @@ def size_for_screen(window: QWidget, wanted: QSize, least: QSize) -> None:
     window.resize(wanted.boundedTo(room))
 
 
-def below_tabs(*parts: Part) -> QWidget:
-    layout = column(*parts)
-    layout.setContentsMargins(0, WIDE, 0, 0)
-    return holder(layout)
+def stack(*pages: QWidget) -> QStackedWidget:
+    widget = QStackedWidget()
+    for page in pages:
+        widget.addWidget(page)
+    return widget
+
+
+def tabs(name: str, pages: Mapping[str, QWidget | None]) -> QTabWidget:
+    """`pages` are by title. One that is None is added to its tab's layout later."""
+    widget = QTabWidget()
+    widget.setAccessibleName(name)
+    widget.tabBar().setAccessibleName(name)
+    for title, page in pages.items():
+        layout = column(page) if page else column()
+        layout.setContentsMargins(0, WIDE, 0, 0)
+        widget.addTab(holder(layout), title)
+    return widget
 
 
 class Flow(QLayout):

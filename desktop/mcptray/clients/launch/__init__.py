@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""How a client starts a server, and what an entry needs in order to start."""

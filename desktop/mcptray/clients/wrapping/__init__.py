@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""Puts the relay or the bridge in front of an entry, and takes it off again."""

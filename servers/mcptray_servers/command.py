@@ -87,17 +87,14 @@ def _serve(options: argparse.Namespace) -> None:
     import anyio
 
     from mcptray_servers.calls import stop_calls_on_signals
+    from mcptray_servers.transports import serve_shared, serve_stdio
 
     stop_calls_on_signals()
     if options.http is not None:
         anyio.run(listener.serve, server)
     elif options.shared:
-        from mcptray_servers.transports import serve_shared
-
         anyio.run(serve_shared, server, options.data, options.instance)
     else:
-        from mcptray_servers.stdio import serve_stdio
-
         anyio.run(serve_stdio, server)
 
 

@@ -1,4 +1,4 @@
-"""Serves many clients from one process: a protocol session for each local connection, framed like stdio."""
+"""Serves one client on stdio, or many from one process: a session for each local connection, framed like stdio."""
 
 import asyncio
 import contextlib
@@ -16,6 +16,19 @@ from mcptray.common.atomic import StrPath
 from mcptray.common.endpoint import Endpoint
 from mcptray_servers.logqueue import logging_in_background
 from mcptray_servers.queueing import in_turns
+
+# At the end of input the SDK would drop the calls that are still running. They get this long to finish.
+SECONDS_TO_FINISH = 2.0
+
+
+async def serve_stdio(server: MCPServer) -> None:
+    """Also suits `cat requests | mcptray serve KIND`."""
+    core = _low_level(server)
+    async with (
+        stdio_server() as streams,
+        in_turns(*streams, seconds_to_finish=SECONDS_TO_FINISH) as (incoming, outgoing),
+    ):
+        await core.run(incoming, outgoing, core.create_initialization_options())
 
 
 class _Lines:
@@ -42,7 +55,7 @@ class _Lines:
 
 async def serve_shared(server: MCPServer, data_dir: StrPath, name: str) -> None:
     """Runs until stdin ends, which is how the supervisor says stop, and what happens when it dies."""
-    core = low_level(server)
+    core = _low_level(server)
     sessions: dict[asyncio.Task[Any], asyncio.StreamWriter] = {}
 
     async def run_session(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -70,7 +83,7 @@ async def serve_shared(server: MCPServer, data_dir: StrPath, name: str) -> None:
                 await asyncio.gather(*sessions, return_exceptions=True)
 
 
-def low_level(server: MCPServer) -> Server[Any]:
+def _low_level(server: MCPServer) -> Server[Any]:
     """The SDK has no public way to run an MCPServer over streams of our own."""
     return server._lowlevel_server
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcptray.documents import jsonc
-from mcptray.documents.brackets import Brackets, Item, splice
 from mcptray.documents.syntax import KeyPath, newline_of
-from mcptray.documents.values import Layout, ValueEditor
+from mcptray.documents.values import Brackets, Item, Layout, ValueEditor, splice
 
 _MEMBER = re.compile(rf"[\s,]*+({jsonc.STRING})\s*+:\s*+")
 _ELEMENT = re.compile(r"[\s,]*+(?!\])")

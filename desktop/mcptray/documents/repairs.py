@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.documents.repairing.edits import Kind, Rules, UnrepairableError
-from mcptray.documents.repairing.parsing import parsed
-from mcptray.documents.syntax import KeyPath, Syntax
+from mcptray.documents.document import parse
+from mcptray.documents.repairing.edits import Kind, Rules
+from mcptray.documents.syntax import DocumentError, KeyPath, Syntax
 
 __all__ = ["MAX_CHARACTERS", "Change", "Reading", "Rules", "repair"]
 
@@ -80,8 +80,8 @@ def repair(text: str, syntax: Syntax, rules: Rules | None = None) -> tuple[Readi
         return ()
     rules = rules or Rules()
     try:
-        data, parses = parsed(text, syntax), True
-    except UnrepairableError:
+        data, parses = parse(text, syntax), True
+    except DocumentError:
         data, parses = None, False
     if parses and _is_beyond_doubt(text, syntax, data, rules):
         return (Reading(text, data, ()),)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mcptray.documents import toml
-from mcptray.documents.brackets import splice
 from mcptray.documents.syntax import KeyPath, newline_of, value_at
 from mcptray.documents.toml_values import (
     KEY,
@@ -21,7 +20,7 @@ from mcptray.documents.toml_values import (
     render_key,
     value_end,
 )
-from mcptray.documents.values import Layout, is_same, nested, starts_with
+from mcptray.documents.values import Layout, is_same, nested, splice, starts_with
 
 _STATEMENT = re.compile(rf"\s*+(?P<whole>\[\[?[ \t]*+(?P<header>{KEY})[ \t]*+\]\]?|(?P<key>{KEY})[ \t]*+=[ \t]*+)")
 # Pairs whose values have no brackets inside brackets.

@@ -6,10 +6,9 @@ import re
 from typing import Any
 
 from mcptray.documents import toml
-from mcptray.documents.brackets import Brackets, Item, splice
 from mcptray.documents.syntax import KeyPath
 from mcptray.documents.toml import KEY_PART
-from mcptray.documents.values import Layout, ValueEditor
+from mcptray.documents.values import Brackets, Item, Layout, ValueEditor, splice
 
 KEY = rf"{KEY_PART}(?:[ \t]*+\.[ \t]*+{KEY_PART})*+"
 STRING = (

@@ -12,9 +12,7 @@ from itertools import islice
 from typing import Literal
 
 from mcptray_servers.calls import current_call
-from mcptray_servers.files import ignoring
-from mcptray_servers.files.ignoring import IgnoreRules
-from mcptray_servers.files.patterns import Glob
+from mcptray_servers.files.patterns import IGNORE_FILE, Glob, IgnoreRules
 from mcptray_servers.files.protection import HOW_TO_ALLOW
 from mcptray_servers.files.roots import Roots, comparable, shown
 
@@ -148,7 +146,7 @@ class Walk:
             with os.scandir(folder) as entries:
                 for entry in entries:
                     name = entry.name
-                    if name == ignoring.FILE_NAME:
+                    if name == IGNORE_FILE:
                         has_rules = True
                     if may_match(name if name.isascii() else comparable(name)) or entry.is_dir(follow_symlinks=False):
                         candidates.append(entry)

@@ -15,8 +15,7 @@ from mcptray.common.redaction import redact
 from mcptray.common.text import text_from
 from mcptray_servers.audit import log
 from mcptray_servers.results import reply, text_of
-from mcptray_servers.scripts import process
-from mcptray_servers.scripts.launching import UnlaunchableError, launch_for
+from mcptray_servers.scripts import launching
 from mcptray_servers.scripts.manifest import CONFIRM, Script
 
 LONGEST_TEXT = 100_000
@@ -37,10 +36,10 @@ def call(script: Script, folder: Path, given: dict[str, Any]) -> CallToolResult:
     # All ASCII, so that the script reads it rightly whatever encoding it assumes.
     line = json.dumps(request if script.speaks_jsonrpc else arguments).encode() + b"\n"
     try:
-        launch = launch_for(script, folder)
-    except UnlaunchableError as error:
+        launch = launching.launch_for(script, folder)
+    except launching.UnlaunchableError as error:
         raise ToolError(f"The script cannot be started. Tell the user this: {error}") from None
-    outcome = process.run(launch, line, script.seconds)
+    outcome = launching.run(launch, line, script.seconds)
     output, errors = text_from(bytes(outcome.stdout)), text_from(bytes(outcome.stderr))
 
     def failed(what: str) -> ToolError:
@@ -53,7 +52,7 @@ def call(script: Script, folder: Path, given: dict[str, Any]) -> CallToolResult:
             f"The script was stopped at its time limit of {script.seconds:g} s. Ask for less, or tell the user."
         )
     if outcome.stopped_for == "output":
-        raise failed(f"The script was stopped after {process.ENDLESS_OUTPUT:,} bytes of output. Ask it for less.")
+        raise failed(f"The script was stopped after {launching.ENDLESS_OUTPUT:,} bytes of output. Ask it for less.")
     if outcome.status:
         raise failed(f"The script failed with exit status {outcome.status}. Check the arguments, or tell the user.")
     for remark in redact(errors, launch.secrets).splitlines()[-_MOST_LOGGED_LINES:]:
@@ -62,7 +61,7 @@ def call(script: Script, folder: Path, given: dict[str, Any]) -> CallToolResult:
         return _capped(reply(_json_object(output), output or "The script succeeded and printed nothing."))
     if result := _jsonrpc_result(output):
         return _capped(result)
-    raise failed(f"The script printed no JSON-RPC reply of up to {process.KEPT_OUTPUT:,} bytes. Tell the user.")
+    raise failed(f"The script printed no JSON-RPC reply of up to {launching.KEPT_OUTPUT:,} bytes. Tell the user.")
 
 
 def _checked(script: Script, given: dict[str, Any]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
+from mcptray.documents.document import parse
 from mcptray.documents.repairing.edits import Rules
-from mcptray.documents.repairing.parsing import parsed
 from mcptray.documents.syntax import KeyPath, Syntax
 
 # Which of two different definitions to keep. "merged" joins entries whose fields do not clash.
@@ -45,10 +45,10 @@ def merges(merge_with: Callable[[Choice], Merge], syntax: Syntax, rules: Rules) 
     if not any(duplicate.differs for duplicate in merged.duplicates):
         return [(None, merged)]
     options: list[tuple[Choice | None, Merge]] = [(choice, merge_with(choice)) for choice in ("last", "first", "both")]
-    data = [parsed(merge.text, syntax) for _, merge in options]
+    data = [parse(merge.text, syntax) for _, merge in options]
     if not merged.chose:
         oddness = [rules.oddness(kept) for kept in data[:2]]
         # Where each half would do on its own, the two are rivals, not halves.
-        if rules.oddness(parsed(merged.text, syntax)) < max(oddness):
+        if rules.oddness(parse(merged.text, syntax)) < max(oddness):
             return [(None, merged)]
     return [option for index, option in enumerate(options) if data[index] not in data[:index]]

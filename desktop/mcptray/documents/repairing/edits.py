@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from mcptray.documents.syntax import KeyPath
+from mcptray.documents.syntax import DocumentError, KeyPath
 
 Kind = Literal[
     "smart-quote", "full-width", "invisible", "quote", "missing-quote", "inner-quote", "control", "backslash",
@@ -17,8 +17,11 @@ Kind = Literal[
 MAX_DEPTH = 100
 
 
-class UnrepairableError(Exception):
-    """No narrow repair explains the text."""
+class UnrepairableError(DocumentError):
+    """No narrow repair explains the text. Like any error in reading a candidate, it is never shown."""
+
+    def __init__(self) -> None:
+        super().__init__("")
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mcptray.documents.repairing.edits import Edit, UnrepairableError, apply_edits, removal
+from mcptray.documents.document import parse
+from mcptray.documents.repairing.edits import Edit, apply_edits, removal
 from mcptray.documents.repairing.nesting import CLOSER_OF, Nesting, unclosed
-from mcptray.documents.repairing.parsing import parsed
 from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, Token
+from mcptray.documents.syntax import DocumentError
 
 # Tokens walked in all, while trying one bracket in one place after another.
 _SEARCH_BUDGET = 150_000
@@ -47,10 +48,10 @@ def _cost(edits: list[Edit]) -> int:
 
 
 def _read(lexer: Lexer, tokens: list[Token], edits: list[Edit], by_layout: bool) -> Iterator[_Candidate]:
-    with contextlib.suppress(UnrepairableError):
+    with contextlib.suppress(DocumentError):
         nesting = Nesting(lexer, tokens, by_layout)
         edits = [*lexer.edits, *edits, *nesting.edits]
-        yield _Candidate(edits, parsed(apply_edits(lexer.text, edits), "json"), nesting.misfits)
+        yield _Candidate(edits, parse(apply_edits(lexer.text, edits), "json"), nesting.misfits)
 
 
 def _with_one_bracket_changed(lexer: Lexer, suspect: int) -> Iterator[tuple[list[Token], list[Edit]]]:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from mcptray.documents.document import parse, remove_value, rename_key, set_value, value_at
 from mcptray.documents.json_editor import JsonEditor, Verbatim
-from mcptray.documents.repairing.edits import Rules, UnrepairableError, apply_edits
-from mcptray.documents.repairing.parsing import parsed
-from mcptray.documents.syntax import KeyPath, Syntax, newline_of
+from mcptray.documents.repairing.edits import Rules, apply_edits
+from mcptray.documents.syntax import DocumentError, KeyPath, Syntax, newline_of
 
 
 def moved(text: str, syntax: Syntax, moves: Mapping[KeyPath, KeyPath], removals: Iterable[KeyPath] = ()) -> str:
@@ -61,8 +60,8 @@ def _moved_toml(text: str, old: KeyPath, new: KeyPath) -> str:
         found = statements(Lexer(text, "toml", Rules(), parses=True))
         inside = [statement for statement in found if statement.path[: len(old)] == old]
         with_new_headers = apply_edits(text, renamed(inside, old, new))
-        if value_at(parsed(with_new_headers, "toml"), new) == value:
+        if value_at(parse(with_new_headers, "toml"), new) == value:
             return with_new_headers
-    except UnrepairableError:
+    except DocumentError:
         pass  # It is inside an inline table, or its keys cannot lead to the new place.
     return set_value(remove_value(text, "toml", old), "toml", new, value)

@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.documents.repairing.backslashes import is_garbled_path, with_literal_backslashes
+from mcptray.documents.document import parse
 from mcptray.documents.repairing.duplicates import Choice, Merge, merges
-from mcptray.documents.repairing.edits import Edit, Rules, UnrepairableError, apply_edits, offsets_before
-from mcptray.documents.repairing.json_duplicates import merge_json
-from mcptray.documents.repairing.json_members import outline
+from mcptray.documents.repairing.edits import Edit, Rules, apply_edits, offsets_before
+from mcptray.documents.repairing.json_duplicates import merge_json, outline
 from mcptray.documents.repairing.json_syntax import json_repairs
-from mcptray.documents.repairing.parsing import parsed
+from mcptray.documents.repairing.strings import is_garbled_path, with_literal_backslashes
 from mcptray.documents.repairing.tokens import Lexer
 from mcptray.documents.repairing.toml_duplicates import merge_toml
 from mcptray.documents.repairing.toml_syntax import statements, toml_repairs
 from mcptray.documents.repairs import Change, Reading
-from mcptray.documents.syntax import KeyPath, Syntax
+from mcptray.documents.syntax import DocumentError, KeyPath, Syntax
 
 _MOST_READINGS = 6
 _LABELS: dict[Choice, str] = {
@@ -34,7 +33,7 @@ def readings_of(text: str, syntax: Syntax, rules: Rules, *, parses: bool) -> tup
         for edits in ways:
             own = [edit for edit in edits if any(edit not in other for other in ways)] if len(ways) > 1 else []
             readings += _readings(text, syntax, rules, edits, " ".join(_label(text, edit) for edit in own[:1]))
-    except UnrepairableError:
+    except DocumentError:
         return ()
     return tuple(readings[:_MOST_READINGS])
 
@@ -58,7 +57,7 @@ def _readings(original: str, syntax: Syntax, rules: Rules, edits: list[Edit], la
         changes += _duplicate_changes(merge, lines, edits, list(garbled))
         changes.sort(key=lambda change: (change.line, change.column))
         labels = filter(None, [label, tr(_LABELS[choice]) if choice else ""])
-        yield Reading(merge.text, parsed(merge.text, syntax), tuple(dict.fromkeys(changes)), "; ".join(labels))
+        yield Reading(merge.text, parse(merge.text, syntax), tuple(dict.fromkeys(changes)), "; ".join(labels))
 
 
 def _garbled_paths(lexer: Lexer, rules: Rules) -> Iterator[tuple[Edit, KeyPath]]:

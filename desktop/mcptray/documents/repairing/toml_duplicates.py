@@ -1,16 +1,15 @@
 """Joins TOML tables and keys that are defined twice. The comments of a definition that goes stay where they were."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mcptray.documents.document import parse, set_value
 from mcptray.documents.repairing.duplicates import Choice, Duplicate, Merge, clash, free_name
 from mcptray.documents.repairing.edits import Edit, Rules, UnrepairableError, apply_edits, removal
-from mcptray.documents.repairing.parsing import parsed, with_value
 from mcptray.documents.repairing.tokens import Lexer
 from mcptray.documents.repairing.toml_syntax import Statement, statements
 from mcptray.documents.syntax import KeyPath, newline_of
+from mcptray.documents.toml_values import render_key
 
 # Each value that moves costs a pass over the text.
 _MOST_MOVED = 200
@@ -47,10 +46,10 @@ def merge_toml(lexer: Lexer, rules: Rules, choice: Choice) -> Merge:
     for statement in repeats:
         differs = False
         for path, value in _leaves(_data(lexer, [statement]), ()) if statement.key else ():
-            present = _lookup(parsed(text, "toml"), path)
+            present = _lookup(parse(text, "toml"), path)
             differs |= present is not None and present != value
             if present is None or (present != value and choice != "first"):
-                text = with_value(text, "toml", path, value)
+                text = set_value(text, "toml", path, value)
         merge.chose |= differs
         if differs or not any(statement.path[:length] in reported for length in range(len(statement.path) + 1)):
             merge.duplicates.append(Duplicate(statement.path, statement.start, differs))
@@ -59,22 +58,16 @@ def merge_toml(lexer: Lexer, rules: Rules, choice: Choice) -> Merge:
     return merge
 
 
-def dotted(path: KeyPath) -> str:
-    return ".".join(
-        key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key, ensure_ascii=False) for key in path
-    )
-
-
 def renamed(definition: Sequence[Statement], old: KeyPath, new: KeyPath) -> Iterator[Edit]:
     """Edits the headers and keys that spell out `old`."""
     for statement in definition:
         name, path = statement.tokens[0], new + statement.path[len(old) :]
         if not statement.key:
-            yield Edit(name.start, name.end, f"[{dotted(path)}]", "duplicate")
+            yield Edit(name.start, name.end, f"[{render_key(path)}]", "duplicate")
         elif len(statement.table) < len(old):
             if path[: len(statement.table)] != statement.table:
                 raise UnrepairableError
-            yield Edit(name.start, name.end, dotted(path[len(statement.table) :]), "duplicate")
+            yield Edit(name.start, name.end, render_key(path[len(statement.table) :]), "duplicate")
 
 
 def taken_out(lexer: Lexer, statement: Statement) -> Edit:
@@ -127,7 +120,7 @@ def _data(lexer: Lexer, definition: Sequence[Statement]) -> dict[str, Any]:
         for key in statement.path[:-1]:
             if not isinstance(table := table.setdefault(key, {}), dict):
                 raise UnrepairableError
-        table[statement.path[-1]] = parsed(f"v = {lexer.text[statement.tokens[2].start : statement.end]}", "toml")["v"]
+        table[statement.path[-1]] = parse(f"v = {lexer.text[statement.tokens[2].start : statement.end]}", "toml")["v"]
     return data
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from mcptray.documents.repairing.edits import Edit, UnrepairableError, removal
 from mcptray.documents.repairing.nesting import Nesting
-from mcptray.documents.repairing.parsing import parsed
 from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, Token
 from mcptray.documents.syntax import KeyPath, newline_of
+from mcptray.documents.toml_values import key_path
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,11 @@ def statements(lexer: Lexer) -> list[Statement]:
     for tokens in _split(lexer.tokens):
         name = lexer.text[tokens[0].start : tokens[0].end]
         if tokens[0].kind == "header":
-            table = _key_path(name.strip("[]"))
+            table = key_path(name.strip("[]"))
             # Each item of an array of tables is a table of its own.
             table += (f"\0{tokens[0].start}",) if name.startswith("[[") else ()
-        found.append(Statement(table, () if tokens[0].kind == "header" else _key_path(name), tokens))
+        found.append(Statement(table, () if tokens[0].kind == "header" else key_path(name), tokens))
     return found
-
-
-def _key_path(dotted: str) -> KeyPath:
-    if not any(character in dotted for character in "\"' \t"):
-        return tuple(dotted.split("."))
-    path, value = KeyPath(), parsed(f"{dotted} = 0", "toml")
-    while isinstance(value, dict):
-        [(key, value)] = value.items()
-        path += (key,)
-    return path
 
 
 def _split(tokens: list[Token]) -> Iterator[list[Token]]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from mcptray.bridge.headers import Headers
-from mcptray.bridge.upstream import Link, SessionLostError
+from mcptray.bridge.upstream import SessionLostError, Upstream
 from mcptray.clients.wrapping.bridge import HIDDEN_TOOLS, ONLY_TOOLS
 from mcptray.common.errors import McptrayError
 from mcptray.protocol.eras import Translator, offers_modern
@@ -24,7 +24,7 @@ class Session:
         self._to_client = to_client
         self._report = report
         self._headers = Headers()
-        self._link: Link | None = None
+        self._upstream: Upstream | None = None
         self._translator: Translator | None = None
         # The client's `initialize`, once it has succeeded: a new connection needs it again.
         self._handshake: Message | None = None
@@ -56,9 +56,9 @@ class Session:
             await self._to_client(reply)
 
     async def close(self) -> None:
-        link, self._link = self._link, None
-        if link:
-            await link.close()
+        upstream, self._upstream = self._upstream, None
+        if upstream:
+            await upstream.close()
 
     def _is_hidden(self, tool: Message) -> bool:
         name, options = tool.get("name"), self._remote.entry.extra
@@ -71,39 +71,39 @@ class Session:
                 pass
         if message.get("method") == "tools/call" and self._is_hidden(part(message, "params")):
             return
-        link, is_cancellation = self._link, message.get("method") == "notifications/cancelled"
-        if link is None or link.is_lost or (self._translator and not is_cancellation):
+        upstream, is_cancellation = self._upstream, message.get("method") == "notifications/cancelled"
+        if upstream is None or upstream.is_lost or (self._translator and not is_cancellation):
             return
         if is_cancellation:
-            link.abandon(part(message, "params").get("requestId"))
-        await link.send(message, self._headers.of(message))
+            upstream.abandon(part(message, "params").get("requestId"))
+        await upstream.send(message, self._headers.of(message))
 
     async def _call(self, request: Message) -> Message | None:
-        link = await self._connected()
+        upstream = await self._connected()
         if translator := self._translator:
-            reply = translator.own_reply(request) or await self._ask(link, translator.to_server(request))
+            reply = translator.own_reply(request) or await self._ask(upstream, translator.to_server(request))
             return reply and translator.to_client(reply)
         try:
-            return await self._ask(link, request)
+            return await self._ask(upstream, request)
         except SessionLostError:
             if self._handshake is None:
                 raise
             # The one failure after which sending again is safe: the server says that it did not act.
-            return await self._ask(await self._connected(instead_of=link), request)
+            return await self._ask(await self._connected(instead_of=upstream), request)
 
-    async def _connected(self, instead_of: Link | None = None) -> Link:
+    async def _connected(self, instead_of: Upstream | None = None) -> Upstream:
         async with self._turn:
-            if self._link and self._link is not instead_of and not self._link.is_lost:
-                return self._link
-            link = await self._new_link()
+            if self._upstream and self._upstream is not instead_of and not self._upstream.is_lost:
+                return self._upstream
+            upstream = await self._new_upstream()
             if self._handshake:
                 try:
-                    await self._ask(link, self._handshake)
-                    await link.send(_INITIALIZED, self._headers.of(_INITIALIZED))
+                    await self._ask(upstream, self._handshake)
+                    await upstream.send(_INITIALIZED, self._headers.of(_INITIALIZED))
                 except McptrayError:
                     await self.close()
                     raise
-            return link
+            return upstream
 
     async def _initialize(self, request: Message) -> Message | None:
         self._handshake = self._translator = None
@@ -116,7 +116,7 @@ class Session:
         return reply if part(reply, "result") else await self._open_another_way(request) or reply
 
     async def _open(self, initialize: Message) -> Message | None:
-        reply = await self._ask(await self._new_link(), initialize)
+        reply = await self._ask(await self._new_upstream(), initialize)
         if part(reply, "result"):
             self._handshake = initialize
         return reply
@@ -129,7 +129,7 @@ class Session:
         translator = Translator(initialize)
         discover = {"jsonrpc": "2.0", "id": initialize["id"], "method": "server/discover"}
         try:
-            discovered = await self._ask(await self._new_link(), translator.to_server(discover))
+            discovered = await self._ask(await self._new_upstream(), translator.to_server(discover))
         except McptrayError:
             discovered = None
         if offers_modern(discovered):
@@ -143,12 +143,12 @@ class Session:
                 self._remote.entry = entry
         return None
 
-    async def _new_link(self) -> Link:
+    async def _new_upstream(self) -> Upstream:
         await self.close()
-        self._link = Link(self._remote, self._to_client)
-        return self._link
+        self._upstream = Upstream(self._remote, self._to_client)
+        return self._upstream
 
-    async def _ask(self, link: Link, request: Message) -> Message | None:
-        if reply := await link.ask(request, self._headers.of(request)):
+    async def _ask(self, upstream: Upstream, request: Message) -> Message | None:
+        if reply := await upstream.ask(request, self._headers.of(request)):
             self._headers.learn(request, reply)
         return reply

@@ -22,7 +22,7 @@ class SessionLostError(McptrayError):
     """The server has forgotten our session, and so did not act on the request."""
 
 
-class Link:
+class Upstream:
     """Its methods raise McptrayError when the connection is the trouble. The server's own errors are replies."""
 
     def __init__(self, remote: Remote, on_message: Callable[[Message], Awaitable[None]]) -> None:

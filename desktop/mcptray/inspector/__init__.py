@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""Looks inside any server with the SDK's client: lists what it offers, and calls it."""

@@ -13,6 +13,8 @@ from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.inspector.items import Item
 from mcptray.inspector.results import objects_in
+from mcptray.protocol.messages import part
+from mcptray.protocol.schemas import resolve
 
 # "lines" is a list of strings, one a line. A "choice" is typed as its value's JSON.
 Input = Literal["text", "number", "choice", "lines", "json"]
@@ -198,19 +200,12 @@ def _resolved(schema: Any, root: Any) -> dict[str, Any]:
             return {}
         rest = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "oneOf", "allOf")}
         if isinstance(reference := schema.get("$ref"), str):
-            schema = _pointed_at(reference, root) | rest
+            schema = part(resolve(root, reference)) | rest
         elif len(options := _alternatives(schema) or objects_in(schema.get("allOf"))) == 1:
             schema = options[0] | rest
         else:
             break
     return dict(schema)
-
-
-def _pointed_at(reference: str, root: Any) -> dict[str, Any]:
-    document, _, pointer = reference.partition("#")
-    for key in pointer.split("/")[1:]:
-        root = root.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(root, dict) else None
-    return root if isinstance(root, dict) and not document else {}
 
 
 def _alternatives(schema: dict[str, Any]) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.inspector.items import Era, Item, ItemKind, Offering
 from mcptray.inspector.results import Outcome, objects_in, outcome_of
-from mcptray.inspector.transports import Link, RemoteLink
+from mcptray.inspector.transports import ChildLink, RemoteLink
 from mcptray.probe.tasks import running
 from mcptray.protocol.messages import Message
 from mcptray.protocol.paging import Pages
@@ -41,9 +41,9 @@ for _logger in ("mcp", "client"):
 class Connection:
     """Use it with `async with`. Any task of the loop may call it, and cancelling a call tells the server."""
 
-    def __init__(self, link: Link, era: Era, seconds: float) -> None:
+    def __init__(self, transport: ChildLink | RemoteLink, era: Era, seconds: float) -> None:
         """`seconds` limits the wait for the handshake, and for each list."""
-        self._link, self._era, self._seconds = link, era, seconds
+        self._transport, self._era, self._seconds = transport, era, seconds
         self._opened = asyncio.Event()
         self._closing = asyncio.Event()
         self._changed = asyncio.Event()
@@ -90,7 +90,7 @@ class Connection:
                 found = await self._in_time(self._list(request, key, warnings))
                 items += [Item(kind, definition) for definition in found]
             except McptrayError as error:
-                if kind == "tool" and (client.server_capabilities.tools is not None or self._link.ended.is_set()):
+                if kind == "tool" and (client.server_capabilities.tools is not None or self._transport.ended.is_set()):
                     raise
                 warnings.append(tr("Its {list} cannot be listed. {reason}", list=key, reason=error.title))
         info = client.server_info
@@ -154,11 +154,10 @@ class Connection:
         return next(result for result in received if result.get("resultType") != "input_required"), ""
 
     async def _hold(self) -> None:
-        link = self._link
+        transport = self._transport
         # A child is greeted as most clients greet it: some die of the newer greeting, and others ignore it for ever.
-        mode = (
-            "legacy" if self._era == "legacy" or (self._era == "auto" and not isinstance(link, RemoteLink)) else "auto"
-        )
+        is_legacy = self._era == "legacy" or (self._era == "auto" and isinstance(transport, ChildLink))
+        mode = "legacy" if is_legacy else "auto"
         while True:
             try:
                 return await self._session(mode)
@@ -167,12 +166,12 @@ class Connection:
                     raise self._explain(error) from error
                 if mode == "legacy" and self._era == "auto" and _is_refusal(_cause(error)):
                     mode = "auto"
-                elif not (isinstance(link, RemoteLink) and link.remote.fall_back_to_sse()):
+                elif not (isinstance(transport, RemoteLink) and transport.remote.fall_back_to_sse()):
                     raise self._explain(error) from error
 
     async def _session(self, mode: str) -> None:
         async with Client(
-            self._link.transport(),
+            self._transport.open(),
             mode=mode,
             client_info=Implementation(name="mcptray", version=__version__),
             middleware=[_keep_result],
@@ -195,22 +194,22 @@ class Connection:
     async def _until(self, event: asyncio.Event) -> None:
         """Raises McptrayError if the session ends first."""
         # While connecting, a child that ends may still be followed by another.
-        ended = self._link.ended if self._opened.is_set() else asyncio.Event()
+        ended = self._transport.ended if self._opened.is_set() else asyncio.Event()
         async with running(event.wait()) as happening, running(ended.wait()) as ending:
             await asyncio.wait([happening, ending, self._holder], return_when=asyncio.FIRST_COMPLETED)
         if self._holder.done():
             self._holder.result()
         if not event.is_set():
-            raise self._link.explain(None)
+            raise self._transport.explain(None)
 
     async def _in_time(self, work: Coroutine[Any, Any, T]) -> T:
         async with running(work) as task:
             await asyncio.wait([task], timeout=self._seconds)
-            if self._link.is_signing_in:
+            if self._transport.is_signing_in:
                 await asyncio.wait([task], timeout=_SIGN_IN_SECONDS)
-                self._link.is_signing_in = False
+                self._transport.is_signing_in = False
             if not task.done():
-                raise self._link.explain(TimeoutError())
+                raise self._transport.explain(TimeoutError())
             return task.result()
 
     def _explain(self, error: BaseException) -> McptrayError:
@@ -218,10 +217,10 @@ class Connection:
         if isinstance(cause, McptrayError):
             return cause
         # Over HTTP, the SDK also makes such an error of a status that is no answer of the server's.
-        status = self._link.remote.last_status if isinstance(self._link, RemoteLink) else None
+        status = self._transport.remote.last_status if isinstance(self._transport, RemoteLink) else None
         if isinstance(cause, MCPError) and _is_refusal(cause) and (status or 0) < 300:
             return _RefusedError(cause)
-        return self._link.explain(cause)
+        return self._transport.explain(cause)
 
 
 class _RefusedError(McptrayError):

@@ -6,7 +6,6 @@ import json
 import threading
 import webbrowser
 from collections.abc import AsyncIterator, Callable
-from typing import Protocol
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
@@ -34,32 +33,20 @@ _STDERR_LINES = 8
 _STDERR_CHARACTERS = 1000
 
 
-class Link(Protocol):
-    # Set when the server has gone for good.
-    ended: asyncio.Event
-    # The user has been sent to the browser, so the server's time limit does not apply.
-    is_signing_in: bool
-
-    def transport(self) -> Transport:
-        """Each call makes a new connection."""
-
-    def explain(self, error: BaseException | None) -> McptrayError:
-        """Why the connection failed, or with a TimeoutError what is known about a server that is silent."""
-
-
 class ChildLink:
     """Not the SDK's stdio client, which tells neither exit code nor stderr, and leaves grandchildren running."""
 
     is_signing_in = False
 
     def __init__(self, launch: Launch) -> None:
+        # Set when the server has gone for good.
         self.ended = asyncio.Event()
         self._launch = launch
         self._stderr = StderrRecord()
         self._exit: Exit | None = None
 
     @contextlib.asynccontextmanager
-    async def transport(self) -> AsyncIterator[TransportStreams]:
+    async def open(self) -> AsyncIterator[TransportStreams]:
         child = await self._spawn()
         self.ended.clear()
         self._stderr, self._exit = StderrRecord(), None
@@ -73,6 +60,7 @@ class ChildLink:
                     await child.stop(_GRACE_SECONDS)
 
     def explain(self, error: BaseException | None) -> McptrayError:
+        """Why the connection failed, or with a TimeoutError what is known about a server that is silent."""
         if isinstance(error, TimeoutError):
             title = tr("The server did not answer in time.")
         elif self.ended.is_set():
@@ -129,11 +117,12 @@ async def _send(child: Child, from_sdk: MemoryObjectReceiveStream[SessionMessage
 class RemoteLink:
     def __init__(self, host: Host, entry: Entry, on_sign_in: Callable[[str], object]) -> None:
         self.ended = asyncio.Event()
+        # The user has been sent to the browser, so the server's time limit does not apply.
         self.is_signing_in = False
         self.remote = Remote(host, entry, open_url=self._open_browser)
         self._on_sign_in = on_sign_in
 
-    def transport(self) -> Transport:
+    def open(self) -> Transport:
         return self.remote.transport()
 
     def explain(self, error: BaseException | None) -> McptrayError:

@@ -9,12 +9,12 @@ from typing import Any
 
 import httpx2
 
+from mcptray.protocol.eras import META
 from mcptray.protocol.framing import MOST_BYTES
-from mcptray.protocol.messages import Message
+from mcptray.protocol.messages import Message, parse, part
 
 _SAMPLE_BYTES = 65536
 _MOST_REDIRECTS = 3
-_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,8 @@ class Refusal:
 
     @property
     def rpc_error(self) -> Message | None:
-        with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(data := json.loads(self.body), dict) and isinstance(error := data.get("error"), dict):
-                return error if "jsonrpc" in data else None
-        return None
+        reply = parse(self.body.encode())
+        return reply["error"] if "jsonrpc" in reply and isinstance(reply.get("error"), dict) else None
 
 
 class RefusedError(Exception):
@@ -39,7 +37,7 @@ class RefusedError(Exception):
         self.refusal = refusal
 
 
-class Link:
+class RawHttp:
     """Sends messages in order. On the first failure it ends the session's input, and `failure` says why."""
 
     def __init__(self, client: httpx2.AsyncClient, url: str) -> None:
@@ -90,7 +88,7 @@ class Link:
             url = target
 
 
-class StreamableLink(Link):
+class RawStreamableHttp(RawHttp):
     def __init__(self, client: httpx2.AsyncClient, url: str) -> None:
         super().__init__(client, url)
         self._headers = {"Accept": "application/json, text/event-stream"}
@@ -123,14 +121,14 @@ class StreamableLink(Link):
 
     async def _ask(self, message: Message) -> None:
         headers = dict(self._headers)
-        if version := message["params"].get("_meta", {}).get(_VERSION_KEY):
+        if version := part(message, "params", "_meta").get(f"{META}protocolVersion"):
             headers |= {"MCP-Protocol-Version": version, "Mcp-Method": message["method"]}
         async with self._request("POST", self._url, json=message, headers=headers) as response:
             if session := response.headers.get("mcp-session-id"):
                 self._headers["Mcp-Session-Id"] = session
             last = ""
             async for last in _payloads(response):
-                reply = _parsed(last)
+                reply = parse(last.encode())
                 is_answer = "result" in reply or "error" in reply
                 if message["method"] == "initialize" and isinstance(result := reply.get("result"), dict):
                     self._headers["MCP-Protocol-Version"] = ascii(result.get("protocolVersion")).strip("'")
@@ -142,7 +140,7 @@ class StreamableLink(Link):
             raise RefusedError(Refusal("POST", response.status_code, response.headers, last[:_SAMPLE_BYTES]))
 
 
-class SseLink(Link):
+class RawSse(RawHttp):
     """The older transport: replies come on one long GET, whose first event says where to POST."""
 
     async def _exchange(self) -> None:
@@ -155,7 +153,7 @@ class SseLink(Link):
             posting = None
             async for name, data in _events(response):
                 if name != "endpoint":
-                    await self._incoming.put(_line(_parsed(data)))
+                    await self._incoming.put(_line(parse(data.encode())))
                 elif posting is None and (endpoint := response.url.join(data)).host == response.url.host:
                     posting = tasks.create_task(self._post_all(endpoint))
             raise RefusedError(Refusal("GET", response.status_code, response.headers, ""))
@@ -170,16 +168,8 @@ def _line(message: Message) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-def _parsed(text: str) -> Message:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
 def _is_event_stream(response: httpx2.Response) -> bool:
-    return "text/event-stream" in response.headers.get("content-type", "")
+    return response.headers.get("content-type", "").partition(";")[0].strip().lower() == "text/event-stream"
 
 
 async def _refused(response: httpx2.Response) -> RefusedError:
@@ -208,35 +198,18 @@ async def _payloads(response: httpx2.Response) -> AsyncIterator[str]:
                 return
             yield data
     elif "json" in response.headers.get("content-type", ""):
-        yield b"".join([chunk async for chunk in _bounded(response)]).decode(errors="replace")
+        body = bytearray()
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                raise httpx2.ReadError(f"more than {MOST_BYTES // 2**20} MB")
+        yield body.decode(errors="replace")
     else:
         raise await _refused(response)
 
 
-async def _bounded(response: httpx2.Response) -> AsyncIterator[bytes]:
-    size = 0
-    async for chunk in response.aiter_bytes():
-        size += len(chunk)
-        if size > MOST_BYTES:
-            raise httpx2.ReadError(f"more than {MOST_BYTES // 2**20} MB")
-        yield chunk
-
-
 async def _events(response: httpx2.Response) -> AsyncIterator[tuple[str, str]]:
     """The name and the data of each server-sent event."""
-    rest, name, data = bytearray(), "", list[str]()
-    async for chunk in _bounded(response):
-        rest += chunk
-        if b"\n" not in chunk:
-            continue
-        *lines, rest = rest.split(b"\n")
-        for line in lines:
-            field, colon, value = line.decode(errors="replace").rstrip("\r").partition(":")
-            if field == "event":
-                name = value.strip()
-            elif field == "data":
-                data.append(value.removeprefix(" "))
-            elif not field and not colon:
-                if data:
-                    yield name, "\n".join(data)
-                name, data = "", []
+    async for event in httpx2.EventSource(response, MOST_BYTES):
+        if event.data:
+            yield event.event.strip(), event.data

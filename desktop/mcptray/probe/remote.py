@@ -13,7 +13,7 @@ import httpx2
 
 from mcptray import __version__
 from mcptray.model import Transport
-from mcptray.probe.http import Link, Refusal, RefusedError, SseLink, StreamableLink
+from mcptray.probe.http import RawHttp, RawSse, RawStreamableHttp, Refusal, RefusedError
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.messages import Message
@@ -75,22 +75,22 @@ async def attempt(target: Target, timeout: float) -> Attempt:
             trust_env=False,
             timeout=None,
         )
-        link = (SseLink if target.transport == "sse" else StreamableLink)(client, target.url)
+        http = (RawSse if target.transport == "sse" else RawStreamableHttp)(client, target.url)
     except (ValueError, ImportError, httpx2.InvalidURL) as error:  # A header, a URL or a kind of proxy.
         return Attempt(target, trouble="broken", detail=str(error))
-    async with client, RawSession(link, link, target.client_name) as session:
-        running = asyncio.create_task(link.run())
+    async with client, RawSession(http, http, target.client_name) as session:
+        running = asyncio.create_task(http.run())
         try:
             await _converse(session, result, timeout)
         except TimeoutError:
             result.trouble = "timeout"
         except SessionClosedError:
-            _note_failure(result, link)
+            _note_failure(result, http)
         finally:
             running.cancel()
             await asyncio.wait([running])
-        result.is_connected, result.notification_reply = link.is_connected, link.notification_reply
-        await link.end()
+        result.is_connected, result.notification_reply = http.is_connected, http.notification_reply
+        await http.end()
     return result
 
 
@@ -101,11 +101,11 @@ async def _converse(session: RawSession, result: Attempt, timeout: float) -> Non
         result.listed = await session.list_tools(timeout)
 
 
-def _note_failure(result: Attempt, link: Link) -> None:
-    if isinstance(link.failure, RefusedError):
-        result.refusal = link.failure.refusal
+def _note_failure(result: Attempt, http: RawHttp) -> None:
+    if isinstance(http.failure, RefusedError):
+        result.refusal = http.failure.refusal
         return
-    causes: list[BaseException] = [link.failure] if link.failure else []
+    causes: list[BaseException] = [http.failure] if http.failure else []
     for cause in causes:
         following = [*getattr(cause, "exceptions", ()), cause.__cause__ or cause.__context__]
         causes += [error for error in following if error and error not in causes]

@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""Reaches a remote server with the SDK, signed in. The bridge and the inspector share it."""

@@ -1,16 +1,6 @@
-"""The one place that makes an SDK transport for a remote server, and that explains why one failed.
-
-Use it so:
-
-    remote = Remote(host, entry)
-    try:
-        async with mcp.Client(remote.transport()) as client: ...
-    except Exception as error:
-        raise remote.explain(error) from error
-"""
+"""The one place that makes an SDK transport for a remote server, and that explains why one failed."""
 
 import contextlib
-import ipaddress
 import json
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
@@ -28,6 +18,7 @@ from mcptray import __version__
 from mcptray.clients.wrapping.bridge import HEADERS_HELPER, check_remote
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.common.network import is_this_computer
 from mcptray.common.redaction import redact
 from mcptray.model import Entry
 from mcptray.remote.headers_helper import HelperAuth
@@ -160,7 +151,7 @@ class Remote:
 
     def _plain_client(self) -> httpx2.AsyncClient:
         # A system proxy cannot reach this computer's own ports.
-        return httpx2.AsyncClient(timeout=30, trust_env=not _is_loopback(self._address.hostname or ""))
+        return httpx2.AsyncClient(timeout=30, trust_env=not is_this_computer(self._address.hostname or ""))
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST" or self.entry.transport == "sse":
@@ -187,10 +178,3 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
     elif error is not None:
         yield error
         yield from _causes(error.__cause__)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

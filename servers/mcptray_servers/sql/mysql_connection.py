@@ -1,7 +1,6 @@
 """One connection to MySQL or MariaDB. All that reaches into PyMySQL's private parts is in this file."""
 
 import contextlib
-import ipaddress
 import re
 import ssl
 from collections.abc import Callable, Iterator, Mapping
@@ -14,8 +13,8 @@ from pymysql.converters import encoders
 from pymysql.cursors import SSCursor
 
 from mcptray.common.i18n import tr
-from mcptray_servers.sql.database import EXTRA_SECONDS, UnavailableError
-from mcptray_servers.sql.rows import Rows
+from mcptray.common.network import is_this_computer
+from mcptray_servers.sql.database import EXTRA_SECONDS, Rows, UnavailableError
 
 LARGEST_ROW = 64_000_000
 _NO_ROW_LIMIT = 2**64 - 1
@@ -46,7 +45,7 @@ class UnclearBitsError(ToolError):
         self.modes = modes
 
 
-class _Connection(pymysql.Connection):
+class _Driver(pymysql.Connection):
     # A row is read whole before its values can be cut, and it may be gigabytes long.
     _packet_size = 0
 
@@ -67,11 +66,11 @@ class _Connection(pymysql.Connection):
         return super()._read_bytes(count)  # type: ignore[misc]
 
 
-class Session:
+class MysqlConnection:
     def __init__(self, values: Mapping[str, Any]) -> None:
         """Raises PyMySQL's errors."""
         seconds = min(_CONNECT_SECONDS, values["timeout"] + EXTRA_SECONDS / 2)
-        connection: Any = _Connection(
+        driver: Any = _Driver(
             host=values["host"].strip().strip("[]"),
             port=values["port"],
             user=values["user"],
@@ -89,10 +88,10 @@ class Session:
             program_name="mcptray",
             **_tls_options(values),
         )
-        self._connection = connection
-        self.id: int = connection.thread_id()
-        self.version: str = connection.get_server_info().removeprefix("5.5.5-")
-        # Which server this is, among those that one address may lead to. Known once the session is restricted.
+        self._driver = driver
+        self.id: int = driver.thread_id()
+        self.version: str = driver.get_server_info().removeprefix("5.5.5-")
+        # Which server this is, among those that one address may lead to. Known once the connection is restricted.
         self.home = ""
         # Its sql_mode, likewise.
         self.modes: frozenset[str] = frozenset()
@@ -112,16 +111,16 @@ class Session:
 
     @property
     def is_encrypted(self) -> bool:
-        return isinstance(self._connection._sock, ssl.SSLSocket)
+        return isinstance(self._driver._sock, ssl.SSLSocket)
 
     @property
     def is_open(self) -> bool:
-        return bool(self._connection.open)
+        return bool(self._driver.open)
 
     @property
     def is_idle(self) -> bool:
         """Open, and not in the middle of a result."""
-        result = self._connection._result
+        result = self._driver._result
         return self.is_open and not (result and result.unbuffered_active)
 
     def restrict(self, timeout: float) -> None:
@@ -149,7 +148,7 @@ class Session:
 
     def begin(self, row_limit: int | None, timeout: float) -> None:
         """A dead connection shows here, within seconds. Only the query itself may take all of `timeout`."""
-        self._connection._read_timeout = self._connection.connect_timeout
+        self._driver._read_timeout = self._driver.connect_timeout
         if row_limit != self._row_limit:
             self.fetch(f"SET SESSION sql_select_limit = {row_limit or _NO_ROW_LIMIT}")
             self._row_limit = row_limit
@@ -157,27 +156,27 @@ class Session:
         if not self.is_read_only:
             self.fetch("START TRANSACTION")
         # Later than the call's deadline, at which the query is killed.
-        self._connection._read_timeout = timeout + 2 * EXTRA_SECONDS
+        self._driver._read_timeout = timeout + 2 * EXTRA_SECONDS
 
     def end(self) -> None:
         self.fetch("ROLLBACK AND NO CHAIN NO RELEASE")
 
-    def kill(self, victim: "Session") -> None:
+    def kill(self, victim: "MysqlConnection") -> None:
         """Behind a load balancer we may have reached another server, where that id is a stranger's connection."""
         if self.fetch(f"SELECT {_HOME} LIMIT 1") == [[victim.home]]:
             self.fetch(f"KILL CONNECTION {victim.id}")
 
     @contextlib.contextmanager
     def stream(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[Rows]:
-        """If rows are left unread, the session is not idle afterwards and can only be closed."""
-        cursor = self._connection.cursor(SSCursor)
+        """If rows are left unread, the connection is not idle afterwards and can only be closed."""
+        cursor = self._driver.cursor(SSCursor)
         # PyMySQL escapes by this flag, which MariaDB leaves wrong after a stored function that sets its own mode.
         flag = SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES
-        self._connection.server_status &= ~flag
-        self._connection.server_status |= flag if "NO_BACKSLASH_ESCAPES" in self.modes else 0
+        self._driver.server_status &= ~flag
+        self._driver.server_status |= flag if "NO_BACKSLASH_ESCAPES" in self.modes else 0
         try:
             cursor.execute(sql, parameters or None)
-            fields = self._connection._result.fields if cursor.description else []
+            fields = self._driver._result.fields if cursor.description else []
             decoders = [self._decoder(field, fields) for field in fields]
             rows = (
                 [None if data is None else decode(data) for decode, data in zip(decoders, row, strict=True)]
@@ -203,10 +202,10 @@ class Session:
             return ""
 
     def close(self) -> None:
-        if self._connection._result:
-            self._connection._result.unbuffered_active = False
+        if self._driver._result:
+            self._driver._result.unbuffered_active = False
         if self.is_open:
-            self._connection.close()
+            self._driver.close()
 
     def _decoder(self, field: Any, fields: list[Any]) -> Callable[[bytes], Any]:
         def bits(data: bytes) -> int:
@@ -231,14 +230,6 @@ class Session:
         if field.charsetnr == _BINARY_CHARSET and field.type_code not in _SENT_AS_TEXT:
             return bytes
         return lambda data: data.decode(errors="backslashreplace")
-
-
-def is_this_computer(host: str) -> bool:
-    name = host.strip().strip("[]").lower()
-    try:
-        return ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return name == "localhost"
 
 
 def _unverified_context() -> ssl.SSLContext:

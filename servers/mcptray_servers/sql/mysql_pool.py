@@ -1,11 +1,11 @@
 """Lends read-only transactions on connections that are kept warm, and explains why there is none."""
 
-import contextlib
 import socket
 import ssl
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from mcp.server.mcpserver.exceptions import ToolError
@@ -15,7 +15,7 @@ from pymysql.constants import CR, ER
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import current_call
 from mcptray_servers.sql.database import UnavailableError, rejected, too_slow
-from mcptray_servers.sql.mysql_connection import Session
+from mcptray_servers.sql.mysql_connection import MysqlConnection
 
 _MOST_IDLE = 2
 _NO_PASSWORD_ACCESS, _SECURE_TRANSPORT_REQUIRED, _CONNECTION_KILLED = 1698, 3159, 1927
@@ -34,56 +34,56 @@ class Pool:
         self._values = values
         self._timeout: float = values["timeout"]
         self._address = f"{values['host']}:{values['port']}"
-        self._idle: deque[Session] = deque()
+        self._idle: deque[MysqlConnection] = deque()
 
-    @contextlib.contextmanager
-    def transaction(self, row_limit: int | None = None) -> Iterator[Session]:
+    @contextmanager
+    def transaction(self, row_limit: int | None = None) -> Iterator[MysqlConnection]:
         """Abandoning the current call, or leaving rows unread, stops the query in the database."""
-        session = self._begin(row_limit)
+        connection = self._begin(row_limit)
         started = time.monotonic()
         try:
-            with current_call().stoppable(lambda: self._kill(session)):
-                yield session
+            with current_call().stoppable(lambda: self._kill(connection)):
+                yield connection
             # Oracle's MySQL ends SLEEP and BENCHMARK at the limit with no error, and a made-up value.
             if time.monotonic() - started >= self._timeout:
                 raise too_slow(self._timeout)
         except MySQLError as error:
             raise self._explain_query(error) from None
         finally:
-            self._take_back(session)
+            self._take_back(connection)
 
-    def _begin(self, row_limit: int | None) -> Session:
-        with contextlib.suppress(IndexError):
-            session = self._idle.pop()
+    def _begin(self, row_limit: int | None) -> MysqlConnection:
+        with suppress(IndexError):
+            connection = self._idle.pop()
             try:
-                session.begin(row_limit, self._timeout)
-                return session
+                connection.begin(row_limit, self._timeout)
+                return connection
             except MySQLError:  # The server closed it while it was idle, or has restarted.
-                session.close()
+                connection.close()
                 self._idle.clear()
         try:
-            session = Session(self._values)
-            session.restrict(self._timeout)
-            session.begin(row_limit, self._timeout)
+            connection = MysqlConnection(self._values)
+            connection.restrict(self._timeout)
+            connection.begin(row_limit, self._timeout)
         # The last two are what PyMySQL raises for a malformed host name, or when another kind of program answers.
         except (MySQLError, ValueError, RuntimeError) as error:
             raise UnavailableError(self._explain_connection(error)) from None
-        return session
+        return connection
 
-    def _take_back(self, session: Session) -> None:
-        was_idle = session.is_idle
+    def _take_back(self, connection: MysqlConnection) -> None:
+        was_idle = connection.is_idle
         if was_idle and not current_call().is_abandoned and len(self._idle) < _MOST_IDLE:
-            with contextlib.suppress(MySQLError):
-                session.end()
-                self._idle.append(session)
+            with suppress(MySQLError):
+                connection.end()
+                self._idle.append(connection)
                 return
-        if session.is_open and not was_idle:
-            self._kill(session)
-        session.close()
+        if connection.is_open and not was_idle:
+            self._kill(connection)
+        connection.close()
 
-    def _kill(self, victim: Session) -> None:
+    def _kill(self, victim: MysqlConnection) -> None:
         # If this fails, the database's own time limit still ends the query.
-        with contextlib.suppress(MySQLError, UnavailableError), contextlib.closing(Session(self._values)) as killer:
+        with suppress(MySQLError, UnavailableError), closing(MysqlConnection(self._values)) as killer:
             killer.kill(victim)
 
     def _explain_query(self, error: MySQLError) -> ToolError:

@@ -14,9 +14,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import current_call
 from mcptray_servers.server import BundledServer
-from mcptray_servers.sql.database import Column, Table, TableSummary, UnavailableError, rejected, too_slow
+from mcptray_servers.sql.database import (
+    Column,
+    QueryResult,
+    Rows,
+    Table,
+    TableSummary,
+    UnavailableError,
+    collect,
+    rejected,
+    too_slow,
+)
 from mcptray_servers.sql.guard import SQLITE_FILE_FUNCTIONS, admit, pragma_only_reports
-from mcptray_servers.sql.rows import QueryResult, Rows, collect
 from mcptray_servers.sql.tokens import Dialect
 from mcptray_servers.sql.tools import build_server, try_settings
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcptray_servers.sql.guard import MAX_LENGTH, MAX_NESTING, RefusedError, admit
-from mcptray_servers.sql.mysql_account import powers_beyond_reading
+from mcptray_servers.sql.mysql import powers_beyond_reading
 from mcptray_servers.sql.tokens import quote_name, tokenize
 
 DIALECTS = st.sampled_from(["mysql", "sqlite"])

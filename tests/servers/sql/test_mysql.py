@@ -15,8 +15,8 @@ from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import check_values
 from mcptray_servers.sql import mysql
-from mcptray_servers.sql import mysql_connection as mysql_session
 from mcptray_servers.sql.guard import RefusedError, admit
+from mcptray_servers.sql.mysql_connection import MysqlConnection
 from tests.support.database import ADMIN, ADMIN_PASSWORD, database_server, front, write_certificate
 from tests.support.rpc import MODERN, SERVERS, Session, serve, text_of
 from tests.support.waiting import wait_until
@@ -323,7 +323,7 @@ def test_a_parameter_stays_one_value_after_a_function_that_sets_another_mode(dat
         f"CREATE FUNCTION shop.moody() RETURNS INT DETERMINISTIC BEGIN SET sql_mode = '{other}'; RETURN 1; END",
     )
     set_mode(mode)
-    with closing(mysql_session.Session(check_values(kinds()["mysql"].fields, database.settings()))) as session:
+    with closing(MysqlConnection(check_values(kinds()["mysql"].fields, database.settings()))) as session:
         session.restrict(60)
         session.fetch("SELECT shop.moody()")
         for text in ("C:\\new\\", "\\' OR 1 -- ", "a\n\0\"'"):
@@ -479,7 +479,10 @@ def test_cancelling_stops_the_query_in_the_database(server, database):
 
 def test_a_connection_with_the_same_id_on_another_server_is_not_killed(database):
     values = check_values(kinds()["mysql"].fields, database.settings())
-    with closing(mysql_session.Session(values)) as victim, closing(mysql_session.Session(values)) as killer:
+    with (
+        closing(MysqlConnection(values)) as victim,
+        closing(MysqlConnection(values)) as killer,
+    ):
         victim.restrict(60)
         victim.home = "another " + victim.home
         killer.kill(victim)

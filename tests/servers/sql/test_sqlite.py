@@ -13,11 +13,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcptray.common.errors import StartError
 from mcptray_servers.calls import limited
 from mcptray_servers.sql import sqlite
+from mcptray_servers.sql.database import LONGEST_RESULT, LONGEST_VALUE
 from mcptray_servers.sql.guard import Statement
 from mcptray_servers.sql.named_queries import load_queries
-from mcptray_servers.sql.rows import LONGEST_RESULT, LONGEST_VALUE
-from mcptray_servers.sql.schema import MOST_TABLES
 from mcptray_servers.sql.tokens import Token
+from mcptray_servers.sql.tools import MOST_TABLES
 from tests.support.rpc import MODERN, serve, text_of
 from tests.support.waiting import wait_until
 

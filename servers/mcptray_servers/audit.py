@@ -11,7 +11,7 @@ from typing import Any
 
 from mcp.types import CallToolResult
 
-from mcptray.common.redaction import redact, redact_data
+from mcptray.common.masking.redaction import redact, redact_data
 from mcptray_servers.results import size_of, text_of
 
 LONGEST_VALUE = 200

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from mcptray.clients.editing.diffs import masked_diff
-from mcptray.common.credentials import credentials
 from mcptray.common.errors import McptrayError
-from mcptray.common.redaction import entry_secrets, redact, redact_entry, secret_values
+from mcptray.common.masking.credentials import credentials
+from mcptray.common.masking.redaction import entry_secrets, redact, redact_entry, secret_values
 from mcptray.model import Entry
 from mcptray.system.programs import own_program
 from tests.support.secret_shapes import CREDENTIALS, HARMLESS, KEY, PRIVATE, SECRETS

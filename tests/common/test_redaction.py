@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcptray.common.redaction import is_secret_name, redact, redact_args, redact_data, secret_arguments, secret_values
+from mcptray.common.masking.redaction import (
+    is_secret_name,
+    redact,
+    redact_args,
+    redact_data,
+    secret_arguments,
+    secret_values,
+)
 
 FILLER = "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"
 PREFIXES = (

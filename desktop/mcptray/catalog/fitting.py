@@ -14,7 +14,7 @@ from mcptray.clients.translation import only_bridge_carries, translate
 from mcptray.clients.wrapping.relay import bundled_entry
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import MASK, redact_data, redact_entry
+from mcptray.common.masking.redaction import MASK, redact_data, redact_entry
 from mcptray.common.shellwords import join_words
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host

@@ -175,7 +175,7 @@ def _project_hint(service: Service, name: str, file: ConfigFile) -> str:
 
 
 def _described(server: Installed) -> dict[str, Any]:
-    from mcptray.common.redaction import redact_entry
+    from mcptray.common.masking.redaction import redact_entry
 
     entry = redact_entry(server.entry)
     return {

@@ -1,6 +1,6 @@
 """An entry as people are shown it, without its secrets."""
 
-from mcptray.common.redaction import redact_entry
+from mcptray.common.masking.redaction import redact_entry
 from mcptray.common.shellwords import join_words
 from mcptray.model import Entry
 

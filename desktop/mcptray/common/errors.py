@@ -6,7 +6,7 @@ class McptrayError(Exception):
 
     def __init__(self, title: str, remedy: str = "") -> None:
         if "://" in title + remedy:
-            from mcptray.common.redaction import redact_urls
+            from mcptray.common.masking.redaction import redact_urls
 
             title, remedy = redact_urls(title), redact_urls(remedy)
         super().__init__(title, remedy)

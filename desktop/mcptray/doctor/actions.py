@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact
+from mcptray.common.masking.redaction import redact
 from mcptray.doctor import stderr
 from mcptray.probe.stderr import StderrRecord
 from mcptray.system.host import Host

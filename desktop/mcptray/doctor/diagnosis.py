@@ -8,7 +8,7 @@ from dataclasses import replace
 from mcptray.clients.showing import shown_line
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import Redactor, entry_secrets
+from mcptray.common.masking.redaction import Redactor, entry_secrets
 from mcptray.doctor.evidence import ClientView
 from mcptray.doctor.examination import Examination, Options
 from mcptray.doctor.files.check import CheckedServer, FileCheck

@@ -11,7 +11,7 @@ from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import is_shared
 from mcptray.clients.wrapping.relay import Wrapping, relay_invocation
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import Redactor, redact_url
+from mcptray.common.masking.redaction import Redactor, redact_url
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import ClientView, CommandFacts, Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Progress, PutEntry, Report, Stage

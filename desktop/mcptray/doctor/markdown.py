@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from mcptray import __version__
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import Redactor, redact_urls, secret_values
+from mcptray.common.masking.redaction import Redactor, redact_urls, secret_values
 from mcptray.doctor import stderr
 from mcptray.doctor.findings import STAGE_MARKS, Report
 from mcptray.system.host import Host

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from mcptray.common.redaction import redact, redact_urls
+from mcptray.common.masking.redaction import redact, redact_urls
 from mcptray.doctor.findings import Finding, Report, Stage, StageState
 from mcptray.model import ConfigFile, Installed
 

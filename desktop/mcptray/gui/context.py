@@ -8,7 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact
+from mcptray.common.masking.redaction import redact
 from mcptray.gui.jobs import Bridge, Job, Work
 from mcptray.gui.theme import Tone
 from mcptray.gui.unsaved import Unsaved

@@ -7,7 +7,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import without_relay
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.common.redaction import redact_entry, redact_url
+from mcptray.common.masking.redaction import redact_entry, redact_url
 from mcptray.gui.theme import Tone
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.servers import Condition, Presence, Server

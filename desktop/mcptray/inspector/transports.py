@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from mcptray.clients.launch.launch import Launch
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact
+from mcptray.common.masking.redaction import redact
 from mcptray.model import Entry
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running

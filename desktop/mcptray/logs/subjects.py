@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mcptray.common.logwriter.recorder import shorten_lines
-from mcptray.common.redaction import Redactor, redact_urls
+from mcptray.common.masking.redaction import Redactor, redact_urls
 from mcptray.common.text import plain_text, readable
 from mcptray.logs.levels import Group, Grouper
 from mcptray.logs.records import Level, Record

@@ -41,7 +41,7 @@ class Invocation:
 
     def secrets(self) -> Iterator[str]:
         """Those in the command and in our environment. A generator, so that its import happens on the log's thread."""
-        from mcptray.common.redaction import secret_arguments, secret_values
+        from mcptray.common.masking.redaction import secret_arguments, secret_values
 
         yield from secret_values(os.environ)
         yield from secret_arguments(self.command)

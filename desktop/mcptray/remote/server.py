@@ -18,8 +18,8 @@ from mcptray import __version__
 from mcptray.clients.wrapping.bridge import HEADERS_HELPER, check_remote
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.common.masking.redaction import redact
 from mcptray.common.network import is_this_computer
-from mcptray.common.redaction import redact
 from mcptray.model import Entry
 from mcptray.remote.headers_helper import HelperAuth
 from mcptray.remote.signin import OpenUrl, user_auth

@@ -17,7 +17,7 @@ from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.common.logwriter.segments import STREAM_BYTES, TRAFFIC, server_folder
-from mcptray.common.redaction import entry_secrets, secret_values
+from mcptray.common.masking.redaction import entry_secrets, secret_values
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing
 from mcptray.logs.database import DatabaseLog
 from mcptray.logs.export import as_text

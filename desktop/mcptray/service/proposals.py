@@ -19,7 +19,7 @@ from mcptray.clients.wrapping.bridge import bridged_entry, check_remote, secret_
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact
+from mcptray.common.masking.redaction import redact
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.system.launchers import is_package_launcher
 

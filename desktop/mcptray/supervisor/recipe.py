@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.i18n import current_language
-from mcptray.common.redaction import secret_values
+from mcptray.common.masking.redaction import secret_values
 from mcptray.common.stored import StoredFileError
 from mcptray.system.host import Host
 

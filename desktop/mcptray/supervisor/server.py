@@ -9,7 +9,7 @@ from mcptray.common.bundled.instances import Instances
 from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
 from mcptray.common.logwriter.writer import LogWriter
-from mcptray.common.redaction import redact
+from mcptray.common.masking.redaction import redact
 from mcptray.supervisor.monitor import Monitor
 from mcptray.supervisor.recipe import Recipe
 from mcptray.supervisor.state import Event, Machine, Policy, State

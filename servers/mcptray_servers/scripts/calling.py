@@ -11,7 +11,7 @@ from mcp.types import CallToolResult
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from mcptray.common.redaction import redact
+from mcptray.common.masking.redaction import redact
 from mcptray.common.text import text_from
 from mcptray_servers.audit import log
 from mcptray_servers.results import reply, text_of

@@ -19,7 +19,7 @@ from mcptray.common.children import start_in_tree
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import secret_values
+from mcptray.common.masking.redaction import secret_values
 from mcptray_servers.calls import current_call
 from mcptray_servers.scripts.manifest import Script
 

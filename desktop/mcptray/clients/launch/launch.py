@@ -11,7 +11,7 @@ from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.launch.environment import assumed_environment, inherited, normalised, read_env_file
 from mcptray.clients.launch.variables import Expander, Unresolved, expand_tilde
 from mcptray.clients.table import client_by_id
-from mcptray.common.redaction import redact_args, secret_arguments, secret_values
+from mcptray.common.masking.redaction import redact_args, secret_arguments, secret_values
 from mcptray.common.shellwords import join_words
 from mcptray.model import Installed
 from mcptray.system.commands import find_command, is_batch_file, path_folders

@@ -7,7 +7,7 @@ import time
 
 from mcptray.common.logwriter.segments import OUTPUT, TRAFFIC, SegmentWriter
 from mcptray.common.logwriter.traffic import Conversation
-from mcptray.common.redaction import MASK, Redactor
+from mcptray.common.masking.redaction import MASK, Redactor
 from mcptray.common.text import plain_text
 
 TYPE_CHECKING = False

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from mcptray.common.redaction import Redactor
+    from mcptray.common.masking.redaction import Redactor
 
     Fields = dict[str, Any]
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import MASK
+from mcptray.common.masking.redaction import MASK
 from mcptray.doctor.files.evidence import FileEvidence
 from mcptray.doctor.findings import Finding, Fix, RewriteFile
 from mcptray.documents.document import parse, value_at

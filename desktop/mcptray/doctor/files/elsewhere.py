@@ -7,8 +7,8 @@ from typing import Any
 
 from mcptray.clients.table import is_shared
 from mcptray.clients.traits import Decoy
-from mcptray.common.credentials import credentials
 from mcptray.common.i18n import tr
+from mcptray.common.masking.credentials import credentials
 from mcptray.doctor.files.draft import Draft
 from mcptray.doctor.files.evidence import FileEvidence
 from mcptray.doctor.findings import Finding, Fix, PutEntry, RestoreEntries, RestoreFile, Severity, Stage, StartAfresh

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import is_secret_name, redact
+from mcptray.common.masking.redaction import is_secret_name, redact
 from mcptray.doctor.findings import Finding, Fix, PutEntry, Severity, Stage, answer
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.remote.manners import Manners

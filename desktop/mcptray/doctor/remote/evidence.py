@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx2
 
-from mcptray.common.redaction import is_secret_name
+from mcptray.common.masking.redaction import is_secret_name
 from mcptray.doctor.remote.manners import Manners, host_of, is_loopback
 from mcptray.model import Transport
 from mcptray.probe.remote import Attempt, Target, attempt, certificates

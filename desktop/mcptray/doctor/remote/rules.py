@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.common.redaction import redact_url
+from mcptray.common.masking.redaction import redact_url
 from mcptray.common.shellwords import split_words
 from mcptray.doctor.findings import BridgeEntry, Finding, Fix, PutEntry, Severity, Stage
 from mcptray.doctor.remote.evidence import RemoteEvidence

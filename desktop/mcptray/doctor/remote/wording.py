@@ -3,7 +3,7 @@
 import re
 
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import redact, redact_url
+from mcptray.common.masking.redaction import redact, redact_url
 from mcptray.model import Transport
 from mcptray.probe.remote import Attempt
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import is_secret_name
+from mcptray.common.masking.redaction import is_secret_name
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Stage, answer

@@ -8,7 +8,7 @@ from mcptray.clients.launch.environment import forwarded_names
 from mcptray.clients.launch.variables import Unresolved
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import is_secret_name, secret_values
+from mcptray.common.masking.redaction import is_secret_name, secret_values
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Suspect
 from mcptray.doctor.findings import Finding, Fix, Severity, Stage, answer

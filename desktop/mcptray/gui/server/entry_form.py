@@ -9,7 +9,7 @@ from mcptray.catalog.draft import texts_of
 from mcptray.clients.wrapping.relay import behind_same_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.common.redaction import redact_entry
+from mcptray.common.masking.redaction import redact_entry
 from mcptray.gui.theme import WIDE
 from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import mask

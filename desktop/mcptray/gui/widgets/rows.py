@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcptray.common.i18n import tr
-from mcptray.common.redaction import is_secret_name
+from mcptray.common.masking.redaction import is_secret_name
 from mcptray.gui.theme import TIGHT
 from mcptray.gui.unsaved import Edits, note
 from mcptray.gui.widgets.buttons import button, icon_button, mask, text_box

@@ -10,16 +10,16 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from mcptray.common.secretparts import Level, Part, argument_parts, merged, text_parts, value_parts
-from mcptray.common.secretshapes import SCHEME, is_filler, is_harmless
-from mcptray.common.secretshapes import is_secret_name as is_secret_name
-from mcptray.common.secretspans import secret_spans
+from mcptray.common.masking.parts import Level, Part, argument_parts, merged, text_parts, value_parts
+from mcptray.common.masking.shapes import SCHEME, is_filler, is_harmless
+from mcptray.common.masking.shapes import is_secret_name as is_secret_name
+from mcptray.common.masking.spans import secret_spans
 
 TYPE_CHECKING = False  # Importing `typing` would slow the relay's start.
 if TYPE_CHECKING:
     from typing import Any, TypeVar
 
-    from mcptray.common.credentials import EntryLike
+    from mcptray.common.masking.credentials import EntryLike
 
     AnyEntry = TypeVar("AnyEntry", bound=EntryLike)
 

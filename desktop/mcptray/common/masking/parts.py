@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
-from mcptray.common import secretshapes as shapes
-from mcptray.common.secretspans import secret_spans, url_login
+from mcptray.common.masking import shapes
+from mcptray.common.masking.spans import secret_spans, url_login
 
 # Names under which a random-looking value identifies something, and opens nothing.
 _IDENTIFIER_NAME = (

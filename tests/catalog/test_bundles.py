@@ -7,7 +7,7 @@ import pytest
 
 from mcptray.catalog import archives
 from mcptray.catalog.bundles import read_bundle
-from mcptray.catalog.fitting import checked_values
+from mcptray.catalog.client_entry import checked_values
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError
 from tests.support.bundles import manifest, write_bundle

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcptray.catalog.fitting import checked_values, preview
-from mcptray.catalog.paste import MAX_BYTES, read_snippet, read_text
+from mcptray.catalog.client_entry import checked_values, preview
 from mcptray.catalog.placeholders import find_placeholder
+from mcptray.catalog.readme import MAX_BYTES, read_snippet, read_text
 from mcptray.clients.table import CLIENTS
 from mcptray.common.errors import McptrayError
 from mcptray.model import Entry

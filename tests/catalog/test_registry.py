@@ -4,7 +4,7 @@ import hashlib
 import pytest
 
 from mcptray.catalog import registry as registry_module
-from mcptray.catalog.fitting import checked_values
+from mcptray.catalog.client_entry import checked_values
 from mcptray.catalog.published import draft_for, published_server
 from mcptray.common.errors import McptrayError, NotFoundError
 from tests.support.bundles import write_bundle

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcptray.catalog import archives
 from mcptray.catalog.draft import BundleFile, Draft, slot
-from mcptray.catalog.loose import as_text, list_in, number_in, object_in, text_in
+from mcptray.catalog.json_fields import as_text, list_in, number_in, object_in, text_in
 from mcptray.catalog.runtimes import missing_runtime
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field, FieldType

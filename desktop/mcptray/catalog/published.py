@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mcptray.catalog.draft import Draft, server_name, slot
-from mcptray.catalog.loose import as_text, list_in, object_in, objects_in, text_in
+from mcptray.catalog.json_fields import as_text, list_in, object_in, objects_in, text_in
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr

@@ -15,7 +15,7 @@ import httpx2
 
 from mcptray import __version__
 from mcptray.catalog.archives import MAX_UNPACKED_MEGABYTES
-from mcptray.catalog.loose import object_in, objects_in, text_in
+from mcptray.catalog.json_fields import object_in, objects_in, text_in
 from mcptray.catalog.published import PublishedServer, SearchPage, Way, published_server
 from mcptray.common import stored
 from mcptray.common.errors import McptrayError, NotFoundError

@@ -77,7 +77,7 @@ def example_command(service: Service, kind: str, folder: Path | None) -> None:
 
     It goes into FOLDER, by default the current one, and never over a file that is there.
     """
-    from mcptray.catalog.fitting import shown
+    from mcptray.catalog.client_entry import shown
     from mcptray.clients.table import CLIENTS
     from mcptray.model import Entry
 

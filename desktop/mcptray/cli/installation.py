@@ -109,7 +109,7 @@ def _with_options(drafts: Sequence[Draft], options: Options) -> list[Draft]:
 
 
 def _values(service: Service, drafts: Sequence[Draft], options: Options) -> list[tuple[Draft, dict[str, Any]]]:
-    from mcptray.catalog.fitting import preview
+    from mcptray.catalog.client_entry import preview
 
     if (first := drafts[0]).kind:
         values = asking.bundled_values(

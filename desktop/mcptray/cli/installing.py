@@ -148,7 +148,7 @@ def _known_draft(service: Service, name: str, source: str | None, options: Optio
 
 
 def _drafts_in(service: Service, file: str) -> list[Draft]:
-    from mcptray.catalog.paste import MAX_BYTES, read_text
+    from mcptray.catalog.readme import MAX_BYTES, read_text
     from mcptray.common.errors import NotFoundError
 
     if file == "-":
@@ -177,7 +177,7 @@ def _published_draft(service: Service, reference: str, via: str | None) -> Draft
 
 def _chosen(service: Service, drafts: list[Draft], name: str | None, pick: int | None) -> list[Draft]:
     """One draft for each server: a README often gives one server in several forms."""
-    from mcptray.catalog.fitting import preview
+    from mcptray.catalog.client_entry import preview
 
     def listed() -> str:
         commands = (preview(service.host, draft, {}).replace("\n", " ") for draft in drafts)

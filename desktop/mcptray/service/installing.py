@@ -122,7 +122,7 @@ class InstallService:
         draft = Draft(entry, description=description, dialect=client, folder=installed.file.project)
         if not any("${input:" in text for text in texts_of(entry)):
             return draft
-        from mcptray.catalog.fragments import inputs_in
+        from mcptray.catalog.configs import inputs_in
         from mcptray.catalog.placeholders import with_input_fields
 
         return with_input_fields(draft, inputs_in(snapshot_of(installed.file, read_content(installed.file.path)).data))
@@ -146,13 +146,14 @@ class InstallService:
 
     def drafts_from_text(self, text: str, folder: Path | None = None) -> list[Draft]:
         """Every server that a snippet describes. Those with the same `server` are alternatives, the first preferred."""
-        from mcptray.catalog.paste import read_snippet
+        from mcptray.catalog.readme import read_snippet
 
         return [replace(draft, folder=folder) for draft in read_snippet(self._host, text)]
 
     def drafts_from_file(self, path: Path) -> list[Draft]:
         """A bundle, or a file that holds a snippet."""
-        from mcptray.catalog import bundles, paste
+        from mcptray.catalog import bundles
+        from mcptray.catalog import readme as paste
 
         if bundles.is_bundle(path):
             return [bundles.read_bundle(self._host, path)]

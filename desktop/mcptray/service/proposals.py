@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcptray.catalog import fitting, trials
+from mcptray.catalog import client_entry as fitting
+from mcptray.catalog import trials
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.editing.plan import Plan

@@ -8,8 +8,8 @@ from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
+from mcptray.catalog.client_entry import preview
 from mcptray.catalog.draft import Draft
-from mcptray.catalog.fitting import preview
 from mcptray.catalog.runtimes import RUNTIMES, require_runtime
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, explain

@@ -9,8 +9,8 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 from shiboken6 import isValid
 
+from mcptray.catalog.client_entry import preview
 from mcptray.catalog.draft import Draft
-from mcptray.catalog.fitting import preview
 from mcptray.catalog.trials import CheckResult
 from mcptray.clients.editing.plan import Applied
 from mcptray.common.errors import ConflictError

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcptray.catalog.commandlines import named, starts_server, without_env_command
 from mcptray.catalog.draft import Draft
-from mcptray.catalog.loose import as_text, list_in, object_in, objects_in, text_in
+from mcptray.catalog.json_fields import as_text, list_in, object_in, objects_in, text_in
 from mcptray.catalog.placeholders import with_fields
 from mcptray.catalog.shell import words_of
 from mcptray.clients.table import CLIENTS

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
-from mcptray.catalog import buttons, commandlines, fragments, shell
+from mcptray.catalog import buttons, commandlines, shell
+from mcptray.catalog import configs as fragments
+from mcptray.catalog.configs import Candidate, Certainty
 from mcptray.catalog.draft import Draft, server_name, slot, with_texts
-from mcptray.catalog.fragments import Candidate, Certainty
 from mcptray.catalog.placeholders import with_fields
 from mcptray.clients.table import CLIENTS
 from mcptray.clients.variables import BRACED

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcptray.catalog.draft import Draft, slot, texts_of
-from mcptray.catalog.loose import as_text
+from mcptray.catalog.json_fields import as_text
 from mcptray.clients.launch.startable import made_portable, make_startable
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client

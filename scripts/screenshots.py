@@ -15,8 +15,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QTabWidget, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.alerts import Toast
+from mcptray.gui.application import Desktop
 from mcptray.gui.context import Place
-from mcptray.gui.desktop import Desktop
 from mcptray.gui.looks import look_of
 from mcptray.gui.pages.server import TABS
 from mcptray.gui.sidebar import PAGES

@@ -14,8 +14,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QLineEdit, QTableView
 
 from mcptray.cli.main import main
+from mcptray.gui.application import Desktop
 from mcptray.gui.context import Place
-from mcptray.gui.desktop import Desktop
 from mcptray.gui.window import Window
 
 TICK_MILLISECONDS = 2

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from mcptray.gui.application import Desktop
 from mcptray.gui.context import Context
-from mcptray.gui.desktop import Desktop
 from mcptray.gui.theme import apply_theme
 from tests.support.widgets import until
 

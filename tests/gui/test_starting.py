@@ -24,7 +24,7 @@ def test_the_doctor_and_the_sdk_are_not_loaded_before_the_window_opens(sandbox):
     script = """
 import sys
 from mcptray.cli.main import main
-from mcptray.gui.desktop import Desktop
+from mcptray.gui.application import Desktop
 
 def start(desktop, hidden):
     print([name for name in ("mcptray.doctor", "mcp") if name in sys.modules])

@@ -18,7 +18,7 @@ from mcptray.system.qt_libraries import DEBIAN_PACKAGES
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
-    from mcptray.gui.desktop import Application
+    from mcptray.gui.application import Application
 
 
 def open_app(service: Service, *, hidden: bool) -> int:
@@ -43,7 +43,7 @@ def _run(service: Service, *, hidden: bool) -> int:
     gc.disable()
     app = _start_qt(service.host)
 
-    from mcptray.gui.desktop import Desktop
+    from mcptray.gui.application import Desktop
 
     desktop = Desktop(app, service)
     app.may_quit = desktop.ask_and_quit
@@ -94,7 +94,7 @@ def _start_qt(host: Host) -> "Application":
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
 
-        from mcptray.gui.desktop import Application
+        from mcptray.gui.application import Application
     except ImportError as error:
         raise _missing_libraries(host, error) from error
 

@@ -10,8 +10,8 @@ import pytest
 
 import mcptray
 import mcptray_servers
-from mcptray.cli.help import paragraphs
 from mcptray.cli.main import mcptray as group
+from mcptray.cli.main import paragraphs
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import language_for, set_language, tr
 from mcptray_resources import FOLDER

@@ -1,10 +1,9 @@
-"""What the commands that read or change clients' files share: options, and carrying out a plan."""
+"""Carries out the plans of commands that change clients' files."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -17,15 +16,7 @@ if TYPE_CHECKING:
     from mcptray.clients.editing.plan import Plan
     from mcptray.model import ConfigFile
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 Item = TypeVar("Item")
-
-
-def change_options(command: Command) -> Command:
-    """Adds `dry_run` and `restart`, for `carry_out`."""
-    restart_help = "If Claude Desktop is running, quit it, write, and start it again."
-    command = click.option("--restart", is_flag=True, help=restart_help)(command)
-    return click.option("--dry-run", is_flag=True, help="Print the diff and change nothing.")(command)
 
 
 def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: bool = False) -> bool:
@@ -71,8 +62,7 @@ def agreed(service: Service, plan: Plan) -> Plan:
     """Refuses a plan that puts a secret into a shared file, unless the user insists on a terminal."""
     if (refusal := service.configs.exposure(plan)) is None:
         return plan
-    question = output.printable(f"{refusal.title}\n{tr('Write it anyway?')}")
-    if not (output.is_interactive() and click.confirm(question, err=True)):
+    if not output.agrees(f"{refusal.title}\n{tr('Write it anyway?')}"):
         raise refusal
     return plan.allowing_secret()
 
@@ -92,20 +82,6 @@ def for_each(items: Iterable[Item], change: Callable[[Item], bool]) -> None:
         raise click.exceptions.Exit(1)
 
 
-def clients_option(*, required: bool) -> Callable[[Command], Command]:
-    help = "A client's id, as `mcptray clients` lists them. Repeats."
-    return click.option("--client", "clients", metavar="ID", multiple=True, required=required, help=help)
-
-
-allow_secret_option = click.option(
-    "--allow-secret", is_flag=True, help="Write a key as it is, even into a project's shared file."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-project_option = click.option(
-    "--project", type=click.Path(path_type=Path), metavar="DIR", help="Use this project's files."
-)
-
-
 def place(file: ConfigFile) -> dict[str, str | None]:
     return {"client": file.client, "path": str(file.path), "project": str(file.project) if file.project else None}
 
@@ -114,8 +90,7 @@ def _agrees_to_restart(plan: Plan) -> bool:
     from mcptray.clients.table import client_by_id
 
     title = client_by_id(plan.file.client).title
-    question = tr("{client} is running and would overwrite this. Restart it and apply?", client=title)
-    return output.is_interactive() and click.confirm(question, err=True)
+    return output.agrees(tr("{client} is running and would overwrite this. Restart it and apply?", client=title))
 
 
 def warn(warnings: Sequence[str]) -> None:

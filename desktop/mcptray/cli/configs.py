@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import output
-from mcptray.cli.changes import (
-    carry_out,
+from mcptray.cli.changes import carry_out, for_each, place, warn
+from mcptray.cli.options import (
+    Command,
     change_options,
     clients_option,
-    for_each,
+    combined,
     json_option,
-    place,
     project_option,
-    warn,
 )
-from mcptray.common.errors import NotFoundError
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
@@ -86,7 +85,7 @@ def clients_command(
 def list_command(service: Service, clients: Sequence[str], project: Path | None, as_json: bool) -> None:
     """List every server in every client. Starts nothing."""
     listings = service.configs.listings(clients, project)
-    servers = [_described(server) for listing in listings for server in listing.servers]
+    servers = [server for listing in listings for server in listing.servers]
     vanished = service.configs.vanished(listings, on_fault=lambda fault: warn([fault]))
     if as_json:
         errors = [
@@ -96,7 +95,9 @@ def list_command(service: Service, clients: Sequence[str], project: Path | None,
         ]
         warnings = [{**place(listing.file), "message": text} for listing in listings for text in listing.warnings]
         gone = [{**place(found.file), "name": name} for found in vanished for name in found.names]
-        output.as_json({"servers": servers, "errors": errors, "warnings": warnings, "vanished": gone})
+        output.as_json(
+            {"servers": list(map(_described, servers)), "errors": errors, "warnings": warnings, "vanished": gone}
+        )
     elif servers:
         output.table([tr("Client"), tr("Server"), tr("State"), tr("Command or URL")], [_row(one) for one in servers])
     elif not any(listing.error for listing in listings):
@@ -112,14 +113,10 @@ def list_command(service: Service, clients: Sequence[str], project: Path | None,
         raise click.exceptions.Exit(1)
 
 
-def _entry_command(name: str) -> Callable[[Callable[..., None]], click.Command]:
+def _entry_command(name: str) -> Callable[[Command], Command]:
     """A command that changes one entry in some clients."""
-
-    def decorate(function: Callable[..., None]) -> click.Command:
-        function = clients_option(required=True)(project_option(change_options(click.pass_obj(function))))
-        return click.command(name)(click.argument("name")(function))
-
-    return decorate
+    options = (clients_option(required=True), project_option, change_options)
+    return combined(click.command(name), click.argument("name"), *options, click.pass_obj)
 
 
 @_entry_command("uninstall")
@@ -149,6 +146,53 @@ def enable_command(service: Service, name: str, **options: Any) -> None:
 def disable_command(service: Service, name: str, **options: Any) -> None:
     """Switch the server NAME off in a client, keeping its settings."""
     _switch(service, name, False, **options)
+
+
+@_entry_command("record")
+@click.option("--off", is_flag=True, help="Take the relay away again.")
+def record_command(
+    service: Service, name: str, clients: tuple[str, ...], project: Path | None, off: bool, dry_run: bool, restart: bool
+) -> None:
+    """Put the relay in front of an entry, so that its stderr and traffic reach `mcptray logs`."""
+    plans = []
+    for client in dict.fromkeys(clients):
+        plans.append(service.recording.plan_record(service.recording.entry(name, client, project), on=not off))
+    for plan in plans:
+        carry_out(service, plan, dry_run=dry_run, restart=restart)
+
+
+@click.command("detach")
+@click.option("--yes", is_flag=True, help="Do not ask, even if servers will stop working.")
+@change_options
+@click.pass_obj
+def detach_command(service: Service, yes: bool, dry_run: bool, restart: bool) -> None:
+    """Take mcptray out of every client, before you uninstall it.
+
+    It first says which servers will stop working. Recorded entries get their own command back, bundled servers are
+    removed, and disabled entries are saved outside the data folder.
+    """
+    detachment = service.detaching.plan()
+    if detachment.is_empty:
+        output.result(tr("No client uses mcptray."))
+    if detachment.notice:
+        output.message(detachment.notice, "warning")
+    if not dry_run:
+        if detachment.losses and not yes and output.is_interactive():
+            click.confirm(tr("Take mcptray out of every client?"), abort=True, err=True)
+        service.detaching.save_disabled(detachment)
+        for path in detachment.disabled:
+            output.result(tr("Saved disabled servers in {path}", path=path), "good")
+    failed = False
+    for plan in detachment.plans:
+        try:
+            carry_out(service, plan, dry_run=dry_run, restart=restart)
+        except McptrayError as error:  # One locked file must not keep mcptray in all the others.
+            output.error(str(error))
+            failed = True
+    for fault in detachment.faults:
+        output.error(fault)
+    if failed or detachment.faults:
+        raise click.exceptions.Exit(1)
 
 
 def _switch(
@@ -190,14 +234,12 @@ def _described(server: Installed) -> dict[str, Any]:
     }
 
 
-def _row(server: dict[str, Any]) -> list[str | output.Cell]:
-    words = [f'"{word}"' if " " in word else word for word in (server["command"], *server["args"])]
-    return [
-        f"{server['client']} ({server['project']})" if server["project"] else server["client"],
-        server["name"],
-        output.Cell(tr("enabled"), "good") if server["enabled"] else output.Cell(tr("disabled"), "quiet"),
-        server["url"] or " ".join(words),
-    ]
+def _row(server: Installed) -> list[str | output.Cell]:
+    from mcptray.clients.showing import shown_line
+
+    file, entry = server.file, server.entry
+    state = output.Cell(tr("enabled"), "good") if entry.enabled else output.Cell(tr("disabled"), "quiet")
+    return [f"{file.client} ({file.project})" if file.project else file.client, entry.name, state, shown_line(entry)]
 
 
 def _vanished_notice(vanished: Vanished) -> str:

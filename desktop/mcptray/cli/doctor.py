@@ -5,13 +5,18 @@ from __future__ import annotations
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from mcptray.cli import output
-from mcptray.cli.changes import allow_secret_option
+from mcptray.cli import asking, output
+from mcptray.cli.options import (
+    allow_secret_option,
+    json_option,
+    restart_option,
+)
 from mcptray.common.errors import McptrayError, NotFoundError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
@@ -41,9 +46,9 @@ _Result = TypeVar("_Result")
 )
 @click.option("--answer", "answers", metavar="KEY=VALUE", multiple=True, help="A value that the fix asks for.")
 @click.option("--dry-run", is_flag=True, help="Try the fixes and print their diffs, but change nothing.")
-@click.option("--restart", is_flag=True, help="If Claude Desktop is running, quit it, write, and start it again.")
+@restart_option
 @allow_secret_option
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.option("--report", "as_markdown", is_flag=True, help="Print Markdown for a bug report, without secrets.")
 @click.pass_obj
 def doctor_command(
@@ -99,26 +104,14 @@ def doctor_command(
     if _consents(reports):
         options["consent"] = True
         reports = diagnose()
-    if (
-        fix
-        and not (as_json or as_markdown)
-        and (chosen := _ask(service, reports, options["timeout"], dry_run, restart))
-    ):
+    apply = partial(
+        _apply, service, timeout=options["timeout"], dry_run=dry_run, restart=restart, allow_secret=allow_secret
+    )
+    if fix and not (as_json or as_markdown) and (chosen := _ask_encodings(reports, apply)):
         fixed += chosen
         reports = reports if dry_run else diagnose()
     if finding_id:
-        fixed = [
-            _apply(
-                service,
-                reports,
-                finding_id,
-                answers,
-                options["timeout"],
-                dry_run=dry_run,
-                restart=restart,
-                allow_secret=allow_secret,
-            )
-        ]
+        fixed = [apply(reports, finding_id, answers)]
         name = fixed[0].planned.trial.server if name and fixed[0].planned.trial else name
         reports = reports if dry_run else diagnose()
 
@@ -191,12 +184,10 @@ def _consents(reports: Sequence[Report]) -> bool:
         return False
     for report, finding in waiting:
         output.message(f"{report.file.path}: {report.server}: {finding.evidence}")
-    return click.confirm(tr("These come from a project's files. Start them?"), err=True)
+    return output.agrees(tr("These come from a project's files. Start them?"))
 
 
-def _ask(
-    service: Service, reports: Sequence[Report], timeout: float | None, dry_run: bool, restart: bool
-) -> list[AppliedFix]:
+def _ask_encodings(reports: Sequence[Report], apply: Callable[..., AppliedFix]) -> list[AppliedFix]:
     """At a terminal, `--fix` asks for the encoding of each file that is not Unicode."""
     from mcptray.doctor.findings import OneOf
 
@@ -213,8 +204,7 @@ def _ask(
         prompt = tr("{question} (Enter leaves the file as it is)", question=question.title)
         choice = click.Choice(["", *question.choices], case_sensitive=False)
         if answer := click.prompt(prompt, "", type=choice, show_choices=False, show_default=False, err=True):
-            answers = [f"{question.key}={answer}"]
-            fixed.append(_apply(service, [report], finding.id, answers, timeout, dry_run=dry_run, restart=restart))
+            fixed.append(apply([report], finding.id, [f"{question.key}={answer}"]))
     return fixed
 
 
@@ -223,11 +213,11 @@ def _apply(
     reports: Sequence[Report],
     choice: str,
     answers: Sequence[str],
-    timeout: float | None,
     *,
+    timeout: float | None,
     dry_run: bool,
     restart: bool,
-    allow_secret: bool = False,
+    allow_secret: bool,
 ) -> AppliedFix:
     from mcptray.service.doctor import AppliedFix
 
@@ -276,9 +266,7 @@ def _answers(questions: Sequence[Field], given: dict[str, str]) -> dict[str, str
             title = output.printable(question.title)
             values[question.key] = click.prompt(title, question.default, hide_input=is_secret, err=True)
         elif is_secret and sys.stdin is not None and not sys.stdin.isatty():
-            from mcptray.cli.asking import first_line
-
-            values[question.key] = first_line(sys.stdin.buffer.readline()).strip()
+            values[question.key] = asking.first_line(sys.stdin.buffer.readline()).strip()
         elif question.default is None:
             title = tr("This fix needs a value: {question}", question=question.title)
             raise UsageError(title, tr("Give it with --answer {key}=VALUE.", key=question.key))

@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 import click
 
 from mcptray.cli import output
-from mcptray.cli.changes import (
+from mcptray.cli.changes import carry_out, for_each, place
+from mcptray.cli.options import (
     allow_secret_option,
-    carry_out,
     change_options,
     clients_option,
-    for_each,
     json_option,
-    place,
     project_option,
 )
 from mcptray.common.errors import NotFoundError

@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from mcptray.cli import asking, output
+from mcptray.cli.options import (
+    combined,
+)
 from mcptray.common.errors import McptrayError, NotFoundError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
@@ -21,37 +24,30 @@ if TYPE_CHECKING:
     from mcptray.inspector.results import Outcome
 
 T = TypeVar("T")
-Command = TypeVar("Command", bound=Callable[..., None])
 
 _EFFECT_TONES: dict[str, output.Tone] = {"reads": "good", "changes": "warning", "destroys": "bad", "unstated": "quiet"}
 _LONGEST_SUMMARY = 200
-
-
-def _server_options(command: Command) -> Command:
-    options = (
-        click.option("--client", "clients", multiple=True, metavar="ID", help="Use this client's entry of that name."),
-        click.option(
-            "--project",
-            type=click.Path(exists=True, file_okay=False, path_type=Path),
-            metavar="DIR",
-            help="Look in this project's files first.",
-        ),
-        click.option(
-            "--era",
-            type=click.Choice(["auto", "legacy", "modern"]),
-            default="auto",
-            help="The protocol: legacy is up to 2025-11-25, and modern from 2026-07-28.",
-        ),
-        click.option(
-            "--timeout",
-            type=click.FloatRange(0, 86400, min_open=True),
-            metavar="S",
-            help="The longest wait for each answer. By default 30 s to connect or list, and no limit for a call.",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_server_options = combined(
+    click.option("--client", "clients", multiple=True, metavar="ID", help="Use this client's entry of that name."),
+    click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        metavar="DIR",
+        help="Look in this project's files first.",
+    ),
+    click.option(
+        "--era",
+        type=click.Choice(["auto", "legacy", "modern"]),
+        default="auto",
+        help="The protocol: legacy is up to 2025-11-25, and modern from 2026-07-28.",
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 86400, min_open=True),
+        metavar="S",
+        help="The longest wait for each answer. By default 30 s to connect or list, and no limit for a call.",
+    ),
+)
 
 
 @click.command("tools")

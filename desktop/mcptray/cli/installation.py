@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import asking, output
-from mcptray.cli.changes import Command, agreed, allow_secret_option, carry_out, change_options, for_each
+from mcptray.cli.changes import agreed, carry_out, for_each
+from mcptray.cli.options import (
+    allow_secret_option,
+    change_options,
+    clients_option,
+    combined,
+)
 from mcptray.common.errors import ConflictError, McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
@@ -40,25 +46,21 @@ class Options:
     secret_stdin: bool = False
 
 
-def install_options(command: Command) -> Command:
-    folder = click.Path(exists=True, file_okay=False, path_type=Path)
-    options = (
-        click.option("--client", "clients", multiple=True, required=True, metavar="ID", help="A client. Repeats."),
-        asking.set_option,
-        click.option("--env", multiple=True, metavar="NAME=VALUE", help="A variable for the command. Repeats."),
-        asking.env_file_option,
-        click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="For a URL. Repeats."),
-        click.option("--transport", type=click.Choice(["http", "sse"]), help="For a URL. By default sse for /sse."),
-        click.option("--project", type=folder, help="Write into this project's file instead of your own."),
-        click.option("--cmd/--no-cmd", default=None, help="On Windows, force cmd /c on or off."),
-        click.option("--no-check", is_flag=True, help="Write without first checking that it lists tools."),
-        click.option("--force", is_flag=True, help="Replace a different entry, or settings that clients share."),
-        allow_secret_option,
-        change_options,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+install_options = combined(
+    clients_option(required=True),
+    asking.set_option,
+    click.option("--env", multiple=True, metavar="NAME=VALUE", help="A variable for the command. Repeats."),
+    asking.env_file_option,
+    click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="For a URL. Repeats."),
+    click.option("--transport", type=click.Choice(["http", "sse"]), help="For a URL. By default sse for /sse."),
+    click.option("--project", type=_FOLDER, help="Write into this project's file instead of your own."),
+    click.option("--cmd/--no-cmd", default=None, help="On Windows, force cmd /c on or off."),
+    click.option("--no-check", is_flag=True, help="Write without first checking that it lists tools."),
+    click.option("--force", is_flag=True, help="Replace a different entry, or settings that clients share."),
+    allow_secret_option,
+    change_options,
+)
 
 
 def install_drafts(service: Service, drafts: Sequence[Draft], options: Options, *, ask_first: bool) -> None:
@@ -74,10 +76,9 @@ def install_drafts(service: Service, drafts: Sequence[Draft], options: Options, 
         plans = [plan for proposal in proposals for plan in proposal.plans]
         for_each(plans, lambda plan: carry_out(service, plan, dry_run=True))
         return
-    if ask_first and output.is_interactive():
-        question = tr("Install it?") if options.no_check else tr("Run it to check it, and then install it?")
-        if not click.confirm(question, err=True):
-            raise McptrayError(tr("Nothing was run or written."))
+    question = tr("Install it?") if options.no_check else tr("Run it to check it, and then install it?")
+    if ask_first and output.is_interactive() and not output.agrees(question):
+        raise McptrayError(tr("Nothing was run or written."))
     plans = [plan for it in proposals for plan in _get_ready(service, it, check=not options.no_check).plans]
     for_each(plans, lambda plan: carry_out(service, plan, restart=options.restart))
 

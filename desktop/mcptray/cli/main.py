@@ -5,8 +5,10 @@ import contextlib
 import errno
 import gc
 import importlib
+import inspect
 import io
 import os
+import re
 import sys
 from typing import Any
 
@@ -14,10 +16,9 @@ import click
 
 from mcptray import __version__
 from mcptray.cli import output
-from mcptray.cli.help import translate_click, translate_help
 from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
-from mcptray.common.i18n import set_language, tr
+from mcptray.common.i18n import set_language, tr, tr_noop
 from mcptray.common.stored import StoredFileError
 from mcptray.service.facade import EXPECTED_ERRORS, Service
 from mcptray.system.host import Host
@@ -25,20 +26,35 @@ from mcptray.system.host import Host
 # Module to the commands that it defines, each as a function named `<command>_command`.
 _COMMANDS = {
     "supervision": ("supervise", "status", "start", "stop", "restart", "processes"),
-    "configs": ("clients", "list", "uninstall", "enable", "disable"),
+    "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
     "history": ("history", "undo", "restore"),
     "installing": ("install", "import", "search"),
     "bundled": ("setup", "example"),
     "doctor": ("doctor",),
-    "recording": ("record", "detach"),
     "logs": ("logs",),
     "inspector": ("tools", "call"),
     "serving": ("serve",),
-    "desktop": ("preferences", "completion"),
+    "preferences": ("preferences", "completion"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
 # Their commands end soon, and a search for cycles in a large config's data would take a quarter of their time.
 _BRIEF_MODULES = ("configs", "history", "installing")
+# Listed so that the test of translations knows of them.
+_CLICK_TEXTS = (
+    tr_noop("Usage:"),
+    tr_noop("Options"),
+    tr_noop("Commands"),
+    tr_noop("Show this message and exit."),
+    tr_noop("default: {default}"),
+    tr_noop("Try '{command} {option}' for help."),
+    tr_noop("Error: {message}"),
+    tr_noop("Missing argument"),
+    tr_noop("Missing option"),
+    tr_noop("No such option {name!r}."),
+    tr_noop("No such command {name!r}."),
+    tr_noop("Invalid value for {param_hint}: {message}"),
+    tr_noop("Aborted!"),
+)
 
 
 class _Commands(click.Group):
@@ -46,8 +62,8 @@ class _Commands(click.Group):
         ctx.obj = Service(Host.current())
         with contextlib.suppress(StoredFileError):  # Told once a command runs, so that `--help` works all the same.
             set_language(ctx.obj.preferences.language())
-        translate_click()
-        translate_help(self)
+        _translate_click()
+        _translate_help(self)
         return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -58,7 +74,7 @@ class _Commands(click.Group):
             return None
         module = importlib.import_module(f"mcptray.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
-        translate_help(command)
+        _translate_help(command)
         return command
 
     def resolve_command(
@@ -90,6 +106,27 @@ class _Commands(click.Group):
                 ctx.exit(1)
             output.error(tr("The system refused: {reason}", reason=error))
             ctx.exit(1)
+
+
+def _translate_click() -> None:
+    """click asks gettext, whose catalogues are binary files chosen by the environment and not by our preference."""
+    for module in (click.core, click.decorators, click.exceptions, click.formatting):
+        vars(module)["_"] = tr
+
+
+def _translate_help(command: click.Command) -> None:
+    command.help = "\n\n".join(map(tr, paragraphs(command)))
+    # click would cut it short at a space, which Chinese does not have.
+    command.short_help = re.split(r"(?<=\.)\s|(?<=。)", command.help)[0]
+    for option in command.params:
+        if isinstance(option, click.Option) and option.help:
+            option.help = tr(option.help)
+
+
+def paragraphs(command: click.Command) -> list[str]:
+    """Each on one line, unless click is told to keep its lines."""
+    written = inspect.cleandoc(command.help or "").split("\n\n")
+    return [text if text.startswith("\b") else " ".join(text.split()) for text in written]
 
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

@@ -51,6 +51,11 @@ def is_interactive() -> bool:
     return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
+def agrees(question: str) -> bool:
+    """False where nobody can be asked."""
+    return is_interactive() and click.confirm(printable(question), err=True)
+
+
 def result(text: str = "", tone: Tone = "plain") -> None:
     click.secho(printable(text), fg=_COLOURS[tone])
 

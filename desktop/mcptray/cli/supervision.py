@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
+import signal
+from dataclasses import asdict
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import click
 
 from mcptray.cli import output
+from mcptray.cli.options import (
+    json_option,
+)
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
@@ -21,19 +29,14 @@ _STDERR_LINES_SHOWN = 8
 @click.pass_obj
 def supervise_command(service: Service) -> None:
     """Run the supervisor with no window, until SIGINT or SIGTERM."""
-    import asyncio
-
     asyncio.run(_supervise(service))
 
 
 @click.command("status")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_obj
 def status_command(service: Service, as_json: bool) -> None:
     """Show the supervised servers."""
-    import asyncio
-    from dataclasses import asdict
-
     is_running, statuses = asyncio.run(service.supervision.overview())
     if as_json:
         output.as_json({"supervisor": is_running, "servers": [asdict(status) for status in statuses]})
@@ -53,8 +56,6 @@ def status_command(service: Service, as_json: bool) -> None:
 @click.pass_obj
 def start_command(service: Service, name: str, client: str | None) -> None:
     """Start a bundled server, or a test copy of one that a client has."""
-    import asyncio
-
     _report(asyncio.run(service.supervision.start_any(name, client)))
 
 
@@ -63,8 +64,6 @@ def start_command(service: Service, name: str, client: str | None) -> None:
 @click.pass_obj
 def stop_command(service: Service, name: str) -> None:
     """Stop a supervised server. It stays stopped while mcptray runs."""
-    import asyncio
-
     asyncio.run(service.supervision.stop(name))
     output.result(tr("{name} is stopped.", name=name))
 
@@ -74,22 +73,16 @@ def stop_command(service: Service, name: str) -> None:
 @click.pass_obj
 def restart_command(service: Service, name: str) -> None:
     """Restart a supervised server. Connected clients keep their tools."""
-    import asyncio
-
     _report(asyncio.run(service.supervision.restart(name)))
 
 
 @click.command("processes")
 @click.option("--end", "pids", type=int, multiple=True, metavar="PID", help="End this leftover and its children.")
 @click.option("--end-leftovers", is_flag=True, help="End every leftover.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_obj
 def processes_command(service: Service, pids: tuple[int, ...], end_leftovers: bool, as_json: bool) -> None:
     """Show the server processes that clients run, and leftovers whose client has gone."""
-    from dataclasses import asdict
-
-    from mcptray.common.errors import NotFoundError
-
     copies = service.supervision.copies()
     if unknown := set(pids) - {copy.pid for copy in copies}:
         title = tr("Process {pid} is not a server from any client's config file.", pid=min(unknown))
@@ -112,11 +105,6 @@ def processes_command(service: Service, pids: tuple[int, ...], end_leftovers: bo
 
 
 async def _supervise(service: Service) -> None:
-    import asyncio
-    import signal
-
-    from mcptray.common.errors import McptrayError
-
     loop, supervision = asyncio.get_running_loop(), service.supervision
     woken, must_quit = asyncio.Event(), asyncio.Event()
 
@@ -151,8 +139,7 @@ def _announce(status: ServerStatus) -> None:
 
 def _report(status: ServerStatus) -> None:
     if status.state != "running":
-        output.error(f"{tr('{name} did not start.', name=status.name)}\n{_why_down(status)}")
-        raise click.exceptions.Exit(1)
+        raise McptrayError(tr("{name} did not start.", name=status.name), _why_down(status))
     running = tr(
         "{name} is running, as process {pid}. Tools: {count}.", name=status.name, pid=status.pid, count=status.tools
     )
@@ -166,8 +153,6 @@ def _why_down(status: ServerStatus) -> str:
 
 
 def _status_row(status: ServerStatus) -> list[str | output.Cell]:
-    from datetime import timedelta
-
     name = tr("{name} (test copy)", name=status.name) if status.is_test_copy else status.name
     row: list[str | output.Cell] = [name, output.Cell(status.state_title, _TONES.get(status.state, "warning"))]
     row += [str(status.pid or "-"), str(status.tools) if status.latency_ms else "-", str(status.restarts)]

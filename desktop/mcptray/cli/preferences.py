@@ -3,6 +3,9 @@
 import click
 
 from mcptray.cli import output
+from mcptray.cli.options import (
+    json_option,
+)
 from mcptray.common.errors import UsageError
 from mcptray.common.fields import Field, check_values
 from mcptray.common.i18n import LANGUAGES, tr
@@ -21,7 +24,7 @@ _PREFERENCES = (
 
 @click.command("preferences")
 @click.argument("assignments", nargs=-1, metavar="[KEY=VALUE]...")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_obj
 def preferences_command(service: Service, assignments: tuple[str, ...], as_json: bool) -> None:
     """Show or change the app's preferences."""

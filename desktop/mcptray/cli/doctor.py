@@ -189,7 +189,7 @@ def _consents(reports: Sequence[Report]) -> bool:
 
 def _ask_encodings(reports: Sequence[Report], apply: Callable[..., AppliedFix]) -> list[AppliedFix]:
     """At a terminal, `--fix` asks for the encoding of each file that is not Unicode."""
-    from mcptray.doctor.findings import OneOf
+    from mcptray.doctor.fixes import OneOf
 
     waiting = {
         report.file.path: (report, finding, fix.questions[0])

@@ -8,7 +8,8 @@ from typing import Any
 
 from mcptray.cli import output
 from mcptray.common.i18n import tr
-from mcptray.doctor.findings import STAGE_MARKS, Finding, Report, Stage
+from mcptray.doctor.findings import STAGE_MARKS, Finding, Report
+from mcptray.doctor.ids import Stage
 from mcptray.service.doctor import AppliedFix
 
 _WIDEST = 110

@@ -9,13 +9,14 @@ from mcptray.clients.showing import shown_line
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import Redactor, entry_secrets
+from mcptray.doctor.config.check import CheckedServer, FileCheck
 from mcptray.doctor.evidence import ClientView
 from mcptray.doctor.examination import Examination, Options
-from mcptray.doctor.files.check import CheckedServer, FileCheck
-from mcptray.doctor.findings import Finding, Progress, Report, Stage
-from mcptray.doctor.gathering.bench import Bench
+from mcptray.doctor.findings import Finding, Progress, Report
+from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.reporting import report_of, with_findings
-from mcptray.doctor.rules.tools import too_many_tools
+from mcptray.doctor.stdio.rules.tools import too_many_tools
+from mcptray.doctor.stdio.runner import Scheduler
 from mcptray.model import ConfigFile, Installed
 from mcptray.system.host import Host
 
@@ -23,7 +24,7 @@ from mcptray.system.host import Host
 class Diagnosis:
     def __init__(self, host: Host, options: Options, view_of: Callable[[Installed], ClientView]) -> None:
         self._host, self._options, self._view_of = host, options, view_of
-        self._bench = Bench()
+        self._scheduler = Scheduler()
         self._done: list[Report] = []
 
     async def of_files(self, checks: Sequence[FileCheck], *, consent: bool) -> list[Report]:
@@ -70,16 +71,17 @@ class Diagnosis:
 
     async def _examine(self, installed: Installed, view: ClientView, bridged: bool = False) -> Report:
         try:
-            return await Examination(self._host, self._bench, self._options, installed, view).report(bridged=bridged)
+            return await Examination(self._host, self._scheduler, self._options, installed, view).report(
+                bridged=bridged
+            )
         except Exception as error:  # One entry that trips the doctor must not cost the user the other results.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             finding = Finding(
-                "doctor-error",
-                "warning",
-                Stage.COMMAND,
+                FindingId.DOCTOR_ERROR,
                 tr("The doctor could not finish with this entry"),
                 f"{type(error).__name__}: {error} ({frame.name}:{frame.lineno})",
                 tr("This says nothing about the server. Please send the report to mcptray's authors."),
+                severity="warning",
             )
             return report_of(installed, [finding], reached=Stage.COMMAND)
 
@@ -94,14 +96,12 @@ def _lacks_program(report: Report, repaired: Installed) -> bool:
     assert report.installed
     written, meant = report.installed.entry, repaired.entry
     is_same = (written.command, written.env.get("PATH")) == (meant.command, meant.env.get("PATH"))
-    return is_same and report.findings[0].id in ("gui-path", "command-missing") and not report.stderr
+    return is_same and report.findings[0].id in (FindingId.GUI_PATH, FindingId.COMMAND_MISSING) and not report.stderr
 
 
 def _not_started(installed: Installed) -> Finding:
     return Finding(
-        "needs-consent",
-        "warning",
-        Stage.ENABLED,
+        FindingId.NEEDS_CONSENT,
         tr("Not started, because it comes from a project's file"),
         shown_line(installed.entry),
         tr(
@@ -109,6 +109,7 @@ def _not_started(installed: Installed) -> Finding:
             "If you trust it, allow the doctor to start it (--allow-project).",
             path=installed.file.path,
         ),
+        severity="warning",
     )
 
 

@@ -1,7 +1,9 @@
-"""All that the rules may know about one entry. `gathering` fills it in; the rules only read it."""
+"""All that the rules may know about one entry. `stdio` and `history` gather it; the rules only read it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +14,10 @@ from mcptray.clients.traits import Client
 from mcptray.clients.wrapping.relay import Wrapping, behind_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
-from mcptray.doctor.findings import EndProcesses, Finding, Fix, PutEntry
+from mcptray.doctor import stderr
+from mcptray.doctor.findings import Finding
+from mcptray.doctor.fixes import EndProcesses, Fix, PutEntry
+from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_env
 from mcptray.model import Entry, Installed
 from mcptray.probe.run import Run
@@ -170,6 +175,15 @@ class Evidence:
         """All that the server said about its failure: stderr, text on stdout, and the errors in its replies."""
         return self.run.complaints
 
+    @cached_property
+    def key_line(self) -> str:
+        """The line of the complaints that best says why the server failed."""
+        return stderr.key_line(self.complaints)
+
+    def said(self, sign: Signature | str | re.Pattern[str]) -> re.Match[str] | None:
+        """The match in the last line of the complaints that has one. Its `string` is that line."""
+        return stderr.find(self.complaints, sign)
+
     @property
     def start_limit(self) -> float:
         """The seconds that this client gives this entry to answer."""
@@ -207,19 +221,17 @@ class Evidence:
         wrapping = replace(self.wrapping, folder=str(folder), on_windows=self.host.is_windows)
         return Fix(summary, PutEntry(wrapping.around(self.entry)), not questions, questions)
 
+    def use(self, program: Path, entry: Entry | None = None, *, automatic: bool = True) -> Fix:
+        """A fix that moves to another program. By default the program takes the place of the command."""
+        entry = entry or replace(self.entry, command=str(program))
+        return self.edit(tr("Use {path}", path=program), entry, automatic=automatic)
+
+    def with_python_path(self, folder: Path) -> Entry:
+        folders = filter(None, [str(folder), self.entry.env.get("PYTHONPATH")])
+        return with_env(self.entry, PYTHONPATH=self.host.path_separator.join(folders))
+
     def first_on_path(self, entry: Entry, *folders: Path) -> Entry:
         name = next((name for name in entry.env if self.host.is_windows and name.upper() == "PATH"), "PATH")
         path = entry.env.get(name, self.launch.env.get("PATH", "")).split(self.host.path_separator)
         ordered = dict.fromkeys(filter(None, [*map(str, folders), *path]))
         return with_env(entry, **{name: self.host.path_separator.join(ordered)})
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """A possible cause of a failure. The doctor tries its fixes, and keeps the one that gets the server further."""
-
-    finding: Finding
-    # "needed": it is a guess until a fix helps. "optional": it stands if nothing else is proved. "none": it is plain.
-    proof: Literal["needed", "optional", "none"] = "optional"
-    # Text in the server's complaints. A fix that makes it go away has helped, even if the server then fails otherwise.
-    symptom: str = ""

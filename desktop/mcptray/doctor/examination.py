@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from mcptray.catalog.placeholders import find_placeholder
 from mcptray.clients.launch.launch import launch_for
@@ -13,23 +13,24 @@ from mcptray.clients.wrapping.relay import Wrapping, relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import Redactor, redact_url
 from mcptray.doctor import stderr
-from mcptray.doctor.evidence import ClientView, CommandFacts, Evidence, Suspect
-from mcptray.doctor.findings import Finding, Fix, Progress, PutEntry, Report, Stage
-from mcptray.doctor.gathering.bench import Bench, Runner
-from mcptray.doctor.gathering.commands import command_facts, moved_launcher
-from mcptray.doctor.gathering.experiments import observe
-from mcptray.doctor.gathering.folders import folder_facts, script_facts
-from mcptray.doctor.gathering.runtimes import runtime_facts
+from mcptray.doctor.evidence import ClientView, CommandFacts, Evidence
+from mcptray.doctor.findings import Finding, Progress, Report
+from mcptray.doctor.fixes import Fix, PutEntry
+from mcptray.doctor.ids import Stage
 from mcptray.doctor.reporting import report_of
-from mcptray.doctor.rules import exits, order
-from mcptray.doctor.rules.tools import visible_tools
+from mcptray.doctor.rules import When, ask
+from mcptray.doctor.stdio.experiments import observe
+from mcptray.doctor.stdio.files import command_facts, folder_facts, moved_launcher, script_facts
+from mcptray.doctor.stdio.interpreters import runtime_facts
+from mcptray.doctor.stdio.rules.exits import unexplained
+from mcptray.doctor.stdio.rules.tools import visible_tools
+from mcptray.doctor.stdio.runner import Runner, Scheduler
 from mcptray.doctor.values import values_of
 from mcptray.model import Installed
 from mcptray.probe.run import Reach, Run, Script
 from mcptray.supervisor.health import reported_problem
 from mcptray.system.host import Host
 
-_Result = TypeVar("_Result")
 # Without a time limit of the user's, we wait a little longer than the client would, to tell slow from hung.
 _EXTRA_SECONDS = 15
 _SHORTEST_WAIT, _LONGEST_WAIT = 30, 75
@@ -48,8 +49,10 @@ class Options:
 
 
 class Examination:
-    def __init__(self, host: Host, bench: Bench, options: Options, installed: Installed, view: ClientView) -> None:
-        self._bench, self._options, self._installed = bench, options, installed
+    def __init__(
+        self, host: Host, scheduler: Scheduler, options: Options, installed: Installed, view: ClientView
+    ) -> None:
+        self._scheduler, self._options, self._installed = scheduler, options, installed
         self._evidence = evidence = _first_evidence(host, installed, view)
         # A sample value or a reference is no secret, and is what the user needs to see.
         public = {*evidence.samples, *(found.variable.text for found in evidence.launch.unresolved)}
@@ -60,7 +63,7 @@ class Examination:
         self._enter(Stage.COMMAND)
         findings = await (self._remote(bridged) if self._installed.entry.is_remote else self._local())
         evidence = self._evidence
-        findings += [found for found in self._ask(order.ENTRY) if all(found.id != other.id for other in findings)]
+        findings += [found for found in self._ask(When.ENTRY) if all(found.id != other.id for other in findings)]
         report = report_of(self._installed, findings, self._redactor.redact, reached=_last_stage(evidence.run))
         return replace(
             report,
@@ -80,20 +83,20 @@ class Examination:
         findings = list(checked.findings)
         if checked.listed is None:
             # A reference or a sample value that the client sends as it is would be why it is refused.
-            causes = [replace(found, severity="error") for found in self._ask(order.ENTRY)]
+            causes = [replace(found, severity="error") for found in self._ask(When.ENTRY)]
             is_refused = any(found.severity == "error" for found in findings)
             return [*causes, *findings] if is_refused else findings
         run = Run(initialize={"result": checked.handshake or {}}, listed=checked.listed)
         run.offers_more = not run.tools and bool({"resources", "prompts"} & run.capabilities.keys())
         self._evidence = replace(evidence, run=run)
-        empty = [] if run.works else [suspect.finding for suspect in self._ask(order.EMPTY_REMOTE)]
-        return [*findings, *empty, *self._ask(order.TOOLS)]
+        empty = [] if run.works else self._ask(When.EMPTY_REMOTE)
+        return [*findings, *empty, *self._ask(When.TOOLS)]
 
     async def _local(self) -> list[Finding]:
         evidence = self._evidence
-        if blocking := self._ask(order.BEFORE_LAUNCH):
-            return [blocking[0].finding]
-        runner = Runner(self._bench, evidence, _script(evidence, self._options), self._note)
+        if blocking := self._ask(When.BEFORE_LAUNCH):
+            return blocking[:1]
+        runner = Runner(self._scheduler, evidence, _script(evidence, self._options), self._note)
         if evidence.launch.program is None:
             # Behind the relay or a shell, it is not our own spawn that would fail.
             evidence = replace(evidence, run=Run(spawn_error=FileNotFoundError(evidence.launch.command)))
@@ -109,19 +112,19 @@ class Examination:
             self._evidence = replace(evidence, folders=script_facts(evidence))
             if evidence.host.is_windows and evidence.behaviour.batch_files == "unsure":
                 self._evidence = replace(self._evidence, command=await asyncio.to_thread(command_facts, evidence))
-            return self._ask((*order.STDIO, *order.TOOLS, *order.PROCESSES))
+            return self._ask(When.STDIO, When.TOOLS, When.PROCESSES)
         command, folders = await asyncio.to_thread(lambda: (command_facts(evidence), folder_facts(evidence)))
         evidence = replace(evidence, command=command, folders=folders)
         if not evidence.run.spawn_error:
             evidence = replace(evidence, runtimes=await runtime_facts(evidence))
         self._evidence = evidence
-        suspects = self._ask(order.NOT_STARTED if evidence.run.spawn_error else order.NO_TOOLS)
+        suspects = self._ask(When.NOT_STARTED if evidence.run.spawn_error else When.NO_TOOLS)
         cause = await _root_cause(runner, evidence, suspects)
-        besides = self._ask((*(order.STDIO if evidence.run.listed else ()), *order.PROCESSES))
+        besides = self._ask(When.STDIO, When.PROCESSES) if evidence.run.listed else self._ask(When.PROCESSES)
         return [cause, *(found for found in besides if found.id != cause.id)]
 
-    def _ask(self, rules: Iterable[Callable[[Evidence], Iterator[_Result]]]) -> list[_Result]:
-        return [result for rule in rules for result in rule(self._evidence)]
+    def _ask(self, *points: When) -> list[Finding]:
+        return [finding for when in points for finding in ask(when, self._evidence)]
 
     def _enter(self, stage: Stage) -> None:
         stages = list(Stage)
@@ -167,20 +170,19 @@ def _last_stage(run: Run) -> Stage:
     return Stage.CLIENT if run.works else Stage.COMMAND
 
 
-async def _root_cause(runner: Runner, evidence: Evidence, suspects: Sequence[Suspect]) -> Finding:
+async def _root_cause(runner: Runner, evidence: Evidence, suspects: Sequence[Finding]) -> Finding:
     """The first suspect that a fix confirms, or else the first that can stand without proof."""
     unproved = None
-    for suspect in suspects:
-        finding = suspect.finding
-        if suspect.proof == "none":
+    for finding in suspects:
+        if finding.proof == "none":
             return finding
         testable = [fix for fix in finding.fixes if _is_testable(evidence, fix)]
         others = tuple(fix for fix in finding.fixes if fix not in testable)
-        if helpful := await _best_fix(runner, evidence.run, suspect, testable):
+        if helpful := await _best_fix(runner, evidence.run, finding.symptom, testable):
             return replace(finding, fixes=(helpful, *others))
-        if suspect.proof == "optional" and unproved is None:
+        if finding.proof == "optional" and unproved is None:
             unproved = replace(finding, fixes=others)
-    return unproved or exits.unexplained(evidence)
+    return unproved or unexplained(evidence)
 
 
 def _is_testable(evidence: Evidence, fix: Fix) -> bool:
@@ -189,7 +191,7 @@ def _is_testable(evidence: Evidence, fix: Fix) -> bool:
     return isinstance(fix.change, PutEntry) and not (fix.questions or fix.change.entry.is_remote or is_for_user)
 
 
-async def _best_fix(runner: Runner, failed: Run, suspect: Suspect, fixes: Sequence[Fix]) -> Fix | None:
+async def _best_fix(runner: Runner, failed: Run, symptom: str, fixes: Sequence[Fix]) -> Fix | None:
     best, furthest = None, failed.rank_beside(failed)
     for fix in fixes:
         assert isinstance(fix.change, PutEntry)
@@ -200,7 +202,7 @@ async def _best_fix(runner: Runner, failed: Run, suspect: Suspect, fixes: Sequen
         # The launcher cannot get a version that the fix asks for.
         if any(arg in trial.complaints for arg in fix.change.entry.args if _VERSION_LIMIT.fullmatch(arg)):
             continue
-        if trial.rank_beside(failed) > furthest or (best is None and _is_past(trial, failed, suspect.symptom)):
+        if trial.rank_beside(failed) > furthest or (best is None and _is_past(trial, failed, symptom)):
             best, furthest = fix, trial.rank_beside(failed)
     return best
 

@@ -1,189 +1,46 @@
-"""What the doctor says: findings, their fixes as data, and the report on one entry."""
+"""What the doctor says: findings, and the report on one entry."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
+from mcptray.clients.behaviour import Outcome
 from mcptray.clients.table import client_by_id
-from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.model import ConfigFile, Entry, Installed
+from mcptray.doctor.fixes import Fix
+from mcptray.doctor.ids import FindingId, Stage
+from mcptray.model import ConfigFile, Installed
 
 Severity = Literal["error", "warning", "info"]
 Verdict = Literal["healthy", "warning", "broken"]
 StageState = Literal["running", "passed", "warning", "failed", "not-reached"]
-
 STAGE_MARKS = {"running": "…", "passed": "✓", "warning": "!", "failed": "✗", "not-reached": "–"}
 _VERDICT_TITLES = {"healthy": tr_noop("Healthy"), "warning": tr_noop("Needs attention"), "broken": tr_noop("Broken")}
-
-
-class Stage(StrEnum):
-    """The steps that a client takes on its way to a tool list, in order."""
-
-    FILE = "file"
-    SYNTAX = "syntax"
-    ENABLED = "enabled"
-    COMMAND = "command"
-    START = "start"
-    HANDSHAKE = "handshake"
-    LIST = "list"
-    TOOLS = "tools"
-    CLIENT = "client"
-
-    @property
-    def label(self) -> str:
-        return tr(_STAGE_LABELS[self])
-
-
-_STAGE_LABELS = {
-    Stage.FILE: tr_noop("In the file that the client reads"),
-    Stage.SYNTAX: tr_noop("Syntax and shape"),
-    Stage.ENABLED: tr_noop("Enabled and trusted"),
-    Stage.COMMAND: tr_noop("Command, folder and variables"),
-    Stage.START: tr_noop("Server starts"),
-    Stage.HANDSHAKE: tr_noop("Handshake"),
-    Stage.LIST: tr_noop("Tool list"),
-    Stage.TOOLS: tr_noop("Names, schemas and limits"),
-    Stage.CLIENT: tr_noop("Client is up to date"),
-}
-
-
-def answer(key: str) -> str:
-    """Stands, inside a string of a fix's entry, for the user's answer to the question with this key."""
-    return f"\0{key}\0"
-
-
-@dataclass(frozen=True)
-class PutEntry:
-    """Writes the entry over the one of that name: in `file`, or else in the file of the report."""
-
-    entry: Entry
-    file: ConfigFile | None = None
-
-
-@dataclass(frozen=True)
-class BridgeEntry:
-    """Replaces a remote entry by one that reaches it through our bridge. Its secrets are stored only when applied."""
-
-    entry: Entry
-
-
-@dataclass(frozen=True)
-class RewriteFile:
-    """Changes a file's text, which need not parse. `rewrite` is given the bytes that are there when it is applied."""
-
-    file: ConfigFile
-    rewrite: Callable[[bytes], bytes]
-    # The only entry that it edits, if it still applies after the others have been edited.
-    entry: str | None = None
-
-
-@dataclass(frozen=True)
-class RenameEntry:
-    name: str
-
-
-@dataclass(frozen=True)
-class EnableEntry:
-    pass
-
-
-@dataclass(frozen=True)
-class RestoreEntries:
-    """Puts back entries that the client dropped from its file."""
-
-    entries: tuple[Entry, ...]
-
-
-@dataclass(frozen=True)
-class RestoreFile:
-    """Gives a blank file all the content that it last had."""
-
-
-@dataclass(frozen=True)
-class StartAfresh:
-    """Makes a blank file a valid, empty one, and stops expecting what it held."""
-
-
-@dataclass(frozen=True)
-class RestartClient:
-    pass
-
-
-@dataclass(frozen=True)
-class StartServer:
-    """Starts a bundled server that the user stopped."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class EndProcesses:
-    # Each id with its start time, since the system reuses ids.
-    processes: tuple[tuple[int, float], ...]
-
-
-@dataclass(frozen=True)
-class ClearCache:
-    """Deletes one package's folder in a launcher's cache, and has the launcher download it again."""
-
-    folder: Path
-
-
-@dataclass(frozen=True)
-class InstallPackages:
-    argv: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class OneOf:
-    """Whichever of these the answer to the fix's one question names."""
-
-    changes: Mapping[str, RewriteFile]
-
-
-Change = (
-    PutEntry
-    | OneOf
-    | BridgeEntry
-    | RewriteFile
-    | RenameEntry
-    | EnableEntry
-    | RestoreEntries
-    | RestoreFile
-    | StartAfresh
-    | RestartClient
-    | StartServer
-    | EndProcesses
-    | ClearCache
-    | InstallPackages
-)
-
-
-@dataclass(frozen=True)
-class Fix:
-    # What it does, in the imperative: the text of its button.
-    summary: str
-    change: Change
-    # Whether `--fix` may apply it unasked.
-    automatic: bool = True
-    questions: tuple[Field, ...] = ()
 
 
 @dataclass(frozen=True)
 class Finding:
     """Its text is already translated. The doctor hides secrets in it before it goes into a report."""
 
-    id: str
-    severity: Severity
-    stage: Stage
+    id: FindingId
     title: str
     evidence: str = ""
     remedy: str = ""
     # Alternatives, the best first. Where the user must choose between them, none is automatic.
     fixes: tuple[Fix, ...] = ()
+    _: KW_ONLY
+    severity: Severity = "error"
+    # Where the fault shows, if that is not its id's usual stage.
+    at: Stage | None = None
+    # Of the possible causes of a failure, the doctor keeps the first whose fix gets the server further.
+    # "needed": it is a guess until a fix helps. "optional": it stands if nothing else is proved. "none": it is plain.
+    proof: Literal["needed", "optional", "none"] = field(default="optional", compare=False)
+    # Text in the server's complaints. A fix that makes it go away has helped, even if the server then fails otherwise.
+    symptom: str = field(default="", compare=False, repr=False)
+
+    @property
+    def stage(self) -> Stage:
+        return self.at or self.id.stage
 
     @property
     def automatic_fix(self) -> Fix | None:
@@ -261,3 +118,7 @@ class Progress:
     note: str = ""
     # This entry is done.
     report: Report | None = None
+
+
+def severity_of(outcome: Outcome) -> Severity:
+    return "error" if outcome == "all" else "warning"

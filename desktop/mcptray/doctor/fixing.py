@@ -1,28 +1,38 @@
-"""Tries a fix before it is written, and goes on to the faults that were hidden behind it."""
+"""Tries a fix before it is written, with the faults that were hidden behind it; and applies those that edit no file."""
 
+import asyncio
+import os
 import re
+import shutil
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import check_values
+from mcptray.common.i18n import tr
+from mcptray.common.masking.redaction import redact
+from mcptray.doctor import stderr
 from mcptray.doctor.diagnosis import Diagnosis
-from mcptray.doctor.findings import (
+from mcptray.doctor.findings import Finding, Report
+from mcptray.doctor.fixes import (
     BridgeEntry,
     EnableEntry,
-    Finding,
     Fix,
     OneOf,
     PutEntry,
     RenameEntry,
-    Report,
     RestoreEntries,
     RestoreFile,
     RewriteFile,
-    Stage,
+    SetSetting,
 )
+from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.values import with_values
+from mcptray.probe.stderr import StderrRecord
+from mcptray.system.host import Host
+from mcptray.system.processes import spawn
 
 _MOST_STEPS = 10
 _FILE_STAGES = (Stage.FILE, Stage.SYNTAX, Stage.ENABLED)
@@ -41,16 +51,11 @@ class Step:
 
     @property
     def edits_file(self) -> bool:
-        return isinstance(self.fix.change, RewriteFile | RestoreEntries | RestoreFile)
+        return isinstance(self.fix.change, RewriteFile | SetSetting | RestoreEntries | RestoreFile)
 
     @property
     def repaired_entry(self) -> str | None:
         return self.fix.change.entry if isinstance(self.fix.change, RewriteFile) else None
-
-    @property
-    def repairs_file(self) -> bool:
-        """As against changing a setting in it, which may bear on every entry."""
-        return self.finding.stage in _FILE_STAGES
 
 
 @dataclass(frozen=True)
@@ -144,14 +149,14 @@ async def _trial(diagnosis: Diagnosis, report: Report, fix: Fix) -> Report | Non
         case EnableEntry():
             return await diagnosis.trial(installed)
         # An entry that already lists its tools has nothing more to show.
-        case RewriteFile() if not report.tools:
+        case RewriteFile() | SetSetting() if not report.tools:
             return await diagnosis.trial(report.repaired or installed)
     return None
 
 
 def _cures(finding: Finding, before: Report, after: Report) -> bool:
     """The finding has gone, and the server gets at least as far. A fault further on was only hidden by it."""
-    if finding.is_among(after.findings) or any(found.id == "doctor-error" for found in after.findings):
+    if finding.is_among(after.findings) or any(found.id == FindingId.DOCTOR_ERROR for found in after.findings):
         return False
     if finding.stage in _FILE_STAGES:
         return True
@@ -164,3 +169,29 @@ def _cures(finding: Finding, before: Report, after: Report) -> bool:
 def _depth(finding: Finding) -> int:
     """Until a server has answered, one failure is no further along than another."""
     return max(list(Stage).index(finding.stage), list(Stage).index(Stage.HANDSHAKE))
+
+
+def clear_cache(folder: Path) -> None:
+    # The path came from a server's stderr, so nothing but one package's folder in an npx cache may go.
+    real = Path(os.path.realpath(folder))
+    if real.parent.name != "_npx" or folder.is_symlink():
+        raise McptrayError(tr("{path} is not a folder of npx's cache.", path=folder))
+    if real.exists():
+        shutil.rmtree(real)
+
+
+async def install_packages(host: Host, argv: Sequence[str]) -> None:
+    said = StderrRecord()
+
+    async def drain(stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(65536):
+            said.add(chunk)
+
+    async with await spawn(argv, host.env, host.home) as child:
+        child.stdin.close()
+        await asyncio.gather(drain(child.stdout), drain(child.stderr))
+        ending = await child.wait()
+    if ending.code:
+        raise McptrayError(
+            tr("The packages could not be installed."), redact(stderr.key_line(said.text)) or str(ending)
+        )

@@ -1,7 +1,10 @@
 """Reads what a failing server printed: the line that matters, and the signs of particular faults."""
 
+import json
 import re
 from pathlib import PureWindowsPath
+
+from mcptray.doctor.signatures import Signature
 
 _LONGEST_LINE = 400
 _ERROR_LINE = re.compile(r"^(?:Uncaught )?(?:[\w.]*(?:Error|Exception)\b|panic:|thread '.*' panicked|(?i:fatal))")
@@ -19,29 +22,6 @@ _NODE_FRAME = re.compile(r"(?m)(?:^|\(|at )(?:file://)?((?:[A-Za-z]:)?[/\\][^\n(
 _ERROR_PROPERTY = re.compile(r"code: '\w+',?")
 _LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|[/\\]lib[/\\](?:python[\d.]+|asyncio)|\\Lib\\|^<")
 
-_MISSING_PROGRAM = re.compile(
-    r"(?m)env: ['‘“\"]?(?P<a>[\w.+-]+)['’”\"]?: "
-    r"|(?:^|: )(?P<b>[\w.+-]+)[:：] ?(?:(?:command )?not found|未找到(?:命令)?|命令未?找不?到)$"
-    r"|command not found: (?P<c>[\w.+-]+)"
-    r"|spawn(?:Sync)? (?P<d>[\w.+-]+) ENOENT|'\"?(?P<e>[\w.+-]+)\"?' (?:is not recognized|不是内部或外部命令)"
-    r"|No such file or directory: '(?P<f>[\w+-]+)'$|exec: \"(?P<g>[\w.+-]+)\": executable file not found"
-)
-_COLLISION = re.compile(
-    r"(?i)EADDRINUSE|address (?:is )?already in use|only one usage of each socket|(?:WinError|Errno) 10048"
-    r"|port (?:\d+ )?(?:is )?(?:already |still )?(?:in use|allocated|taken|busy)|name .{1,200} is already in use"
-    r"|another (?:instance|copy|process|server)|already (?:running|started|locked|held|in use)|database is locked"
-    r"|(?:could ?not|couldn't|cannot|can't|failed to|unable to) (?:acquire|obtain|get|set|take) .{0,40}lock"
-    r"|lock ?file.{0,200}exists|lock.{0,200} (?:is held|held by|could not be acquired)|Errno (?:11|35)\] Resource"
-    r"|(?:FileExistsError|EEXIST).{0,300}\.(?:lock|pid)|is locked by|端口.{0,12}占用|地址已在使用|已在运行"
-    r"|实例.{0,4}运行"
-)
-_MISSING_MODULE = re.compile(r"No module named '?(\w+)'?\)?$")
-_NOT_LOADED = re.compile(
-    r"(?:Import|ModuleNotFound|Syntax|Indentation|Reference)Error(?!.*JSON)|No module named|can't open file"
-    r"|Cannot find (?:module|package)|^npm (?:error|ERR!)"
-)
-_BUG = re.compile(r"^(?:Name|ZeroDivision|UnboundLocal|Recursion)Error")
-
 
 def lines_of(text: str) -> list[str]:
     """Without the source lines that a traceback quotes, which would match signs that the server never gave."""
@@ -55,14 +35,19 @@ def lines_of(text: str) -> list[str]:
     return lines
 
 
-def find(text: str, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
+def find(text: str, sign: Signature | str | re.Pattern[str]) -> re.Match[str] | None:
     """The match in the last line that has one. Its `string` is that line."""
+    pattern = sign.pattern if isinstance(sign, Signature) else sign
     lines = sorted(lines_of(text), key=lambda line: not _ERROR_PROPERTY.fullmatch(line))
     return next(filter(None, (re.search(pattern, line) for line in reversed(lines))), None)
 
 
 def shorten(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
+
+
+def shown_json(value: object) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False))
 
 
 def key_line(text: str) -> str:
@@ -93,24 +78,24 @@ def last_lines(text: str, count: int = 5) -> str:
 
 def missing_program(text: str) -> tuple[str, str] | None:
     """The name of a program that the server's launcher could not find, and the line that says so."""
-    found = find(text, _MISSING_PROGRAM)
+    found = find(text, Signature.MISSING_PROGRAM)
     return (PureWindowsPath(found[found.lastgroup or 0]).name, found.string) if found else None
 
 
 def missing_module(text: str) -> re.Match[str] | None:
     """Its first group is the top-level Python package that could not be imported."""
-    return find(text, _MISSING_MODULE)
+    return find(text, Signature.MISSING_MODULE)
 
 
 def is_fault_of_code(text: str) -> bool:
     """Whether the server's code could not be loaded, or has a plain bug: no value or message is to blame for that."""
     line = key_line(text)
-    return bool(_NOT_LOADED.search(line) or _BUG.match(line))
+    return bool(Signature.NOT_LOADED.search(line) or Signature.BUG.search(line))
 
 
 def collision(text: str) -> str:
     """The line that says that a port, lock or name is taken."""
-    found = find(text, _COLLISION)
+    found = find(text, Signature.COLLISION)
     return found.string if found else ""
 
 

@@ -7,6 +7,7 @@ import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +16,16 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import translate
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.doctor import actions, findings, fixing
+from mcptray.doctor import fixes, fixing
+from mcptray.doctor.config.check import FileCheck, check_file
+from mcptray.doctor.config.decoys import files_with_decoys
 from mcptray.doctor.diagnosis import Diagnosis
 from mcptray.doctor.examination import Options
-from mcptray.doctor.files.check import FileCheck, check_file
-from mcptray.doctor.files.decoys import files_with_decoys
-from mcptray.doctor.findings import Finding, Fix, Progress, Report
-from mcptray.doctor.gathering.views import Views
-from mcptray.doctor.markdown import markdown
+from mcptray.doctor.findings import Finding, Progress, Report
+from mcptray.doctor.fixes import Fix
+from mcptray.doctor.history.views import Views
+from mcptray.doctor.ids import FindingId
+from mcptray.doctor.reporting import markdown
 from mcptray.model import Installed
 
 if TYPE_CHECKING:
@@ -134,7 +137,7 @@ class DoctorService:
         if not finding.fixes:
             raise McptrayError(tr("There is no fix for this that mcptray can apply."), finding.remedy)
         step = fixing.Step(finding, fixing.answered(fix or finding.fixes[0], answers or {}))
-        options = Options(timeout, finding.id in ("late-tools", "orphans"), on_progress)
+        options = Options(timeout, finding.id in (FindingId.LATE_TOOLS, FindingId.ORPHANS), on_progress)
         diagnosis = await self._diagnosis([report.installed] if report.installed else [], options)
         return await self._planned(report, await fixing.treat(diagnosis, report, step, warnings_too=False))
 
@@ -144,7 +147,7 @@ class DoctorService:
         if plan is None:
             await self._act(planned.report, change)
             return AppliedFix(planned, None)
-        if isinstance(change, findings.BridgeEntry):
+        if isinstance(change, fixes.BridgeEntry):
             from mcptray.clients.wrapping.bridge import bridged_entry
 
             await asyncio.to_thread(bridged_entry, self._host, change.entry)  # Only now are its secrets stored.
@@ -188,10 +191,10 @@ class DoctorService:
                     problems[step.key(report)] = f"{report.subject} ({report.client_title}): {error.title}"
                     continue
                 match step.fix.change:
-                    case findings.RenameEntry(new_name) if name:
+                    case fixes.RenameEntry(new_name) if name:
                         name = new_name
-                    case findings.RewriteFile(file) if not step.repairs_file:
-                        diagnosis.forget(file)
+                    case fixes.SetSetting():
+                        diagnosis.forget(report.file)
             if dry_run or (len(fixed), len(problems)) == before:
                 break
             checks = await asyncio.to_thread(self._checks, name, clients, project)
@@ -258,41 +261,45 @@ class DoctorService:
             "Fixed {name} in {client}: {fix}", name=report.subject, client=report.client_title, fix=planned.summary
         )
         match planned.treatment.steps[-1].fix.change:
-            case findings.PutEntry(entry, other_file):
+            case fixes.PutEntry(entry, other_file):
                 return configs.plan_put(other_file or file, entry, replace=True, summary=summary)
-            case findings.BridgeEntry(entry):
+            case fixes.BridgeEntry(entry):
                 from mcptray.clients.wrapping.bridge import bridged_entry
 
                 entry, notes = translate(self._host, entry, file.client, file.client, bridged=True)
                 entry = bridged_entry(self._host, entry, store=False)
                 return configs.plan_put(file, entry, replace=True, summary=summary).with_warnings(notes)
-            case findings.RewriteFile(other_file, rewrite):
+            case fixes.RewriteFile(other_file, rewrite):
                 return configs.plan_rewrite(other_file, rewrite, summary)
-            case findings.RenameEntry(new_name):
+            case fixes.SetSetting() as setting:
+                return configs.plan_rewrite(
+                    file, partial(setting.applied_to, client_by_id(file.client).syntax), summary
+                )
+            case fixes.RenameEntry(new_name):
                 return configs.plan_rename(file, name, new_name)
-            case findings.EnableEntry():
+            case fixes.EnableEntry():
                 return configs.plan_enabled(file, name, True)
-            case findings.RestoreFile():
+            case fixes.RestoreFile():
                 return configs.plan_restore_file(file)
-            case findings.StartAfresh():
+            case fixes.StartAfresh():
                 return configs.plan_start_afresh(file)
-            case findings.RestoreEntries(entries):
+            case fixes.RestoreEntries(entries):
                 return configs.plan_restore(file, [entry.name for entry in entries])
         return None
 
-    async def _act(self, report: Report, change: findings.Change) -> None:
+    async def _act(self, report: Report, change: fixes.Change) -> None:
         service = self._service
         match change:
-            case findings.RestartClient():
+            case fixes.RestartClient():
                 await asyncio.to_thread(service.configs.restart_client, report.client)
-            case findings.StartServer(name):
+            case fixes.StartServer(name):
                 await service.supervision.start(name)
-            case findings.EndProcesses(processes):
+            case fixes.EndProcesses(processes):
                 for copy in await asyncio.to_thread(service.supervision.copies):
                     if (copy.pid, copy.started_at) in processes:
                         await asyncio.to_thread(service.supervision.end_leftover, copy)
-            case findings.ClearCache(folder) if report.installed:
-                await asyncio.to_thread(actions.clear_cache, folder)
+            case fixes.ClearCache(folder) if report.installed:
+                await asyncio.to_thread(fixing.clear_cache, folder)
                 await self.check(report.installed)  # Lets the download finish, which a client might not.
-            case findings.InstallPackages(argv):
-                await actions.install_packages(self._host, argv)
+            case fixes.InstallPackages(argv):
+                await fixing.install_packages(self._host, argv)

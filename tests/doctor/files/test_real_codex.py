@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from mcptray.doctor.files.check import check_file
+from mcptray.doctor.config.check import check_file
 from tests.doctor.files.practice import FIELDS, TABLE
 from tests.doctor.files.test_healthy import FILES
 from tests.support.tools import PATH_WITH_NODE, loopback_only, node_program

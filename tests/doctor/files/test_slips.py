@@ -10,9 +10,9 @@ import pytest
 from mcptray.clients.editing.diffs import masked_diff
 from mcptray.clients.reading import snapshot_of
 from mcptray.clients.table import CLIENTS
-from mcptray.doctor.files.check import judge
-from mcptray.doctor.files.evidence import FileEvidence
-from mcptray.doctor.findings import RewriteFile
+from mcptray.doctor.config.check import judge
+from mcptray.doctor.config.evidence import FileEvidence
+from mcptray.doctor.fixes import RewriteFile
 from mcptray.documents.document import set_value
 from mcptray.model import ConfigFile
 

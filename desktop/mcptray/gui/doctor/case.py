@@ -6,7 +6,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.doctor.findings import Progress, Report, Stage, StageState
+from mcptray.doctor.findings import Progress, Report, StageState
+from mcptray.doctor.ids import FindingId, Stage
 from mcptray.gui.context import Context
 from mcptray.gui.doctor.fixing import FixableFinding
 from mcptray.gui.looks import Look, command_text, file_title, look_of, tool_count
@@ -116,7 +117,7 @@ class CaseView(QWidget):
             return
         self._say_verdict(report)
         for finding in report.findings:
-            if finding.id == "needs-consent":
+            if finding.id == FindingId.NEEDS_CONSENT:
                 continue  # The verdict asks, and has the button.
             widget = FixableFinding(self._context, report, finding)
             widget.fixed.connect(lambda is_local: self.fixed.emit(report, is_local))

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
-from mcptray.doctor.findings import Finding, Fix, PutEntry, Report
+from mcptray.doctor.findings import Finding, Report
+from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.gui.applying import announce, ask_about_secret, ask_to_restart
 from mcptray.gui.context import Context, explain
 from mcptray.gui.jobs import Job

@@ -1,0 +1,119 @@
+"""Reads all that the rules about a client's file need. They do no reading of their own."""
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mcptray.clients.editing.seen import LastSeen, SeenEntries
+from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
+from mcptray.clients.table import client_by_id, is_shared, servers_path
+from mcptray.clients.traits import Client, Decoy, Settings, Surroundings
+from mcptray.doctor.config.decoys import decoys_of
+from mcptray.documents.syntax import KeyPath
+from mcptray.model import ConfigFile, Entry
+from mcptray.system.host import Host
+
+
+@dataclass(frozen=True)
+class FileEvidence:
+    file: ConfigFile
+    # None if the file does not exist, or if `unreadable` says why it cannot be read.
+    content: bytes | None
+    unreadable: BrokenFileError | None = None
+    decoys: tuple[tuple[Decoy, bytes], ...] = ()
+    # Entries that were in the file when we last saw it.
+    vanished: tuple[Entry, ...] = ()
+    # Those that we last saw, as they were written. Only for a file that no longer parses.
+    last_seen: Mapping[str, Any] = field(default_factory=dict)
+    # For a blank file, what it held when it last had content.
+    before_blank: LastSeen | None = None
+    # Copies that the client made of a file that it found damaged, the newest first.
+    damaged_copies: tuple[tuple[Path, bytes], ...] = ()
+    around: Surroundings = field(default_factory=Surroundings)
+    folder_exists: bool = True
+    # The content is a decoy's, which may hold any other settings too.
+    is_decoy: bool = False
+    names_file: Callable[[str], bool] = lambda text: False
+
+    @property
+    def client(self) -> Client:
+        return client_by_id(self.file.client)
+
+    @property
+    def container(self) -> KeyPath:
+        return servers_path(self.file)
+
+    @property
+    def is_blank(self) -> bool:
+        return is_blank(self.content)
+
+    @property
+    def is_section(self) -> bool:
+        """Whether this is one project's section of the user's file, whose own faults are reported for that file."""
+        return self.file.project is not None and not is_shared(self.file)
+
+
+def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvidence:
+    client = client_by_id(file.client)
+    try:
+        evidence = FileEvidence(file, read_content(file.path))
+    except BrokenFileError as error:
+        evidence = FileEvidence(file, None, error)
+    user_file = ConfigFile(client.id, client.user_files(host)[0]) if is_shared(file) else replace(file, project=None)
+    folder = file.project or _current_folder()
+    repository = folder and next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
+    others = (ConfigFile(client.id, user_file.path.with_name(name)) for name in client.settings_files)
+    beside = {other.path.name: settings for other in others if (settings := _settings(other))}
+    return replace(
+        evidence,
+        decoys=tuple(
+            (decoy, content)
+            for decoy in decoys_of(host, file)
+            if not _is_same_file(decoy.path, file.path) and (content := _content(decoy.path))
+        ),
+        vanished=tuple(vanished),
+        last_seen={} if _settings(file) else SeenEntries(host).observe(file, {}, remember=False),
+        before_blank=SeenEntries(host).last_seen(file) if evidence.is_blank else None,
+        damaged_copies=tuple((path, content) for path in _damaged_copies(file) if (content := _content(path))),
+        around=Surroundings(_settings(user_file), beside, folder, repository, host.is_windows),
+        folder_exists=folder is not None and os.path.isdir(folder),
+        names_file=lambda text: "\0" not in text and os.path.exists((folder or host.home) / text),
+    )
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return read_content(path)
+    except BrokenFileError:
+        return None
+
+
+def _settings(file: ConfigFile) -> Settings | None:
+    """None if the file is broken: then nothing can be said about what is in it."""
+    try:
+        return Settings(file, snapshot_of(file, read_content(file.path)).data)
+    except BrokenFileError:
+        return None
+
+
+def _damaged_copies(file: ConfigFile) -> list[Path]:
+    patterns = () if file.project else client_by_id(file.client).damaged_copies
+    with contextlib.suppress(OSError):
+        copies = [path for pattern in patterns for path in file.path.parent.glob(pattern.format(name=file.path.name))]
+        return sorted(copies, key=os.path.getmtime, reverse=True)[:3]
+    return []
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return os.path.samefile(first, second)
+    return False
+
+
+def _current_folder() -> Path | None:
+    with contextlib.suppress(OSError):
+        return Path.cwd()
+    return None

@@ -1,0 +1,246 @@
+"""Rules about the names of an entry's fields, and about fields that do not go together."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of
+from mcptray.common.i18n import tr
+from mcptray.doctor.config.entries import Flaw, Subject
+from mcptray.doctor.ids import FindingId
+from mcptray.model import Transport
+
+_TRANSPORTS: dict[str, Transport] = {
+    "stdio": "stdio", "local": "stdio", "command": "stdio", "sse": "sse", "http": "http", "https": "http",
+    "remote": "http", "streamablehttp": "http", "httpstream": "http", "streamable": "http", "url": "http",
+}  # fmt: skip
+
+_FIELD_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("command", "cwd"), str),
+    **dict.fromkeys(("args", "env_vars", "enabled_tools", "disabled_tools", "autoApprove"), list),
+    **dict.fromkeys(("startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"), int | float),
+    **dict.fromkeys(("enabled", "required", "disabled"), bool),
+}
+_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
+_DASHES = "—–−－‑"
+_LONG_DASH = re.compile(rf"(?:[{_DASHES}][{_DASHES}-]?|-[{_DASHES}])(?=([A-Za-z][\w-]*)(?:=|$)|$)")
+_CURLY_QUOTED = re.compile(r"((?:--?[\w-]+=)?)[“”‘]([^“”‘’]*)[”“’]")
+
+
+def misspelt_fields(subject: Subject) -> Iterator[Flaw]:
+    raw, dialect = subject.raw, subject.client.dialect
+    proper = {"command": "command", "args": "args", "env": dialect.env_key, "url": dialect.url_keys[0]}
+    proper |= {"headers": dialect.headers_key} | ({"cwd": "cwd"} if dialect.honours_cwd else {})
+    kinds: dict[str, Any] = {"env": dict, "headers": dict, "args": list | str}
+    for key, value in raw.items():
+        role = role_of(key) or ""
+        right = proper.get(role)
+        if not right or key in (right, *dialect.url_keys) or not value or not isinstance(value, kinds.get(role, str)):
+            continue
+        is_essential = role in ("command", "url")
+        if is_essential and any(raw.get(name) for name in ("command", *dialect.url_keys)):
+            continue
+        present = raw.get(right)
+        can_merge = isinstance(present, dict) and isinstance(value, dict) and present.keys().isdisjoint(value)
+        if present and not can_merge:
+            continue
+        corrected = {right if name == key else name: item for name, item in raw.items() if name != right}
+        yield Flaw(
+            FindingId.REMOTE_ENTRY_SHAPE if role == "url" else FindingId.WRONG_KEY,
+            subject.rejection if is_essential else "suspect",
+            tr(
+                "{client} does not know the field {field}: it reads {right}",
+                client=subject.client.title,
+                field=key,
+                right=right,
+            ),
+            tr("Rename {field} to {right}.", field=key, right=right),
+            (key,),
+            corrected | ({right: present | value} if can_merge else {}),
+            tr("Rename the field to {right}", right=right),
+            renamed={} if right in raw else {key: right},
+        )
+
+
+def address_as_command(subject: Subject) -> Iterator[Flaw]:
+    dialect = subject.client.dialect
+    entry = dialect.read(subject.name, subject.raw)
+    if re.fullmatch(r"https?://\S+", entry.command) and not entry.url:
+        rest = {key: value for key, value in subject.raw.items() if key != "command" and (value or key != "args")}
+        remote = dialect.read(subject.name, {dialect.url_keys[0]: entry.command})
+        yield Flaw(
+            FindingId.TRANSPORT_MISMATCH,
+            "hides",
+            tr("The command is a web address, not a program"),
+            tr("A server that runs elsewhere is named in {field}.", field=dialect.url_keys[0]),
+            ("command",),
+            {key: value for key, value in rest.items() if key != "type"} | dialect.write(remote),
+            tr("Connect to it as a remote server"),
+            automatic=not entry.args,
+        )
+
+
+def misplaced_fields(subject: Subject) -> Iterator[Flaw]:
+    """A brace in the wrong place, or a line added below TOML's table `env`, leaves a field among the variables."""
+    raw, env_key = subject.raw, subject.client.dialect.env_key
+    env = raw.get(env_key)
+    for key, kind in _FIELD_TYPES.items() if isinstance(env, dict) else ():
+        if key not in raw and isinstance(env.get(key), kind):
+            yield Flaw(
+                FindingId.WRONG_KEY,
+                "suspect" if key == "cwd" else subject.rejection,
+                tr("{field} is inside {place}, so it is taken for a variable", field=key, place=env_key),
+                tr("Move {field} up, next to {place}.", field=key, place=env_key),
+                (env_key, key),
+                raw | {key: env[key], env_key: {name: value for name, value in env.items() if name != key}},
+                tr("Move {field} out of {place}", field=key, place=env_key),
+            )
+
+
+def misplaced_variables(subject: Subject) -> Iterator[Flaw]:
+    """Variables beside `env`, or in a second `env` inside it."""
+    raw, env_key = subject.raw, subject.client.dialect.env_key
+    if not isinstance(env := raw.get(env_key, {}), dict) or not isinstance(raw.get("command"), str | list):
+        return
+    inner = env[env_key] if isinstance(env.get(env_key), dict) else {}
+    beside = {key: value for key, value in raw.items() if _VARIABLE.fullmatch(key) and not is_entry_field(key)}
+    if (loose := beside | inner) and loose.keys().isdisjoint(env):
+        name, kept = next(iter(loose)), {key: value for key, value in env.items() if key != env_key or not inner}
+        yield Flaw(
+            FindingId.WRONG_KEY,
+            subject.rejection if inner else "suspect",
+            tr("{name} is not directly inside {place}, so the server does not get it", name=name, place=env_key),
+            tr("Put it directly under {key}, as {name}.", key=env_key, name=name),
+            (name,),
+            {key: value for key, value in raw.items() if key not in beside} | {env_key: kept | loose},
+            tr("Move it under {key}", key=env_key),
+        )
+
+
+def nothing_to_start(subject: Subject) -> Iterator[Flaw]:
+    entry = subject.client.dialect.read(subject.name, subject.raw)
+    if not entry.command and not entry.url:
+        yield Flaw(
+            FindingId.WRONG_KEY,
+            subject.rejection,
+            tr("{name} has neither a command nor a URL", name=subject.name),
+            tr("Copy the whole entry from the server's instructions again, or remove this one."),
+        )
+
+
+def is_no_server(subject: Subject) -> bool:
+    """Whether it is a note, or adjusts a server that is defined elsewhere: by an extension, or in another file."""
+    if isinstance(subject.raw, str) and subject.name.startswith(("/", "_", "#", "$")):
+        return subject.rejection != "fatal"  # It stands in for a comment.
+    if not isinstance(subject.raw, dict) or is_entry(subject.raw):
+        return False
+    evidence, dialect = subject.draft.evidence, subject.client.dialect
+    if dialect.merges_fields and evidence.file.project and (user := evidence.around.user):
+        return subject.name in user.data.get(subject.client.key, ())
+    return dialect.is_defined_elsewhere(subject.raw)
+
+
+def transport_type(subject: Subject) -> Iterator[Flaw]:
+    raw, client = subject.raw, subject.client
+    types, given = client.dialect.types, raw.get("type")
+    entry = client.dialect.read(subject.name, raw)
+    if not types or isinstance(raw.get("transport"), dict) or not (entry.command or entry.url):
+        return
+    if (given is None and not client.dialect.needs_type) or given in client.dialect.other_types:
+        return
+    meant = _TRANSPORTS.get(plain(str(given)), entry.transport)
+    transport = entry.transport if (meant == "stdio") == entry.is_remote else meant
+    right = types.get(transport, "stdio")
+    if given == right or (entry.command and entry.url):
+        return
+    if given is None:
+        title = tr("{client} needs a type in this entry", client=client.title)
+    else:
+        title = tr("{client} does not take the type {given} for this entry", client=client.title, given=given)
+    yield Flaw(
+        FindingId.REMOTE_ENTRY_SHAPE if entry.is_remote else FindingId.WRONG_KEY,
+        subject.rejection if client.dialect.checks_type else "suspect",
+        title,
+        tr('Write "type": "{right}".', right=right),
+        ("type",),
+        {"type": right} | raw | {"type": right},
+        tr("Set the type to {right}", right=right),
+    )
+
+
+def mixed_transports(subject: Subject) -> Iterator[Flaw]:
+    raw, dialect, client = subject.raw, subject.client.dialect, subject.client.title
+    is_stdio, field, headers = "command" in raw, dialect.refused_token_field, raw.get(dialect.headers_key, {})
+    if extra := [
+        key for key in (dialect.remote_fields if is_stdio else dialect.stdio_fields) if key in raw and is_entry(raw)
+    ]:
+        yield Flaw(
+            FindingId.REMOTE_ENTRY_SHAPE,
+            "fatal",
+            tr(
+                "{client} refuses an entry that has both {first} and {second}",
+                client=client,
+                first="command" if is_stdio else "url",
+                second=extra[0],
+            ),
+            tr("Keep either the command or the URL. A URL's token goes in bearer_token_env_var or http_headers."),
+            (extra[0],),
+            {key: value for key, value in raw.items() if key not in extra},
+            tr("Remove {fields}", fields=", ".join(extra)),
+            automatic=not any(raw[key] for key in extra),
+        )
+    elif field and isinstance(token := raw.get(field), str) and isinstance(headers, dict):
+        rest = {key: value for key, value in raw.items() if key != field}
+        yield Flaw(
+            FindingId.REMOTE_AUTH,
+            "fatal",
+            tr("{client} refuses the field {field}", client=client, field=field),
+            tr("Send the token as an Authorization header, or name its variable in bearer_token_env_var."),
+            (field,),
+            rest if is_stdio else rest | {dialect.headers_key: {"Authorization": f"Bearer {token}"} | headers},
+            tr("Move the token to an Authorization header"),
+            automatic=not is_stdio and "Authorization" not in headers,
+        )
+
+
+def smart_punctuation(subject: Subject) -> Iterator[Flaw]:
+    dialect = subject.client.dialect
+    corrected = dict(subject.raw)
+    for key in ("command", "args", "cwd", dialect.env_key, dialect.headers_key, *dialect.url_keys):
+        value = corrected.get(key)
+        if isinstance(value, list):
+            corrected[key] = [word for item in value for word in _plain_arguments(item)]
+        elif isinstance(value, dict):
+            corrected[key] = {name: _unquoted(item) for name, item in value.items()}
+        elif isinstance(value, str):
+            corrected[key] = _unquoted(value)
+    if key := next((key for key, value in corrected.items() if value != subject.raw[key]), ""):
+        yield Flaw(
+            FindingId.SMART_PUNCTUATION,
+            "suspect",
+            tr("{field} has a long dash or curly quotes, which the server gets as they are", field=key),
+            tr("An option starts with plain hyphens, and a value needs no quotes of its own."),
+            (key,),
+            corrected,
+            tr("Use plain punctuation"),
+        )
+
+
+def _unquoted(value: Any) -> Any:
+    quoted = _CURLY_QUOTED.fullmatch(value) if isinstance(value, str) else None
+    # Quotes around a sentence are meant.
+    return quoted[1] + quoted[2] if quoted and (quoted[2].isascii() or re.search(r"[/\\]", quoted[2])) else value
+
+
+def _plain_arguments(argument: Any) -> list[Any]:
+    if not isinstance(argument, str):
+        return [argument]
+    words = [argument] if "“" in argument.partition("”")[0] else re.split(r"”\s*[,，]\s*“", argument)
+    return [_unquoted(_LONG_DASH.sub(_hyphens, word, count=1) if _LONG_DASH.match(word) else word) for word in words]
+
+
+def _hyphens(dash: re.Match[str]) -> str:
+    """Editors turn `--` into a dash and `-` into a shorter one, but not always the same; the option's length tells."""
+    option = dash[1] or ""
+    is_short = len(option) == 1 or (len(option) == 2 and dash[0] != "—" and option != "rm") or option == "jar"
+    return "-" if len(dash[0]) == 1 and is_short else "--"

@@ -1,0 +1,250 @@
+"""Rules about entries that are in the right file, under a key where the client does not look."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from mcptray.clients.shapes import is_container_key, is_entry, is_entry_field, plain, role_of, suggested_name
+from mcptray.common.i18n import tr
+from mcptray.doctor.config.draft import Draft, Fault
+from mcptray.doctor.findings import Finding
+from mcptray.doctor.fixes import Fix
+from mcptray.doctor.ids import FindingId
+from mcptray.documents.document import remove_value, set_value, value_at
+from mcptray.documents.repairing.duplicates import free_name
+from mcptray.documents.repairing.moves import moved, with_comments_of
+from mcptray.documents.syntax import KeyPath
+
+# Each move costs a pass over the file.
+_MOST_MOVES = 200
+# One entry can hide in another that is itself misplaced.
+_ROUNDS = 3
+# Where people keep entries that they do not want to run.
+_PARKED = re.compile(r"(?i)^[_/#]|disabled|inactive|unused|backup|bak$|old$|off$|example|archive")
+
+
+@dataclass(frozen=True)
+class Stray:
+    name: str
+    raw: dict[str, Any]
+    path: KeyPath
+    # It has no name, and its fields lie loose in the object at `path`.
+    is_loose: bool = False
+
+
+def placed_draft(draft: Draft) -> tuple[Draft, list[Fault]]:
+    draft, faults = _with_named_servers(draft)
+    for _ in range(_ROUNDS):
+        strays = [
+            stray for stray in find_strays(draft) if stray.name not in draft.servers or _is_in_place(draft, stray)
+        ]
+        strays = list({stray.name: stray for stray in reversed(strays[:_MOST_MOVES])}.values())[::-1]
+        if not strays:
+            break
+        after = draft.with_text(_with_strays_moved(draft, strays))
+        faults += [_misplaced(draft, after, stray) for stray in strays]
+        draft = after
+    rivals = (stray for stray in find_strays(draft) if draft.servers.get(stray.name, stray.raw) != stray.raw)
+    return draft, faults + [_collision(draft, stray) for stray in rivals if not stray.is_loose]
+
+
+def find_strays(draft: Draft) -> Iterator[Stray]:
+    evidence = draft.evidence
+    base, key = evidence.container[:-1], evidence.container[-1]
+    root = value_at(draft.data, base)
+    if not isinstance(root, dict):
+        return
+    holds_only_servers = not evidence.client.holds_other_settings or evidence.file.path.name == ".mcp.json"
+    holds_only_servers &= not evidence.is_decoy
+    if is_entry(root) and not evidence.is_decoy and (holds_only_servers or "args" in root):
+        yield _loose(root, base)
+    for name, value in root.items():
+        path = (*base, name)
+        if name == key:
+            yield from _inside_container(draft, value, path)
+        elif not isinstance(value, dict) or _PARKED.search(name) or name == "projects":
+            continue
+        elif name.startswith((f"{key}.", "mcp_servers.")) and is_entry(value):
+            yield Stray(name.partition(".")[2], value, path)
+        elif is_entry(value):
+            is_server = holds_only_servers or (_is_plainly_server(value) and not evidence.is_decoy)
+            if is_server and value.get("type") != "command":
+                yield Stray(suggested_name(value) if is_container_key(name) else name, value, path)
+        else:
+            yield from _under_other_key(value, path, holds_only_servers or is_container_key(name))
+
+
+def _is_plainly_server(value: dict[str, Any]) -> bool:
+    return bool(value.keys() & {"command", "url"}) and sum(map(is_entry_field, value)) * 2 > len(value)
+
+
+def _loose(holder: dict[str, Any], path: KeyPath) -> Stray:
+    raw = {key: value for key, value in holder.items() if is_entry_field(key) and not is_entry(value)}
+    return Stray(suggested_name(raw), raw, path, is_loose=True)
+
+
+def _under_other_key(table: dict[str, Any], path: KeyPath, is_container: bool) -> Iterator[Stray]:
+    for name, value in table.items():
+        if is_entry(value) and is_container:
+            yield Stray(name, value, (*path, name))
+        elif isinstance(value, dict) and len(path) < 4 and is_container_key(name):
+            yield from _under_other_key(value, (*path, name), is_container or plain(name) == "mcpservers")
+
+
+def _inside_container(draft: Draft, servers: Any, path: KeyPath) -> Iterator[Stray]:
+    if not isinstance(servers, dict):
+        return
+    if isinstance(servers.get("command"), str | list) or isinstance(servers.get("url"), str):
+        yield _loose(servers, path)
+    for name, raw in servers.items():
+        if not isinstance(raw, dict):
+            continue
+        # TOML takes the dot in `[mcp_servers.a.b]` for one more level.
+        is_dotted = draft.evidence.client.syntax == "toml" and not is_entry(raw) and not is_container_key(name)
+        for inner_path, inner in _entries_inside(raw, ()):
+            keys = [key for key in inner_path if not is_container_key(key)] or inner_path
+            yield Stray(".".join((name, *keys)) if is_dotted else keys[-1], inner, (*path, name, *inner_path))
+
+
+def _entries_inside(holder: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+    for key, value in holder.items():
+        if not isinstance(value, dict) or len(path) > 2:
+            continue
+        if role_of(key) == "env" or not is_entry_field(key):
+            if role_of(key) != "env" and is_entry(value) and (not is_entry(holder) or _is_plainly_server(value)):
+                yield (*path, key), value
+            else:
+                yield from _entries_inside(value, (*path, key))
+
+
+def _is_in_place(draft: Draft, stray: Stray) -> bool:
+    """Whether the name is taken only by the wrapper around the stray itself, as in `"a": {"a": {...}}`."""
+    wrapper = (*draft.evidence.container, stray.name)
+    return stray.path[:-1] == wrapper and len(draft.servers[stray.name]) == 1
+
+
+def _with_strays_moved(draft: Draft, strays: list[Stray]) -> str:
+    container, syntax = draft.evidence.container, draft.evidence.client.syntax
+    present = value_at(draft.data, container)
+    holder = strays[0].path[:-1]
+    takes_all = value_at(draft.data, holder) == {stray.name: stray.raw for stray in strays}
+    if takes_all and not present and len(holder) == len(container):
+        return moved(draft.text, syntax, {holder: container}, [container])
+    moves: dict[KeyPath, KeyPath] = {}
+    for stray in strays:
+        new = (*container, stray.name)
+        if stray.is_loose or stray.path[:-1] == new:
+            moves |= {(*stray.path, key): (*new, key) for key in stray.raw}
+        else:
+            moves[stray.path] = new
+    return moved(draft.text, syntax, moves, [container] if present is None else [])
+
+
+def _misplaced(before: Draft, after: Draft, stray: Stray) -> Fault:
+    client, key = before.evidence.client, before.evidence.container[-1]
+    place = ".".join(stray.path[:-1])
+    is_nested = stray.path[: len(before.evidence.container)] == before.evidence.container
+    if stray.is_loose:
+        title = tr(
+            "A server's settings are in the file without a name, so {client} does not see it", client=client.title
+        )
+    elif is_nested and stray.name != stray.path[-1]:
+        title = tr("The dot in the name {name} makes a table inside a table", name=stray.name)
+    elif is_nested:
+        title = tr(
+            "{name} is nested inside {place}, where {client} does not look",
+            name=stray.name,
+            place=place,
+            client=client.title,
+        )
+    elif place:
+        title = tr(
+            "{name} is under {place}, but {client} reads {key}",
+            name=stray.name,
+            place=place,
+            client=client.title,
+            key=key,
+        )
+    else:
+        title = tr(
+            "{name} is outside {key}, where {client} looks for servers", name=stray.name, client=client.title, key=key
+        )
+    # What is left around it is no valid entry, and some clients then refuse the whole file.
+    wrapper = value_at(before.data, stray.path[: len(before.evidence.container) + 1])
+    is_fatal = is_nested and client.tolerance.invalid_entry is False and (stray.is_loose or not is_entry(wrapper))
+    finding = Finding(
+        FindingId.WRONG_KEY,
+        title,
+        before.quote_key((*stray.path, *list(stray.raw)[:1]) if stray.is_loose else stray.path),
+        tr("Put it directly under {key}, as {name}.", key=key, name=stray.name),
+        (after.fix(tr("Move it under {key}", key=key)),),
+    )
+    return Fault(finding, "fatal" if is_fatal else "hides", (stray.name,))
+
+
+def _collision(draft: Draft, stray: Stray) -> Fault:
+    client, container = draft.evidence.client, draft.evidence.container
+    own, spare = (*container, stray.name), free_name(stray.name, draft.servers)
+
+    def move(summary: str, new: KeyPath, *removals: KeyPath) -> Fix:
+        edit = partial(moved, syntax=client.syntax, moves={stray.path: new}, removals=removals)
+        return draft.fix_at(stray.path, edit, summary, automatic=False)
+
+    fixes = [move(tr("Keep both, and call the other one {name}", name=spare), (*container, spare))]
+    if stray.path[: len(own)] != own:
+        fixes.append(move(tr("Use the other definition instead"), own, own))
+    finding = Finding(
+        FindingId.WRONG_KEY,
+        tr("Another definition of {name} is where {client} does not look", name=stray.name, client=client.title),
+        draft.quote_key(stray.path),
+        tr("Only the one directly under {key} is used. Choose which you want.", key=container[-1]),
+        tuple(fixes),
+        severity="warning",
+    )
+    return Fault(finding, "none", (stray.name,))
+
+
+def _with_named_servers(draft: Draft) -> tuple[Draft, list[Fault]]:
+    """The servers must be an object of entries by name, and so must the file."""
+    client, container = draft.evidence.client, draft.evidence.container
+    is_root = not isinstance(draft.data, dict)
+    given = draft.data if is_root else value_at(draft.data, container, {})
+    if isinstance(given, dict):
+        return draft, []
+    servers = _by_name(given)
+    after = None
+    if servers is not None:
+        emptied = "" if is_root else remove_value(draft.text, client.syntax, container)
+        text = with_comments_of(draft.text, set_value(emptied, client.syntax, container, servers), client.syntax)
+        after = draft.with_text(text, is_certain=not servers)
+    finding = Finding(
+        FindingId.WRONG_TYPE,
+        tr(
+            "{client} needs {key} to hold servers by name, not a list or a single value",
+            client=client.title,
+            key=container[-1],
+        ),
+        draft.quote_key(() if is_root else container),
+        tr("Write each server under its name, as a key of {key}.", key=container[-1]),
+        (after.fix(tr("Write the servers by name")),) if after else (),
+    )
+    return after or draft, [Fault(finding, "fatal")]
+
+
+def _by_name(given: Any) -> dict[str, Any] | None:
+    """None if that would lose something."""
+    if not isinstance(given, list):
+        return None if given else {}
+    servers: dict[str, Any] = {}
+    for item in given:
+        if is_entry(item):
+            named = {suggested_name(item): {key: value for key, value in item.items() if key != "name"}}
+        elif isinstance(item, dict) and all(isinstance(value, dict) for value in item.values()):
+            named = item
+        else:
+            return None
+        for name, raw in named.items():
+            servers[free_name(name, servers) if name in servers else name] = raw
+    return servers

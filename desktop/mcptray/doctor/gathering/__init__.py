@@ -1,1 +1,0 @@
-"""The doctor's input and output: it looks at the disk, runs servers and experiments on them."""

@@ -1,1 +1,0 @@
-"""Pure rules: each turns evidence into findings or suspects. `order.py` lists them."""

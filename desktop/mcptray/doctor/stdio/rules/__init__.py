@@ -1,0 +1,1 @@
+"""Rules about a command, and about the tool list of any entry."""

@@ -1,0 +1,94 @@
+"""Experiments on a server that does not answer. They run beside the first probe, so nobody waits for its timeout."""
+
+import asyncio
+import contextlib
+import itertools
+from dataclasses import dataclass, field, replace
+
+from mcptray.common.i18n import tr
+from mcptray.doctor.evidence import Evidence, Experiments
+from mcptray.doctor.stdio.runner import TRIAL_SECONDS, Runner, withheld_from
+from mcptray.probe.run import Reach, Run, Script
+from mcptray.probe.tasks import running
+
+_HTTP_SECONDS = 2
+_HTTP_PATHS = ("/mcp", "/sse", "/")
+
+
+@dataclass(frozen=True)
+class Silence:
+    experiments: Experiments = field(default_factory=Experiments)
+    answers_with_all_variables: bool = False
+    # The same launch, repeated unchanged, if that was answered: then the server is only slow.
+    repeated: Run | None = None
+
+    @property
+    def is_explained(self) -> bool:
+        return self.experiments != Experiments() or self.answers_with_all_variables
+
+
+async def examine_silence(runner: Runner, evidence: Evidence, silent: Run) -> Silence:
+    """`silent` may be a run that is still going on."""
+    runner.note(tr("No answer yet. Trying other ways to ask…"))
+    plain = replace(runner.trial_script(silent), wait=min(runner.script.wait, TRIAL_SECONDS))
+    withheld = withheld_from(evidence)
+    attempts = {
+        "eof": runner.run(replace(plain, nudge="close-input")),
+        "headers": runner.run(replace(plain, headers=True)),
+        **({"modern": _modern_handshake(runner, plain)} if runner.script.discover_seconds is None else {}),
+        **({"id": runner.run(replace(plain, first_id=1))} if plain.first_id == 0 else {}),
+        **({"variables": runner.run(plain, env=withheld)} if withheld else {}),
+    }
+    async with contextlib.AsyncExitStack() as stack:
+        names = {await stack.enter_async_context(running(attempt)): name for name, attempt in attempts.items()}
+        await asyncio.sleep(0.5)  # By now the first probe has looked for listening ports.
+        if url := await _own_endpoint(silent.activity.listening_ports):
+            return Silence(Experiments(url=url))
+        pending, answered = set(names), dict[str, Run]()
+        while pending and not answered:
+            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            answered = {names[task]: task.result() for task in done if task.result().reach >= Reach.ANSWERED}
+    if not answered:
+        return Silence()
+    # Whatever was changed, a server whose first start is slow answers the second time.
+    took = max(run.handshake_seconds for run in answered.values())
+    control = replace(plain, wait=2 * took + 1)
+    if (repeated := await runner.run(control)).reach >= Reach.ANSWERED:
+        return Silence(repeated=repeated)
+    if repeated.activity.is_running:  # It was still starting, which proves nothing.
+        return Silence()
+    if "variables" in answered:
+        return Silence(answers_with_all_variables=True)
+    if "id" in answered:
+        return Silence(Experiments(ignores_id_zero=True))
+    if "modern" in answered:
+        return Silence(Experiments(is_modern_only=True))
+    if "headers" in answered:
+        return Silence(Experiments(needs_headers=True))
+    return Silence(await _held_back(runner, control))
+
+
+async def _modern_handshake(runner: Runner, script: Script) -> Run:
+    run = await runner.run(replace(script, discover_seconds=script.wait, first_id=1))
+    return run if run.is_modern else Run()
+
+
+async def _held_back(runner: Runner, script: Script) -> Experiments:
+    """An unflushed buffer spills once it is full of replies. If input that needs none will do, it is the reading."""
+    filled, padded = await asyncio.gather(
+        runner.run(replace(script, nudge="fill-buffer")), runner.run(replace(script, nudge="pad-input"))
+    )
+    spills = filled.reach >= Reach.ANSWERED > padded.reach
+    return Experiments(answers_at_end_of_input=True, answers_when_buffer_fills=spills)
+
+
+async def _own_endpoint(ports: tuple[int, ...]) -> str:
+    """Asks only the ports on which the probe's own child listens."""
+    for port, path in itertools.product(ports[:3], _HTTP_PATHS):
+        from mcptray.probe.remote import Target, attempt  # Late, since it loads the HTTP library.
+
+        url = f"http://127.0.0.1:{port}{path}"
+        tried = await attempt(Target(url, "sse" if path == "/sse" else "http"), _HTTP_SECONDS)
+        if tried.handshake is not None or tried.rpc_error:
+            return url
+    return ""

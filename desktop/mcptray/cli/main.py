@@ -28,7 +28,7 @@ _COMMANDS = {
     "supervision": ("supervise", "status", "start", "stop", "restart", "processes"),
     "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
     "history": ("history", "undo", "restore"),
-    "installing": ("install", "import", "search"),
+    "install": ("install", "import", "search"),
     "bundled": ("setup", "example"),
     "doctor": ("doctor",),
     "logs": ("logs",),
@@ -38,7 +38,7 @@ _COMMANDS = {
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
 # Their commands end soon, and a search for cycles in a large config's data would take a quarter of their time.
-_BRIEF_MODULES = ("configs", "history", "installing")
+_BRIEF_MODULES = ("configs", "history", "install")
 # Listed so that the test of translations knows of them.
 _CLICK_TEXTS = (
     tr_noop("Usage:"),

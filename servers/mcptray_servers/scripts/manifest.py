@@ -1,10 +1,8 @@
 """The manifest: a TOML (or JSON) file that describes each script."""
 
-import contextlib
 import difflib
 import json
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +12,7 @@ from jsonschema import Draft202012Validator, SchemaError
 
 from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
+from mcptray.common.shellwords import split_words
 from mcptray_servers.user_files import parse_typed
 
 FORMAT_VERSION = 1
@@ -141,11 +140,7 @@ def _script(name: str, table: Any) -> Script:
 def _command(given: Any) -> tuple[str, ...]:
     words = given
     if isinstance(given, str):
-        lexer = shlex.shlex(given, posix=True)
-        # A backslash is part of a Windows path.
-        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-        with contextlib.suppress(ValueError):
-            words = list(lexer)
+        words = given if (split := split_words(given)) is None else split
         if operator := next((word for word in given.split() if word in _SHELL_OPERATORS and word in words), None):
             raise ManifestError(
                 tr(

@@ -16,7 +16,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common.atomic import remove_unfinished
 
-# For all clients together. `turns.py` keeps each to its share.
+# For all clients together. `queueing.py` keeps each to its share.
 MOST_THREADS = 256
 _SECONDS_TO_STOP = 1.5
 

@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from mcptray.common.atomic import StrPath
 from mcptray.common.endpoint import Endpoint
-from mcptray_servers.logqueue import logging_in_background
+from mcptray_servers.audit import logging_in_background
 from mcptray_servers.queueing import in_turns
 
 # At the end of input the SDK would drop the calls that are still running. They get this long to finish.

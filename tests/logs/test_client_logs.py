@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from mcptray.clients.table import client_by_id
-from mcptray.logs.subjects import Subject
-from mcptray.logs.textlogs import TextLogs
+from mcptray.logs.textlogs import Subject, TextLogs
 from mcptray.logs.timeline import Timeline
 from mcptray.service.facade import Service
 from tests.support.logs import write_stderr

@@ -16,6 +16,7 @@ from mcptray.common.atomic import StrPath, make_private_folder, open_to_read, wr
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr, tr_noop
 
+DATA_VARIABLE = "MCPTRAY_HOME"
 _TYPE_NAMES = {
     str: tr_noop("text in quotes"),
     int: tr_noop("a whole number"),
@@ -28,6 +29,13 @@ _TYPE_NAMES = {
 
 class StoredFileError(McptrayError):
     """One of our files cannot be used. It is left as it is; the message says what to do."""
+
+
+def usual_data_dir() -> str:
+    """Where the data folder is unless DATA_VARIABLE moves it."""
+    import platformdirs
+
+    return platformdirs.user_data_dir("mcptray", appauthor=False)
 
 
 def load(path: StrPath, version: int, shape: Any = Any) -> dict[str, Any]:

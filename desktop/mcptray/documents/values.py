@@ -41,7 +41,7 @@ class Brackets:
         return splice(self.text, item.value_start, item.end, value)
 
     def indent_of(self, item: Item) -> str | None:
-        """None unless the item starts its line."""
+        """The white space before an item that starts its line. None for any other item."""
         line_start = self.text.rfind("\n", 0, item.start) + 1
         before = self.text[line_start : item.start]
         return before if line_start and not before.strip() else None
@@ -117,7 +117,7 @@ def _skip_spaces(text: str, offset: int) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    # Of the line on which the value starts.
+    # The indent of the line on which the value starts.
     indent: str = ""
     one_line: bool = False
 

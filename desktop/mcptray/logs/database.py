@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from mcptray.common.i18n import tr
 from mcptray.logs.formats import Line, LogDatabase
 from mcptray.logs.records import Record
-from mcptray.logs.subjects import Subject, SubjectLines
+from mcptray.logs.textlogs import Subject, SubjectLines
 from mcptray.system.host import Host
 
 # Most rows are not about MCP, and the table can be very large.

@@ -83,7 +83,7 @@ class LogStore:
         return copy
 
     def get(self, sequence: int) -> Record | None:
-        """None once it has made room for newer ones."""
+        """The record with that sequence number, or None once it has been dropped for newer ones."""
         with self._lock:
             if not 0 <= sequence - self._first < len(self._rows):
                 return None

@@ -1,20 +1,60 @@
-"""Follows the text logs that a client keeps about its MCP servers."""
+"""Follows the text logs that a client keeps about its MCP servers, and makes each server's records of their lines."""
 
 import contextlib
 import re
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from mcptray.common.logwriter.recorder import shorten_lines
+from mcptray.common.masking.redaction import Redactor, redact_urls
+from mcptray.common.text import plain_text, readable
 from mcptray.logs.formats import LogFile, LogFormat
-from mcptray.logs.records import Record
-from mcptray.logs.subjects import Subject, SubjectLines
+from mcptray.logs.levels import Group, Grouper
+from mcptray.logs.records import Level, Record
 from mcptray.logs.tail import Tail
 from mcptray.system.host import Host
 
 _READ_BYTES = 32 * 1024
 # Servers' stderr is copied in as it comes, so a last line may never get its end.
 _FINISHED_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A server as one client has it."""
+
+    name: str
+    client: str
+    command: str = ""
+    secrets: tuple[str, ...] = ()
+
+
+class SubjectLines:
+    """Collects what a client logged about one server. Clients hide nothing, so secrets are hidden here."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._redactor = Redactor(subject.secrets)
+        self._grouper = Grouper()
+
+    def clean(self, data: bytes) -> str:
+        return shorten_lines(redact_urls(self._redactor.redact(readable(plain_text(data)))))
+
+    def add(self, when: float, level: Level | None, text: str) -> Iterator[Record]:
+        """Cleaned text. With no `level` it is the server's own output, and may be part of a traceback."""
+        if level:
+            return self._records(self._grouper.start(when, level, text))
+        return self._records(self._grouper.feed(when, text.split("\n")))
+
+    def settle(self, *, final: bool) -> Iterator[Record]:
+        if final or not self._grouper.may_go_on:
+            yield from self._records(self._grouper.flush())
+
+    def _records(self, groups: Iterator[Group]) -> Iterator[Record]:
+        subject = self.subject
+        return (Record(when, subject.name, "client", subject.client, level, text) for when, level, text in groups)
 
 
 class TextLogs:

@@ -24,8 +24,7 @@ from mcptray.logs.export import as_text
 from mcptray.logs.formats import LogDatabase
 from mcptray.logs.own import OwnLogs, recorded_servers
 from mcptray.logs.records import Record
-from mcptray.logs.subjects import Subject
-from mcptray.logs.textlogs import TextLogs
+from mcptray.logs.textlogs import Subject, TextLogs
 from mcptray.logs.timeline import Follower, Timeline, in_slices
 
 if TYPE_CHECKING:

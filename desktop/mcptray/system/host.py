@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mcptray.common.folders import DATA_VARIABLE, usual_data_dir
+from mcptray.common.stored import DATA_VARIABLE, usual_data_dir
 
 OperatingSystem = Literal["linux", "macos", "windows"]
 

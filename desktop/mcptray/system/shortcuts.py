@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcptray.common.atomic import make_private_folder, write_atomically
-from mcptray.common.folders import DATA_VARIABLE
+from mcptray.common.stored import DATA_VARIABLE
 from mcptray.system.host import Host
 from mcptray_resources import FOLDER
 

@@ -37,7 +37,7 @@ UTF_8 = Encoding("utf-8")
 
 
 def encoding_of(file: BinaryIO, chosen: str | None = None) -> Encoding | None:
-    """None for a binary file."""
+    """The encoding that was chosen, marked or guessed, in that order. None for a binary file."""
     file.seek(0)
     head = file.read(_HEAD)
     marked = next((Encoding(name, mark) for name in _MARKED if head.startswith(mark := "\ufeff".encode(name))), None)

@@ -102,7 +102,7 @@ class IgnoreRules:
             rules = rules.entering(path)
             path = os.path.join(path, name)
             if rules.skips(path, is_folder=True):
-                rules = cls()  # It was asked for by name.
+                rules = cls()  # An ignored folder that was asked for by name is searched.
         return rules
 
     def entering(self, folder: str) -> "IgnoreRules":

@@ -15,7 +15,6 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common import stored
 from mcptray.common.bundled.instances import Instances
-from mcptray.common.folders import DATA_VARIABLE, usual_data_dir
 from mcptray_resources import FOLDER
 from mcptray_servers.calls import Call, current_call
 
@@ -46,7 +45,12 @@ Identity = tuple[int, int]
 class Protection:
     def __init__(self, data_dir: str | None, *, allow_credentials: bool) -> None:
         # Clients pass on few variables, so this process may have been told of only one of several data folders.
-        folders = (data_dir, os.environ.get(DATA_VARIABLE), usual_data_dir(), Path.home() / ".local/share/mcptray")
+        folders = (
+            data_dir,
+            os.environ.get(stored.DATA_VARIABLE),
+            stored.usual_data_dir(),
+            Path.home() / ".local/share/mcptray",
+        )
         self._data_dirs = tuple(dict.fromkeys(os.path.abspath(folder) for folder in folders if folder))
         self._allow_credentials = allow_credentials
 

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from regex import Pattern
 
 LONGEST_EXCERPT = 300
-# For one piece of one file. An ordinary pattern takes a millisecond.
+# The time limit for one piece of one file. An ordinary pattern takes a millisecond.
 _SECONDS_TO_MATCH = 3.0
 _MOST_REPEATS = 100_000
 # A line that is too long for one piece is cut, and its pieces share this much, so that a match at the cut is found.
 _OVERLAP = 2000
-# Outside square brackets.
+# A line end outside square brackets: matches `:\n`, but not `[^\n]`.
 _NAMES_A_LINE_END = re.compile(r"(?:\n|\\n)(?![^\[]*\])")
 
 

@@ -165,7 +165,7 @@ def _require_known_encoding(text: str, encoding: Encoding, written: str) -> None
 
 
 def _only_occurrence(text: str, wanted: str) -> tuple[int, int]:
-    """Its start and end. Models write LF whatever the file has, so either line end matches the other."""
+    """Where `wanted` starts and ends. Models write LF whatever the file has, so LF and CRLF match each other."""
     plain, wanted = text.replace("\r\n", "\n"), wanted.replace("\r\n", "\n")
     start = plain.find(wanted)
     if start < 0:

@@ -88,7 +88,7 @@ def _find(program: str, folder: Path, env: Mapping[str, str]) -> str:
 
 
 def _check_startable(program: str) -> None:
-    """For these two the system would only say "Permission denied" and "No such file"."""
+    """For a missing execute bit or a CRLF shebang, the system says only "Permission denied" and "No such file"."""
     if not os.access(program, os.X_OK):
         raise UnlaunchableError(
             tr(

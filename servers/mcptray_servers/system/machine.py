@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 import psutil
 
-# Of disks, and of network interfaces.
+# How many disks, and how many network interfaces, one reply lists.
 PAGE = 50
 # CPU use is the difference between two readings this far apart.
 SAMPLE_SECONDS = 0.15

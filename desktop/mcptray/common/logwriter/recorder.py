@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
 
-    # Its kind, its time, its bytes, a long message's end or an event's level, and its whole size.
+    # A queued item: kind, time, bytes, a long message's end or an event's level, and the size before any cut.
     Item = tuple[str, float, bytes, bytes, int]
 
 LONGEST_LINE = 16 * 1024

@@ -19,7 +19,7 @@ SLOW_SECONDS = 10.0
 _MOST_PENDING = 1000
 _MOST_PENDING_TEXT = 512 * 1024
 _LONGEST_SUMMARY = 300
-# This one is answered only when the subscription ends.
+# A listen request is answered only when the subscription ends.
 _LISTEN = "subscriptions/listen"
 _OTHER_SIDE = {"client": "server", "server": "client"}
 _ID = r'"id"\s*:\s*(-?\d{1,20}|"[^"\\]{0,200}")'

@@ -121,7 +121,7 @@ class LogWriter:
         if self._traffic.size > _TRAFFIC_BYTES:
             self._traffic.lost += size
         elif self._traffic.size > _TRAFFIC_BYTES // 2 and len(head) > 2 * MESSAGE_TAIL:
-            # Its two ends are enough to pair it.
+            # The queue is filling up, and a message's two ends are enough to pair it with its reply.
             self._traffic.add((kind, when, head[:MESSAGE_TAIL], tail or head[-MESSAGE_TAIL:], size))
         else:
             self._traffic.add(item)

@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""Finds secrets in entries and in running text, and hides them."""

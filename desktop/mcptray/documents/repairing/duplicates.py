@@ -15,7 +15,7 @@ Choice = Literal["merged", "last", "first", "both"]
 
 class Duplicate(NamedTuple):
     path: KeyPath
-    # Of the repetition.
+    # Where the second definition starts.
     offset: int
     differs: bool
 

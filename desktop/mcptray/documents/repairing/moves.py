@@ -63,5 +63,5 @@ def _moved_toml(text: str, old: KeyPath, new: KeyPath) -> str:
         if value_at(parse(with_new_headers, "toml"), new) == value:
             return with_new_headers
     except DocumentError:
-        pass  # It is inside an inline table, or its keys cannot lead to the new place.
+        pass  # The value is in an inline table, or its keys cannot lead to the new place.
     return set_value(remove_value(text, "toml", old), "toml", new, value)

@@ -15,7 +15,7 @@ _END = Token("end", 0, 0)
 @dataclass(slots=True)
 class _Container:
     bracket: str
-    # Of the line that opens it, and of its first item that starts a line.
+    # The indent of the line that opens it, and that of its first item that starts a line.
     indent: str
     item_indent: str | None = None
     has_items: bool = False

@@ -7,11 +7,13 @@ from typing import Any
 from mcptray.clients.reading import BrokenFileError, Listing, snapshot_of
 from mcptray.clients.shapes import is_entry
 from mcptray.common.i18n import tr
-from mcptray.doctor.config import elsewhere, fields, standing, value_types
-from mcptray.doctor.config.draft import Draft, Fault
+from mcptray.doctor.config import activation as standing
+from mcptray.doctor.config import fields, value_types
+from mcptray.doctor.config import missing as elsewhere
 from mcptray.doctor.config.entries import Flaw, Subject
 from mcptray.doctor.config.evidence import FileEvidence, gather
 from mcptray.doctor.config.placement import placed_draft
+from mcptray.doctor.config.revision import Draft, Fault
 from mcptray.doctor.config.slipped import rejoined_draft
 from mcptray.doctor.config.syntax import decoded_draft, parsed_draft, parsed_once
 from mcptray.doctor.findings import Finding, Severity

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcptray.clients.traits import Client
-from mcptray.doctor.config.draft import Draft, Effect
+from mcptray.doctor.config.revision import Draft, Effect
 from mcptray.doctor.ids import FindingId
 from mcptray.documents.syntax import KeyPath
 

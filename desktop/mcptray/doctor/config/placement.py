@@ -8,7 +8,7 @@ from typing import Any
 
 from mcptray.clients.shapes import is_container_key, is_entry, is_entry_field, plain, role_of, suggested_name
 from mcptray.common.i18n import tr
-from mcptray.doctor.config.draft import Draft, Fault
+from mcptray.doctor.config.revision import Draft, Fault
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mcptray.clients.shapes import is_entry, is_entry_field
 from mcptray.common.i18n import tr
-from mcptray.doctor.config.draft import Draft, Effect, Fault
+from mcptray.doctor.config.revision import Draft, Effect, Fault
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.ids import FindingId
 from mcptray.documents.document import value_at

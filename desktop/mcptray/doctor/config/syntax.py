@@ -11,9 +11,9 @@ from typing import Any
 from mcptray.clients.shapes import CONTAINER_KEYS, oddness
 from mcptray.common.fields import Field
 from mcptray.common.i18n import current_language, tr, tr_noop
-from mcptray.doctor.config.draft import Draft, Effect, Fault
-from mcptray.doctor.config.encodings import decodings
+from mcptray.doctor.config.encoding import decodings
 from mcptray.doctor.config.evidence import FileEvidence
+from mcptray.doctor.config.revision import Draft, Effect, Fault
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, OneOf
 from mcptray.doctor.ids import FindingId, Stage

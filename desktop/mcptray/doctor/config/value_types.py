@@ -8,8 +8,8 @@ from typing import Any
 
 from mcptray.common.i18n import tr
 from mcptray.common.shellwords import split_words
-from mcptray.doctor.config.draft import Effect
 from mcptray.doctor.config.entries import Flaw, Subject
+from mcptray.doctor.config.revision import Effect
 from mcptray.doctor.ids import FindingId
 from mcptray.documents import jsonc
 from mcptray.documents.document import value_at

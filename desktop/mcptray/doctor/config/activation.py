@@ -8,7 +8,7 @@ from mcptray.clients.shapes import suggested_name
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Settings, Switch
 from mcptray.common.i18n import tr
-from mcptray.doctor.config.draft import Draft
+from mcptray.doctor.config.revision import Draft
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import EnableEntry, Fix, PutEntry, RenameEntry, RewriteFile
 from mcptray.doctor.ids import FindingId, Stage

@@ -9,8 +9,8 @@ from mcptray.clients.table import is_shared
 from mcptray.clients.traits import Decoy
 from mcptray.common.i18n import tr
 from mcptray.common.masking.credentials import credentials
-from mcptray.doctor.config.draft import Draft
 from mcptray.doctor.config.evidence import FileEvidence
+from mcptray.doctor.config.revision import Draft
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, PutEntry, RestoreEntries, RestoreFile, StartAfresh
 from mcptray.doctor.ids import FindingId

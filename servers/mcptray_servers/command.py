@@ -22,16 +22,6 @@ from mcptray.common.i18n import LANGUAGES, set_language, tr
 if TYPE_CHECKING:
     from types import ModuleType
 
-# Each has `build(values) -> MCPServer`, and may have `check(values) -> dict` and `write_example(folder) -> dict`.
-# Among the values for `build`, a stored secret is a function that fetches it, and "data" is `--data`.
-MODULES = {
-    "system": "mcptray_servers.system.server",
-    "files": "mcptray_servers.files.server",
-    "mysql": "mcptray_servers.sql.mysql",
-    "sqlite": "mcptray_servers.sql.sqlite",
-    "scripts": "mcptray_servers.scripts.server",
-}
-
 
 def main() -> None:
     options = _parse()
@@ -58,7 +48,7 @@ def main() -> None:
 
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m mcptray_servers", description="Runs one of mcptray's own servers.")
-    parser.add_argument("kind", nargs="?", choices=list(MODULES))
+    parser.add_argument("kind", nargs="?", choices=list(kinds()))
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting")
     parser.add_argument("--env-file", metavar="FILE", help="read settings from a .env file")
     parser.add_argument("--http", metavar="[HOST:]PORT", help="serve Streamable HTTP instead of stdio")
@@ -122,26 +112,24 @@ def _check(kind: str, given: dict[str, Any]) -> dict[str, Any]:
     verdict = {"ok": True, "message": "", "warnings": [], "grant": ""}
     try:
         values = check_values(kinds()[kind].fields, given)
-        module = _load(kind)
-        return verdict | (module.check(values) if hasattr(module, "check") else {})
+        return verdict | (_load(kind).check(values) if kinds()[kind].has_test else {})
     except McptrayError as error:
         return verdict | {"ok": False, "message": str(error)}
 
 
 def _write_example(kind: str, folder: Path) -> Any:
-    module = _load(kind)
-    if not hasattr(module, "write_example"):
+    if not kinds()[kind].has_example:
         raise StartError(tr("The {kind} server has no example.", kind=kind))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        return module.write_example(folder.absolute())
+        return _load(kind).write_example(folder.absolute())
     except OSError as error:
         message = tr("The example cannot be written to {folder}: {reason}.", folder=folder, reason=error.strerror)
         raise StartError(message) from error
 
 
 def _load(kind: str) -> "ModuleType":
-    module = importlib.import_module(MODULES[kind])
+    module = importlib.import_module(kinds()[kind].module)
     gc.freeze()
     gc.enable()
     return module

@@ -48,7 +48,7 @@ def unknown_tool(name: str, known: Iterable[str]) -> ToolError:
     return ToolError(f"There is no tool {name[:100]!r}. The tools are: {', '.join(known)}.")
 
 
-class BundledServer(MCPServer[Any]):
+class ToolServer(MCPServer[Any]):
     """One of these may serve several clients at once, so a tool keeps nothing about its caller."""
 
     def __init__(self, name: str, instructions: str, *, secrets: Sequence[str] = (), **options: Any) -> None:

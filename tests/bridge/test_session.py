@@ -9,7 +9,7 @@ import httpx2
 import mcp
 import pytest
 
-from mcptray.bridge.session import Session
+from mcptray.bridge.session import BridgeSession
 from mcptray.model import Entry
 from mcptray.remote.server import Remote
 from tests.support.remote_servers import KEY, MODERN
@@ -24,7 +24,7 @@ META = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextproto
 class Client:
     def __init__(self, remote, modern):
         self.received, self.reports = [], []
-        self.session = Session(remote, self._receive, self.reports.append)
+        self.session = BridgeSession(remote, self._receive, self.reports.append)
         self._meta = META if modern else {}
         self._ids = itertools.count(1)
 

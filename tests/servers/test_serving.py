@@ -20,7 +20,6 @@ from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.fields import FieldError, check_values
 from mcptray.system.programs import own_program
-from mcptray_servers.command import MODULES
 from mcptray_servers.http import own_names
 from tests.support.examples import example_settings, holding_a_port
 from tests.support.rpc import MODERN, MODERN_META, SERVERS, Session
@@ -47,7 +46,7 @@ def test_every_kind_lists_few_tools_that_no_client_drops(kind, era, tmp_path, he
     values = check_values(kinds()[kind].fields, example_settings(kind, tmp_path, held_port))
 
     async def list_tools():
-        async with Client(importlib.import_module(MODULES[kind]).build(values), mode=era) as client:
+        async with Client(importlib.import_module(kinds()[kind].module).build(values), mode=era) as client:
             return (await client.list_tools()).tools
 
     tools = asyncio.run(list_tools())
@@ -201,3 +200,9 @@ def test_http_needs_the_token_and_checks_host_and_origin(sandbox, host, token):
 def test_a_server_on_all_addresses_answers_to_this_computers_name():
     assert socket.gethostname() in own_names("0.0.0.0", "0.0.0.0")
     assert set(own_names("127.0.0.1", "127.0.0.1")) == {"127.0.0.1", "localhost", "::1"}
+
+
+@pytest.mark.parametrize("kind", kinds().values(), ids=kinds())
+def test_a_description_says_what_its_module_has(kind):
+    module = importlib.import_module(kind.module)
+    assert (hasattr(module, "check"), hasattr(module, "write_example")) == (kind.has_test, kind.has_example)

@@ -15,7 +15,7 @@ from mcptray.common.endpoint import Endpoint
 from mcptray_servers import queueing as turns
 from mcptray_servers import transports as sharing
 from mcptray_servers.calls import MOST_THREADS, current_call
-from mcptray_servers.server import BundledServer
+from mcptray_servers.server import ToolServer
 from tests.support.rpc import MODERN_META, SERVERS, Session
 from tests.support.supervising import RELAY
 from tests.support.waiting import wait_until
@@ -40,7 +40,7 @@ class Client:
 @pytest.fixture
 def with_clients(sandbox, monkeypatch):
     """Runs `scenario(first, second, started, release)` against a shared server."""
-    server, started, release = BundledServer("test", ""), [], threading.Event()
+    server, started, release = ToolServer("test", ""), [], threading.Event()
 
     @server.offer("Slow", seconds=120)
     def slow(number: int) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from mcp import Client
 
 from mcptray_servers.calls import MOST_THREADS, current_call
 from mcptray_servers.results import text_of
-from mcptray_servers.server import LARGEST_REPLY, BundledServer
+from mcptray_servers.server import LARGEST_REPLY, ToolServer
 
 
 @pytest.fixture
 def server():
-    return BundledServer("test", "", secrets=["hunter2-known"])
+    return ToolServer("test", "", secrets=["hunter2-known"])
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import socket
 
-from mcptray_servers.command import MODULES
+from mcptray.common.bundled.kinds import kinds
 
 
 @contextlib.contextmanager
@@ -21,4 +21,4 @@ def example_settings(kind, folder, held_port):
         "files": {"root": str(folder), "write": True},
         "mysql": {"host": "127.0.0.1", "port": held_port, "user": "reader"},
     }
-    return fixed[kind] if kind in fixed else importlib.import_module(MODULES[kind]).write_example(folder)
+    return fixed[kind] if kind in fixed else importlib.import_module(kinds()[kind].module).write_example(folder)

@@ -14,7 +14,7 @@ from mcptray.remote.server import Remote
 _INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
 
 
-class Session:
+class BridgeSession:
     """Messages pass as they are, so the client and the server agree on the era between them."""
 
     def __init__(

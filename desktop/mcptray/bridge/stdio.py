@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from mcp.types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
 
-from mcptray.bridge.session import Session
+from mcptray.bridge.session import BridgeSession
 from mcptray.protocol.framing import Lines
 from mcptray.protocol.messages import Message, error_reply, id_from_ends, part
 from mcptray.remote.server import LARGEST_MESSAGE, Remote
@@ -29,7 +29,7 @@ async def serve(remote: Remote) -> None:
         async with writing:
             await asyncio.to_thread(_write, sink, line + b"\n")
 
-    session = Session(remote, to_client, lambda text: print(f"ERROR {text}", file=sys.stderr, flush=True))
+    session = BridgeSession(remote, to_client, lambda text: print(f"ERROR {text}", file=sys.stderr, flush=True))
     lines: asyncio.Queue[tuple[bytes, bool] | None] = asyncio.Queue()
     # A thread, because Windows cannot wait on a pipe; a daemon, because a read cannot be interrupted.
     threading.Thread(target=_read, args=(source, asyncio.get_running_loop(), lines), daemon=True).start()

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,10 @@ from typing import Any
 
 from mcptray.common.bundled.kinds import Kind
 from mcptray.common.errors import McptrayError
-from mcptray.common.i18n import current_language, tr
+from mcptray.common.i18n import tr
 from mcptray.model import Entry
 from mcptray.system.host import Host
 
-KINDS_WITH_TEST = ("mysql", "sqlite", "scripts")
-# A database that is down for now is no reason to refuse it: its server lists tools, and reconnects by itself.
-KINDS_THAT_RECONNECT = ("mysql",)
-KINDS_WITH_EXAMPLE = ("sqlite", "scripts")
 PATIENCE_SECONDS = 90
 
 
@@ -33,7 +28,7 @@ class CheckResult:
 
 def trial_entry(name: str, kind: Kind, values: Mapping[str, Any]) -> Entry:
     """Serves these values on stdio. Secrets go by their variables, since anyone can read a command line."""
-    (command, *args), env = _command(kind), {}
+    (command, *args), env = kind.command(), {}
     for field in kind.fields:
         value = values.get(field.key)
         if value is not None and field.type == "secret":
@@ -48,7 +43,7 @@ async def test_settings(host: Host, kind: Kind, values: Mapping[str, Any]) -> Ch
 
     from mcptray.system.processes import spawn
 
-    async with await spawn(_command(kind, "--check"), host.env) as child:
+    async with await spawn(kind.command("--check"), host.env) as child:
         child.stdin.write(json.dumps(values).encode())
         child.stdin.close()
         try:
@@ -66,7 +61,7 @@ async def test_settings(host: Host, kind: Kind, values: Mapping[str, Any]) -> Ch
 def write_example(host: Host, kind: Kind, folder: Path) -> dict[str, Any]:
     """Has the server write its sample into `folder`, and returns the settings that use it."""
     done = subprocess.run(
-        _command(kind, "--example", str(folder)),
+        kind.command("--example", str(folder)),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         env=host.env,
@@ -76,10 +71,6 @@ def write_example(host: Host, kind: Kind, folder: Path) -> dict[str, Any]:
         raise McptrayError(_last_line(done.stderr))
     values: dict[str, Any] = json.loads(done.stdout)
     return values
-
-
-def _command(kind: Kind, *args: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "mcptray_servers", kind.id, "--language", current_language(), *args]
 
 
 def _last_line(stderr: bytes) -> str:

@@ -54,7 +54,7 @@ def bundled_values(
     secret_stdin: bool,
 ) -> dict[str, Any]:
     """The saved settings, under the variables, under the .env file, under `--set`; then whatever is still needed."""
-    from mcptray.catalog.settings import kind_by_id
+    from mcptray.common.bundled.kinds import kind_by_id
     from mcptray.common.bundled.settings import from_pairs
 
     kind, saved = kind_by_id(kind_id), service.bundled.get(name)

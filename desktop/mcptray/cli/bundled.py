@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import asking, output
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import ConflictError, McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
@@ -69,7 +70,7 @@ def setup_command(
 
 
 @click.command("example")
-@click.argument("kind", type=click.Choice(["sqlite", "scripts"]))
+@click.argument("kind", type=click.Choice([kind.id for kind in kinds().values() if kind.has_example]))
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 @click.pass_obj
 def example_command(service: Service, kind: str, folder: Path | None) -> None:

@@ -5,9 +5,6 @@ import sys
 
 import click
 
-from mcptray.common.errors import UsageError
-from mcptray.common.i18n import current_language, tr
-
 
 @click.command("serve")
 @click.argument("kind")
@@ -24,15 +21,9 @@ def serve_command(kind: str, pairs: tuple[str, ...], env_file: str | None, http:
     mcptray serve files --set root=~/notes --set write=true
     mcptray serve mysql --env-file .env --http 8000
     """
-    from mcptray.common.bundled.kinds import kinds
+    from mcptray.common.bundled.kinds import kind_by_id
 
-    if kind not in kinds():
-        raise UsageError(
-            tr("There is no bundled server of the kind {kind}.", kind=kind),
-            tr("Use one of: {choices}.", choices=", ".join(kinds())),
-        )
-    command = [sys.executable, "-P", "-m", "mcptray_servers", kind, f"--language={current_language()}"]
-    command += [f"--set={pair}" for pair in pairs]
+    command = kind_by_id(kind).command(*(f"--set={pair}" for pair in pairs))
     command += [f"{flag}={value}" for flag, value in (("--env-file", env_file), ("--http", http)) if value is not None]
     if sys.platform == "win32":
         import subprocess

@@ -19,7 +19,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.inspector.items import Era, Item, ItemKind, Offering
 from mcptray.inspector.results import Outcome, objects_in, outcome_of
-from mcptray.inspector.transports import ChildLink, RemoteLink
+from mcptray.inspector.transports import ChildTransport, RemoteTransport
 from mcptray.probe.tasks import running
 from mcptray.protocol.messages import Message
 from mcptray.protocol.paging import Pages
@@ -41,7 +41,7 @@ for _logger in ("mcp", "client"):
 class Connection:
     """Use it with `async with`. Any task of the loop may call it, and cancelling a call tells the server."""
 
-    def __init__(self, transport: ChildLink | RemoteLink, era: Era, seconds: float) -> None:
+    def __init__(self, transport: ChildTransport | RemoteTransport, era: Era, seconds: float) -> None:
         """`seconds` limits the wait for the handshake, and for each list."""
         self._transport, self._era, self._seconds = transport, era, seconds
         self._opened = asyncio.Event()
@@ -156,7 +156,7 @@ class Connection:
     async def _hold(self) -> None:
         transport = self._transport
         # A child is greeted as most clients greet it: some die of the newer greeting, and others ignore it for ever.
-        is_legacy = self._era == "legacy" or (self._era == "auto" and isinstance(transport, ChildLink))
+        is_legacy = self._era == "legacy" or (self._era == "auto" and isinstance(transport, ChildTransport))
         mode = "legacy" if is_legacy else "auto"
         while True:
             try:
@@ -166,7 +166,7 @@ class Connection:
                     raise self._explain(error) from error
                 if mode == "legacy" and self._era == "auto" and _is_refusal(_cause(error)):
                     mode = "auto"
-                elif not (isinstance(transport, RemoteLink) and transport.remote.fall_back_to_sse()):
+                elif not (isinstance(transport, RemoteTransport) and transport.remote.fall_back_to_sse()):
                     raise self._explain(error) from error
 
     async def _session(self, mode: str) -> None:
@@ -217,7 +217,7 @@ class Connection:
         if isinstance(cause, McptrayError):
             return cause
         # Over HTTP, the SDK also makes such an error of a status that is no answer of the server's.
-        status = self._transport.remote.last_status if isinstance(self._transport, RemoteLink) else None
+        status = self._transport.remote.last_status if isinstance(self._transport, RemoteTransport) else None
         if isinstance(cause, MCPError) and _is_refusal(cause) and (status or 0) < 300:
             return _RefusedError(cause)
         return self._transport.explain(cause)

@@ -33,7 +33,7 @@ _STDERR_LINES = 8
 _STDERR_CHARACTERS = 1000
 
 
-class ChildLink:
+class ChildTransport:
     """Not the SDK's stdio client, which tells neither exit code nor stderr, and leaves grandchildren running."""
 
     is_signing_in = False
@@ -114,7 +114,7 @@ async def _send(child: Child, from_sdk: MemoryObjectReceiveStream[SessionMessage
             child.stdin.write(json.dumps(sent.message.model_dump(by_alias=True, exclude_unset=True)).encode() + b"\n")
 
 
-class RemoteLink:
+class RemoteTransport:
     def __init__(self, host: Host, entry: Entry, on_sign_in: Callable[[str], object]) -> None:
         self.ended = asyncio.Event()
         # The user has been sent to the browser, so the server's time limit does not apply.

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcptray.catalog import settings, trials
-from mcptray.catalog.trials import KINDS_WITH_EXAMPLE, CheckResult
+from mcptray.catalog import trials
+from mcptray.catalog.trials import CheckResult
 from mcptray.clients.wrapping.relay import relay_invocation
-from mcptray.common.bundled.instances import Instance, Instances
-from mcptray.common.bundled.kinds import kinds
-from mcptray.common.bundled.settings import from_variables
-from mcptray.common.errors import ConflictError, NotFoundError, UsageError
+from mcptray.common.bundled.instances import Instance, Instances, check_instance_name
+from mcptray.common.bundled.kinds import kind_by_id, kinds
+from mcptray.common.bundled.settings import from_env_file, from_variables
+from mcptray.common.errors import ConflictError, McptrayError, NotFoundError, UsageError
 from mcptray.common.fields import check_values
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import Place
@@ -74,8 +74,8 @@ class BundledService:
 
     def checked(self, name: str, kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values that `save` would store: typed, with defaults, and with the stored secret for a blank one."""
-        described = settings.kind_by_id(kind)
-        settings.check_instance_name(name, described)
+        described = kind_by_id(kind)
+        check_instance_name(name, described)
         stored: dict[str, Any] = {}
         # On Windows and macOS, names that differ only in case would share one file.
         taken = next((other for other in self._instances.names() if other.lower() == name.lower()), name)
@@ -136,8 +136,10 @@ class BundledService:
         """Forgets the settings and secrets. Entries in clients stay, so the user must confirm if there are any."""
         from mcptray.clients.table import client_by_id
 
-        if name == "system":
-            raise UsageError(tr("“system” has no settings to remove."), tr("Stop it, or uninstall it from a client."))
+        if name in kinds() and not kinds()[name].fields:
+            raise UsageError(
+                tr("“{name}” has no settings to remove.", name=name), tr("Stop it, or uninstall it from a client.")
+            )
         if self._instances.get(name) is None:
             raise NotFoundError(tr("No bundled server “{name}” has been set up.", name=name))
         clients = dict.fromkeys(client_by_id(installed.file.client).title for installed in self.installed_in(name))
@@ -159,16 +161,27 @@ class BundledService:
 
     def example(self, kind: str, folder: Path | None = None) -> dict[str, Any]:
         """Writes a working sample, and returns the settings that use it."""
-        if kind not in KINDS_WITH_EXAMPLE:
-            raise UsageError(tr("There is an example for: {kinds}.", kinds=", ".join(KINDS_WITH_EXAMPLE)))
+        with_example = [one.id for one in kinds().values() if one.has_example]
+        if kind not in with_example:
+            raise UsageError(tr("There is an example for: {kinds}.", kinds=", ".join(with_example)))
         host = self._service.host
         return trials.write_example(host, kinds()[kind], (folder or host.data_dir / "examples" / kind).absolute())
 
-    def values_from_env_file(self, kind: str, path: Path) -> dict[str, Any]:
-        return settings.values_from_env_file(settings.kind_by_id(kind), Path(path))
+    def values_from_env_file(self, kind_id: str, path: Path) -> dict[str, Any]:
+        """Unlike a server at its start, a user who chose a file wants to hear that it holds nothing of use."""
+        kind = kind_by_id(kind_id)
+        values = from_env_file(kind, path)
+        if not values:
+            others = ["DB_HOST…", "DATABASE_URL"] if kind.url_schemes else []
+            variables = ", ".join([*(field.variable for field in kind.fields if field.variable), *others])
+            raise McptrayError(
+                tr("{path} has no setting for {kind}.", path=path, kind=kind.id),
+                tr("It is read for: {variables}.", variables=variables or tr("none")),
+            )
+        return values
 
     def values_from_environment(self, kind: str) -> dict[str, Any]:
-        return from_variables(settings.kind_by_id(kind), self._service.host.env)
+        return from_variables(kind_by_id(kind), self._service.host.env)
 
     def secret_notices(self, server: BundledServer) -> list[str]:
         """What to tell the user about secrets that are not in a keychain."""

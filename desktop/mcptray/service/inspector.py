@@ -76,19 +76,19 @@ class InspectorService:
 
     def _connection(self, target: Target, era: Era, timeout: float, on_sign_in: Callable[[str], object]) -> Connection:
         from mcptray.inspector.connection import Connection
-        from mcptray.inspector.transports import ChildLink, RemoteLink
+        from mcptray.inspector.transports import ChildTransport, RemoteTransport
 
         host = self._service.host
         if target.installed is None:
             relay = bundled_entry(host, CLIENT_NAME, target.name)
             argv = (relay.command, *relay.args)
             launch = Launch(relay.command, relay.args, host.env, host.home, Path(relay.command), argv)
-            return Connection(ChildLink(launch), era, timeout)
+            return Connection(ChildTransport(launch), era, timeout)
         launch = launch_for(host, _as_ourselves(target.installed))
         if not target.installed.entry.is_remote:
-            return Connection(ChildLink(launch), era, timeout)
+            return Connection(ChildTransport(launch), era, timeout)
         expanded = replace(target.installed.entry, url=launch.url, headers=launch.headers)
-        return Connection(RemoteLink(host, expanded, on_sign_in), era, timeout)
+        return Connection(RemoteTransport(host, expanded, on_sign_in), era, timeout)
 
     def _is_bundled(self, installed: Installed, name: str) -> bool:
         invocation = relay_invocation(installed.entry)

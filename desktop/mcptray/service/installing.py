@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcptray.catalog.draft import Draft, texts_of
-from mcptray.catalog.settings import kind_by_id
 from mcptray.clients.reading import read_content, snapshot_of
 from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.bridge import without_bridge
 from mcptray.clients.wrapping.relay import relay_invocation
-from mcptray.common.bundled.kinds import kinds
+from mcptray.common.bundled.kinds import kind_by_id, kinds
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry, Installed

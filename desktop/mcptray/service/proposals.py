@@ -187,10 +187,10 @@ async def _check_bundled(service: Service, proposal: Proposal, on_progress: Call
     """The relay would serve the saved settings, so the server is started directly with the new ones."""
     name, kind = proposal.request.draft.name, kinds()[proposal.request.draft.kind]
     notices: list[str] = []
-    if kind.id in trials.KINDS_WITH_TEST:
+    if kind.has_test:
         # First, since the server knows what is wrong with its settings, which the doctor could only guess.
         tested = await trials.test_settings(service.host, kind, proposal.values)
-        if not tested.ok and kind.id not in trials.KINDS_THAT_RECONNECT:
+        if not tested.ok and not kind.reconnects:
             raise McptrayError(tested.message, tr("Nothing was saved."))
         notices = [*([] if tested.ok else [tested.message]), *tested.warnings]
     file = service.configs.file(proposal.targets[0].plan.file.client)

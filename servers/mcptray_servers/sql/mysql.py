@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcptray.common.i18n import tr
 from mcptray.common.network import is_this_computer
 from mcptray.common.stored import StoredFileError
-from mcptray_servers.server import BundledServer
+from mcptray_servers.server import ToolServer
 from mcptray_servers.sql.database import Column, QueryResult, Table, TableSummary, UnavailableError, collect
 from mcptray_servers.sql.guard import Statement, admit, admit_in_some_mode
 from mcptray_servers.sql.tokens import Dialect, quote_name, tokenize
@@ -147,7 +147,7 @@ def _columns(connection: "MysqlConnection", schema: str, table: str) -> list[Col
     ]
 
 
-def build(values: Mapping[str, Any]) -> BundledServer:
+def build(values: Mapping[str, Any]) -> ToolServer:
     database = MysqlDatabase(values)
     return build_server(database, values, database.secrets)
 

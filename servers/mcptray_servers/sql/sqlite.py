@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import current_call
-from mcptray_servers.server import BundledServer
+from mcptray_servers.server import ToolServer
 from mcptray_servers.sql.database import (
     Column,
     QueryResult,
@@ -157,7 +157,7 @@ def _column_names(connection: sqlite3.Connection, table: str) -> list[str]:
         return []
 
 
-def build(values: Mapping[str, Any]) -> BundledServer:
+def build(values: Mapping[str, Any]) -> ToolServer:
     return build_server(SqliteDatabase(values), values)
 
 

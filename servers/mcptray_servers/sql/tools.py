@@ -13,7 +13,7 @@ from mcptray.common.errors import StartError
 from mcptray.common.i18n import tr
 from mcptray_servers.calls import in_thread, limited
 from mcptray_servers.results import clean
-from mcptray_servers.server import BundledServer
+from mcptray_servers.server import ToolServer
 from mcptray_servers.sql.database import DEFAULT_ROWS, EXTRA_SECONDS, LONGEST_RESULT, MOST_ROWS, Database, QueryResult
 from mcptray_servers.sql.guard import ALLOWED
 from mcptray_servers.sql.named_queries import NamedQuery, load_queries
@@ -29,12 +29,12 @@ MOST_TABLES = 200
 _LONGEST_DEFINITION = 50_000
 
 
-def build_server(database: Database, values: Mapping[str, Any], secrets: Sequence[str] = ()) -> BundledServer:
+def build_server(database: Database, values: Mapping[str, Any], secrets: Sequence[str] = ()) -> ToolServer:
     """Connects to nothing, so the server starts and lists its tools while the database is down."""
     queries = _named_queries(database, values)
     first_step = "Call describe_schema before you write a query." if values["free_sql"] else "Use run_query."
     instructions = f"Read-only access to a {database.title} database. {first_step}"
-    server = BundledServer(database.dialect, instructions, secrets=secrets)
+    server = ToolServer(database.dialect, instructions, secrets=secrets)
     if values["free_sql"]:
         _offer_free_sql(server, database)
         _offer_schema(server, database)
@@ -79,7 +79,7 @@ def _named_queries(database: Database, values: Mapping[str, Any]) -> dict[str, N
     return queries
 
 
-def _offer_free_sql(server: BundledServer, database: Database) -> None:
+def _offer_free_sql(server: ToolServer, database: Database) -> None:
     description = (
         f"Run one read-only SQL statement on the {database.title} database: {ALLOWED[database.dialect]}. Use it to "
         "answer questions about the data, after describe_schema has given you the names. Filter and aggregate in SQL "
@@ -99,7 +99,7 @@ def _offer_free_sql(server: BundledServer, database: Database) -> None:
         return database.read(sql, {}, min(limit, MOST_ROWS))
 
 
-def _offer_schema(server: BundledServer, database: Database) -> None:
+def _offer_schema(server: ToolServer, database: Database) -> None:
     @server.offer("Describe the schema", seconds=database.timeout + EXTRA_SECONDS)
     def describe_schema(
         table: Annotated[str | None, Field(description="A table or view. Leave it out to list them all.")] = None,
@@ -145,7 +145,7 @@ def _offer_schema(server: BundledServer, database: Database) -> None:
         return [instructions, data]
 
 
-def _offer_named_queries(server: BundledServer, database: Database, queries: Mapping[str, NamedQuery]) -> None:
+def _offer_named_queries(server: ToolServer, database: Database, queries: Mapping[str, NamedQuery]) -> None:
     """One tool for all of them, because clients cap the number of tools."""
     listing = "\n".join(map(_explain, queries.values()))
     description = f"Run one of the prepared read-only queries below by its name. {_RESULT}\n\n{listing}"

@@ -1,5 +1,6 @@
 """Bundled servers that have been set up: one file each, which the app writes and the server reads."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,8 @@ from urllib.parse import quote, unquote
 
 from mcptray.common import stored
 from mcptray.common.atomic import when_free
-from mcptray.common.bundled.kinds import kinds
+from mcptray.common.bundled.kinds import Kind, kinds
+from mcptray.common.errors import UsageError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import Place, SecretStore
 
@@ -42,16 +44,16 @@ class Instances:
         self.secrets = SecretStore(data_dir)
 
     def names(self) -> list[str]:
-        """`system` needs no set-up, so it is always there."""
-        saved = {unquote(file.stem) for file in self.folder.glob("*.json")}
-        return ["system", *sorted(saved - {"system"})]
+        """A kind with no settings needs no set-up, so it is always there."""
+        ready = [kind.id for kind in kinds().values() if not kind.fields]
+        return [*ready, *sorted({unquote(file.stem) for file in self.folder.glob("*.json")} - {*ready})]
 
     def get(self, name: str) -> Instance | None:
         path = self._path(name)
         # Asked for Shop.json, Windows and macOS would open shop.json, and for con.json Windows opens the keyboard.
         fields = stored.load(path, FORMAT_VERSION, _File) if name in self.names() else {}
         if not fields:
-            return Instance(name, "system") if name == "system" else None
+            return Instance(name, name) if name in kinds() and not kinds()[name].fields else None
         settings = fields.get("settings", {})
         if fields["kind"] not in kinds():
             raise stored.damaged(path, tr("“kind” must be one of: {kinds}", kinds=", ".join(kinds())))
@@ -108,6 +110,19 @@ class Instances:
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{quote(name, safe='')}.json"
+
+
+def check_instance_name(name: str, kind: Kind) -> None:
+    """The name becomes a file's, a socket's and an entry's in every client, so it is held to the strictest rule."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}", name):
+        raise UsageError(
+            tr("“{name}” cannot be a bundled server's name.", name=name),
+            tr("Use up to 48 letters (A to Z), digits, - and _, starting with a letter or a digit."),
+        )
+    if re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", name):
+        raise UsageError(tr("Windows keeps the name “{name}” for a device.", name=name), tr("Choose another name."))
+    if name.lower() in kinds() and name != kind.id:
+        raise UsageError(tr("The name “{name}” belongs to a bundled server.", name=name), tr("Choose another name."))
 
 
 def _secret_name(instance: str, key: str) -> str:

@@ -13,6 +13,7 @@ from mcptray.catalog.client_entry import preview
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.trials import CheckResult
 from mcptray.clients.editing.plan import Applied
+from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
@@ -22,7 +23,7 @@ from mcptray.gui.adding.targets import TargetChooser
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
 from mcptray.gui.jobs import Job
-from mcptray.gui.server.trial import trial_outcome, trial_title
+from mcptray.gui.server.trial import trial_outcome
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
 from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, choice_box
@@ -101,7 +102,8 @@ class ReviewPage(QWidget):
         self._form.submitted.connect(self._install.click)
         refill(self._form_place, self._form)
         self.setFocusProxy(self._form)
-        self._test.setText(title := trial_title(self._drafts[index].kind))
+        kind = kinds().get(self._drafts[index].kind)
+        self._test.setText(title := kind.test_title if kind else tr("Test"))
         self._test.setAccessibleName(title)
         self._forget_outcome()
         self._set_busy(False)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from mcptray.catalog.trials import KINDS_WITH_EXAMPLE, CheckResult
+from mcptray.catalog.trials import CheckResult
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
@@ -16,7 +16,7 @@ from mcptray.common.i18n import tr
 from mcptray.gui.context import Place, explain
 from mcptray.gui.page import Shared
 from mcptray.gui.server.entries import EntrySwitches
-from mcptray.gui.server.trial import trial_outcome, trial_title
+from mcptray.gui.server.trial import trial_outcome
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.dialogs import confirm, pick_path
@@ -65,14 +65,14 @@ class BundledSettings(QWidget):
             return
         save = button(tr("Save") if self._server.is_set_up else tr("Save and start"), self._save, "primary")
         self._form.submitted.connect(save.click)
-        refill(self._buttons, save, button(trial_title(self._kind.id), self._test))
-        if self._kind.id in KINDS_WITH_EXAMPLE:
+        refill(self._buttons, save, button(self._kind.test_title, self._test))
+        if self._kind.has_example:
             add(self._buttons, button(tr("Use an example"), self._use_example))
         if any(field.variable for field in self._kind.fields):
             choose = partial(pick_path, self, "file", tr("Read a .env file"), self._read_env_file)
             add(self._buttons, button(tr("Read a .env file…"), choose))
-        if manifest := self._form.values().get("manifest"):
-            folder = QUrl.fromLocalFile(Path(manifest).parent)
+        if file := self._form.values().get(self._kind.folder_of):
+            folder = QUrl.fromLocalFile(Path(file).parent)
             add(self._buttons, button(tr("Open its folder"), partial(QDesktopServices.openUrl, folder), icon="folder"))
         discard = button(tr("Discard changes"), self._discard_edits)
         add(self._buttons, discard, STRETCH)

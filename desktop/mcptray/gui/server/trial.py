@@ -8,10 +8,6 @@ from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.notices import Banner
 
 
-def trial_title(kind: str) -> str:
-    return tr("Test connection") if "sql" in kind else tr("Test")
-
-
 def trial_outcome(result: CheckResult) -> list[QWidget]:
     warnings = [Banner(warning, "warning") for warning in result.warnings]
     grant = [CodeView(tr("SQL for a read-only account"), result.grant, most_lines=6)] if result.grant else []

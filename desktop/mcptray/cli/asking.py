@@ -139,7 +139,7 @@ def confirm_shared_change(error: ConflictError, name: str, kind: str) -> None:
 
 
 def confirm_or_raise(error: ConflictError, question: str, remedy: str) -> None:
-    if not (output.is_interactive() and click.confirm(output.printable(f"{error.title}\n{question}"), err=True)):
+    if not output.agrees(f"{error.title}\n{question}"):
         raise ConflictError(error.title, remedy) from error
 
 

@@ -29,11 +29,10 @@ _COMMANDS = {
     "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
     "history": ("history", "undo", "restore"),
     "install": ("install", "import", "search"),
-    "bundled": ("setup", "example"),
+    "bundled": ("setup", "example", "serve"),
     "doctor": ("doctor",),
     "logs": ("logs",),
     "inspector": ("tools", "call"),
-    "serving": ("serve",),
     "preferences": ("preferences", "completion"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}

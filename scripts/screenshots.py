@@ -41,7 +41,7 @@ class Tour:
         self.desktop = Desktop(app, Service(sandbox.host()))
         self.window, self.roster = self.desktop.window, self.desktop.roster
         self.window.resize(*size)
-        self.desktop.context.bridge.wait_for(self.desktop.context.service.supervision.open())
+        self.desktop.context.jobs.wait_for(self.desktop.context.service.supervision.open())
         self.desktop.start()
 
     def pause(self, seconds: float) -> None:

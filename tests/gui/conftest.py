@@ -29,7 +29,7 @@ def themed_app(qapp):
 def context(themed_app, qtbot, service):
     context = Context(service)
     yield context
-    context.bridge.close()
+    context.jobs.close()
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def open_app(themed_app, qtbot, service):
     def open_app(*, supervise=False):
         opened.append(desktop := Desktop(themed_app, service))
         if supervise:
-            desktop.context.bridge.wait_for(service.supervision.open())
+            desktop.context.jobs.wait_for(service.supervision.open())
         desktop.start()
         until(lambda: desktop.roster.is_loaded, "the clients' files to be read")
         return desktop

@@ -98,7 +98,7 @@ def test_a_failing_server_is_told_once_and_the_notification_opens_its_page(open_
     service.host.env["PYTHONPATH"] = str(sandbox.home / "broken")
     desktop, told = open_app(), []
     desktop.notifier.raised.connect(lambda title, *_: told.append(title))
-    desktop.context.bridge.wait_for(service.supervision.open())
+    desktop.context.jobs.wait_for(service.supervision.open())
 
     see_listed(desktop.window, "system, Failed")
     assert desktop.tray.tone == "bad"

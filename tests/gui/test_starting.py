@@ -67,7 +67,7 @@ def test_with_no_console_it_supervises_answers_a_second_launch_and_takes_its_ser
 def test_it_has_its_own_name_on_the_taskbar_and_never_runs_servers_on_pythonw():
     script = """
 import ctypes, json, sys
-from mcptray.gui.windows_shell import join_desktop
+from mcptray.gui.start import join_desktop
 
 join_desktop()
 result = ctypes.WinDLL("shell32").GetCurrentProcessExplicitAppUserModelID(ctypes.byref(name := ctypes.c_wchar_p()))

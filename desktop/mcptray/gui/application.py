@@ -109,8 +109,8 @@ class Desktop(QObject):
         self._remember_geometry()
         self.window.hide()
         self.roster.stop()
-        self.context.bridge.wait_for(self._service.supervision.close())
-        self.context.bridge.close()
+        self.context.jobs.wait_for(self._service.supervision.close())
+        self.context.jobs.close()
 
     def _new_window(self, geometry: str) -> Window:
         window = Window(self.context, self.roster, geometry)

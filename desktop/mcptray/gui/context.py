@@ -1,21 +1,18 @@
 """What every page is given: the facade, a way to run it off the GUI thread, and a way to speak to the window."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import redact
-from mcptray.gui.jobs import Bridge, Job, Work
+from mcptray.gui.jobs import JobRunner
 from mcptray.gui.theme import Tone
-from mcptray.gui.unsaved import Unsaved
+from mcptray.gui.widgets.form import Edits
 from mcptray.model import ConfigFile
 from mcptray.service.facade import EXPECTED_ERRORS, Service
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,25 @@ class Place:
     file: ConfigFile | None = None
 
 
+class Unsaved:
+    """What the user has typed, apart from the forms, which are often rebuilt. In memory only: it may hold secrets."""
+
+    def __init__(self) -> None:
+        self._to_save: dict[Place, Edits] = {}
+        self._scratch: dict[Hashable, Edits] = {}
+
+    def at(self, place: Place) -> Edits:
+        """For the form at that place, which has something to save. Quitting asks about these."""
+        return self._to_save.setdefault(place, {})
+
+    def scratch(self, *key: Hashable) -> Edits:
+        """For a form that only tries something, such as a tool's arguments."""
+        return self._scratch.setdefault(key, {})
+
+    def places(self) -> list[Place]:
+        return [place for place, edits in self._to_save.items() if edits]
+
+
 class Context(QObject):
     noticed = Signal(Notice)
     navigated = Signal(Place)
@@ -51,18 +67,9 @@ class Context(QObject):
     def __init__(self, service: Service) -> None:
         super().__init__()
         self.service = service
-        self.bridge = Bridge()
+        self.jobs = JobRunner(self.report)
+        self.run = self.jobs.run
         self.unsaved = Unsaved()
-
-    def run(
-        self,
-        owner: QObject,
-        work: Work[T],
-        on_done: Callable[[T], object] | None = None,
-        on_error: Callable[[Exception], object] | None = None,
-    ) -> Job:
-        """Without `on_error`, a failure is shown at the bottom of the window."""
-        return self.bridge.run(owner, work, on_done, on_error or self.report)
 
     def notify(self, text: str, tone: Tone = "good") -> None:
         self.noticed.emit(Notice(text, tone))

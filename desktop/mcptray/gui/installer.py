@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from mcptray.clients.editing.plan import Plan
@@ -17,7 +17,7 @@ from mcptray.gui.looks import command_text, differences, look_of, trust_question
 from mcptray.gui.theme import PAGE, WIDE
 from mcptray.gui.widgets.buttons import Kind, button
 from mcptray.gui.widgets.code import CodeView
-from mcptray.gui.widgets.dialogs import confirm
+from mcptray.gui.widgets.dialogs import confirm, present
 from mcptray.gui.widgets.layout import STRETCH, add, column, row
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import Glyph, label
@@ -109,7 +109,6 @@ def explain_status(
 ) -> None:
     """For a client that has the server, in its own file or a project's."""
     dialog = QDialog(window)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setMinimumWidth(560)
 
     def action(title: str, act: Callable[[], object], kind: Kind = "normal") -> QWidget:
@@ -152,8 +151,4 @@ def explain_status(
     edit = action(tr("Edit…"), partial(context.navigated.emit, Place("server", server.key, "settings", file=file)))
     close = button(tr("Close"), dialog.reject)
     add(body, row(change, STRETCH, action(tr("Diagnose"), partial(context.diagnose, server.key)), edit, close))
-    dialog.open()
-    dialog.adjustSize()
-    dialog.move(window.geometry().center() - dialog.rect().center())
-    # A second Enter must not remove anything.
-    close.setFocus()
+    present(dialog, close)

@@ -31,11 +31,12 @@ class Job:
         self._future.cancel()
 
 
-class Bridge(QObject):
+class JobRunner(QObject):
     _posted = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, report: Callable[[Exception], object]) -> None:
         super().__init__()
+        self._report = report
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self._closed = False
         self._loop = asyncio.new_event_loop()
@@ -46,10 +47,10 @@ class Bridge(QObject):
         self,
         owner: QObject,
         work: Work[T],
-        on_done: Callable[[T], object] | None,
-        on_error: Callable[[Exception], object],
+        on_done: Callable[[T], object] | None = None,
+        on_error: Callable[[Exception], object] | None = None,
     ) -> Job:
-        """Calls back on the GUI thread, unless `owner` has been deleted by then."""
+        """Calls back on the GUI thread, unless `owner` has been deleted. Without `on_error`, `report` is told."""
         future = self._submit(work)
         job = Job(future)
 
@@ -58,7 +59,7 @@ class Bridge(QObject):
             if not was_active or future.cancelled():
                 return
             if isinstance(error := future.exception(), Exception):
-                on_error(error)
+                (on_error or self._report)(error)
             elif on_done:
                 on_done(future.result())
 

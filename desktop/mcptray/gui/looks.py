@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from mcptray.clients.table import client_by_id
+from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import without_relay
 from mcptray.common.i18n import tr, tr_noop
@@ -23,6 +23,7 @@ class Look(NamedTuple):
     word: str
 
 
+CLIENT_TITLES = {client.id: client.title for client in CLIENTS}
 _STATE_SHAPES: dict[State, tuple[str, Tone]] = {
     State.STOPPED: ("stop", "quiet"),
     State.STARTING: ("busy", "info"),

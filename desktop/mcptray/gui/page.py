@@ -39,7 +39,8 @@ def titled(title: str, subtitle: str, *parts: Part, actions: tuple[QWidget, ...]
 
 
 def build_page(page_id: str, shared: Shared) -> Page:
-    """The page "clients" is `ClientsPage` in the module `clients`."""
-    module = importlib.import_module(f"mcptray.gui.pages.{page_id}")
+    """The page "clients" is `ClientsPage`, in `pages.clients` unless it stands beside the view that fills it."""
+    path = {"doctor": "doctor.view", "logs": "logs.views"}.get(page_id, f"pages.{page_id}")
+    module = importlib.import_module(f"mcptray.gui.{path}")
     page: Page = getattr(module, f"{page_id.title()}Page")(shared)
     return page

@@ -42,7 +42,7 @@ class Roster(QObject):
         context.edited.connect(self.reload)
 
     def start(self) -> None:
-        service, on_gui = self._context.service, self._context.bridge.on_gui
+        service, on_gui = self._context.service, self._context.jobs.on_gui
         reload, poll = on_gui(self, self._reload_soon), on_gui(self, self._poll_soon)
 
         def watch() -> None:

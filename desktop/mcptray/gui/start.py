@@ -6,11 +6,11 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.gui.windows_shell import alert_without_console, join_desktop
 from mcptray.service.facade import EXPECTED_ERRORS, Service
 from mcptray.system.host import Host
 from mcptray.system.qt_libraries import DEBIAN_PACKAGES
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
     from mcptray.gui.application import Application
+
+_ANY_PROCESS = -1
+_ERROR_ICON = 0x10
 
 
 def open_app(service: Service, *, hidden: bool) -> int:
@@ -55,11 +58,11 @@ def _run(service: Service, *, hidden: bool) -> int:
     # Each of Qt's calls into Python waits this long for a thread that is busy reading logs.
     sys.setswitchinterval(0.001)
     _on_signals(app, desktop.quit)
-    bridge = desktop.context.bridge
+    jobs = desktop.context.jobs
     try:
-        is_first = bridge.wait_for(service.supervision.open(on_show=bridge.on_gui(desktop, desktop.show)))
+        is_first = jobs.wait_for(service.supervision.open(on_show=jobs.on_gui(desktop, desktop.show)))
         # Two launches at the same moment both get this far.
-        if not is_first and bridge.wait_for(service.supervision.raise_running()):
+        if not is_first and jobs.wait_for(service.supervision.raise_running()):
             return 0
         desktop.start(hidden=hidden)
         return app.exec()
@@ -135,3 +138,26 @@ def _on_signals(app: "QApplication", action: Callable[[], None]) -> None:
         if hasattr(signal, name):
             # Through a timer, since the loop may not have begun yet.
             signal.signal(getattr(signal, name), lambda *_: QTimer.singleShot(0, action))
+
+
+def join_desktop() -> None:
+    if sys.platform == "win32":
+        import ctypes
+
+        # Otherwise the taskbar and notifications show Python's icon and name.
+        ctypes.WinDLL("shell32").SetCurrentProcessExplicitAppUserModelID("mcptray")
+        # Only the program that the user has just launched may come to the front, unless it passes that right on.
+        ctypes.WinDLL("user32").AllowSetForegroundWindow(_ANY_PROCESS)
+        # Servers and scripts run on this Python. pythonw has no hidden console to hand down, so each program that they
+        # started would open a window.
+        python = Path(sys.executable)
+        if python.name.lower() == "pythonw.exe" and (with_console := python.with_name("python.exe")).is_file():
+            sys.executable = str(with_console)
+
+
+def alert_without_console(text: str) -> None:
+    """Launched from the Start menu or at login, we have nowhere to print."""
+    if sys.platform == "win32" and sys.stderr is None:
+        import ctypes
+
+        ctypes.WinDLL("user32").MessageBoxW(None, text, "mcptray", _ERROR_ICON)

@@ -15,11 +15,11 @@ from mcptray.gui.adding.review import ReviewPage
 from mcptray.gui.adding.ways import BundledPage, BundlePage, PastePage, ScriptPage, WayPage
 from mcptray.gui.context import Context
 from mcptray.gui.theme import GAP, TIGHT
-from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.drops import TakesDrops
 from mcptray.gui.widgets.focus import step_focus
+from mcptray.gui.widgets.form import Edits
 from mcptray.gui.widgets.layout import STRETCH, column, holder, panel, row, size_for_screen, stack
 
 

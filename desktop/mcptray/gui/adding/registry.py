@@ -99,7 +99,7 @@ class RegistryPage(WayPage):
         if not server.ways:
             return
         way = server.ways[self._ways.currentIndex()]
-        on_download = self.context.bridge.on_gui(self, self.message.say)
+        on_download = self.context.jobs.on_gui(self, self.message.say)
 
         async def drafts() -> list[Draft]:
             return [await self.installing.draft_from_registry(server, way, on_download)]

@@ -18,17 +18,16 @@ from mcptray.common.errors import ConflictError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress
-from mcptray.gui.adding.forms import DraftForm
-from mcptray.gui.adding.targets import TargetChooser
+from mcptray.gui.adding.forms import DraftForm, TargetChooser
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
 from mcptray.gui.jobs import Job
 from mcptray.gui.server.trial import trial_outcome
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
-from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, choice_box
 from mcptray.gui.widgets.code import CodeView, DiffView
 from mcptray.gui.widgets.finding import FindingCard
+from mcptray.gui.widgets.form import Edits
 from mcptray.gui.widgets.layout import STRETCH, clear, column, refill, row, scrolling
 from mcptray.gui.widgets.notices import Banner, busy_bar
 from mcptray.gui.widgets.text import OneLine, label
@@ -205,7 +204,7 @@ class ReviewPage(QWidget):
                 output.show()
                 self._reveal(output)
 
-        on_progress = self._context.bridge.on_gui(output, show_progress)
+        on_progress = self._context.jobs.on_gui(output, show_progress)
         work = self._context.service.installing.get_ready(proposal, check=check, on_progress=on_progress)
         self._job = self._context.run(self, work, self._write, self._failed)
 

@@ -13,6 +13,7 @@ from mcptray.gui.context import Context, Place
 from mcptray.gui.doctor.case import Case, CaseView
 from mcptray.gui.jobs import Job
 from mcptray.gui.looks import file_title
+from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box
@@ -130,7 +131,7 @@ class DoctorView(QWidget):
             project=only.file.project if only else None,
             deep=self._deep.isChecked(),
             consent=consent,
-            on_progress=self._context.bridge.on_gui(self, self._progressed),
+            on_progress=self._context.jobs.on_gui(self, self._progressed),
         )
         self._job = job = self._context.run(self, diagnosis, self._finished, self._failed)
         self.destroyed.connect(lambda: job.cancel())
@@ -244,3 +245,15 @@ class DoctorView(QWidget):
 
         reports = self._reports()
         self._context.run(self, lambda: self._context.service.doctor.markdown(reports), copy)
+
+
+class DoctorPage(Page):
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._view = DoctorView(self.context, self.roster, None)
+        subtitle = tr("Every config file, and every server in every client.")
+        self.setLayout(titled(tr("Check all"), subtitle, (self._view, 1)))
+
+    def open(self, place: Place) -> None:
+        if place.act or self._view.is_empty:
+            self._view.check()

@@ -14,9 +14,9 @@ from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
 from mcptray.gui.theme import GAP, TIGHT
-from mcptray.gui.unsaved import Edits, note
 from mcptray.gui.widgets.buttons import Toggles, choice_box
 from mcptray.gui.widgets.code import CodeEditor
+from mcptray.gui.widgets.form import Edits, note
 from mcptray.gui.widgets.layout import STRETCH, add, column, holder, row
 from mcptray.gui.widgets.text import OneLine, label, tooltip
 from mcptray.inspector.arguments import Parameter, arguments_from, parse_arguments, text_for, texts_from

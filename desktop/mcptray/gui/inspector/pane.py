@@ -15,10 +15,10 @@ from mcptray.gui.inspector.arguments import ArgumentsEditor
 from mcptray.gui.inspector.result import ResultView
 from mcptray.gui.jobs import Job
 from mcptray.gui.theme import GAP, TIGHT, Tone
-from mcptray.gui.unsaved import Edits
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.dialogs import confirm
+from mcptray.gui.widgets.form import Edits
 from mcptray.gui.widgets.layout import STRETCH, Flow, column, row, scrolling
 from mcptray.gui.widgets.text import OneLine, badge, label, tooltip
 from mcptray.inspector.arguments import parameters_of
@@ -141,7 +141,7 @@ class ItemPane(QWidget):
     def _start(self, arguments: Mapping[str, Any]) -> None:
         if self.connection is None:  # It was lost while the question was open.
             return
-        on_progress = self._context.bridge.on_gui(self, self._show_progress)
+        on_progress = self._context.jobs.on_gui(self, self._show_progress)
         call = self.connection.use(self.item, arguments, on_progress)
         self._job = self._context.run(self, call, self._finish, self._fail)
         if self._result.isHidden():

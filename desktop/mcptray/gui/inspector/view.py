@@ -53,9 +53,9 @@ class LiveConnection(QObject):
         self.deleteLater()
 
     async def _hold(self, era: Era) -> None:
-        bridge = self._context.bridge
-        on_sign_in = bridge.on_gui(self, lambda url: self.signing_in.emit(url))
-        on_listed = bridge.on_gui(self, self._take)
+        jobs = self._context.jobs
+        on_sign_in = jobs.on_gui(self, lambda url: self.signing_in.emit(url))
+        on_listed = jobs.on_gui(self, self._take)
         async with self._context.service.inspector.connect(self.target, era=era, on_sign_in=on_sign_in) as connection:
             while True:
                 on_listed(connection, await connection.offering())

@@ -2,31 +2,32 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QHideEvent, QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSplitter, QWidget
+from PySide6.QtGui import QGuiApplication, QHideEvent, QKeyEvent, QShowEvent, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QComboBox, QSplitter, QTextEdit, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Context, explain
 from mcptray.gui.jobs import timer
-from mcptray.gui.logs.columns import SERVER, RecordColumn
-from mcptray.gui.logs.detail import Detail
+from mcptray.gui.logs.columns import LEVEL_TITLES, SERVER, RecordColumn, marker_colour, source_title
 from mcptray.gui.logs.table import RecordModel, RecordTable
+from mcptray.gui.looks import CLIENT_TITLES
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, icon_button, search_box
+from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.dialogs import pick_path
 from mcptray.gui.widgets.layout import column, holder, refill, row, stack
 from mcptray.gui.widgets.notices import Banner, EmptyState
 from mcptray.gui.widgets.text import OneLine
-from mcptray.logs.export import as_text
+from mcptray.logs.export import as_text, clock_text, indented
 from mcptray.logs.feed import Feed
-from mcptray.logs.records import Record
+from mcptray.logs.records import Call, Record, duration_text, outcome_title, size_text
 from mcptray.logs.store import Filter, LogStore
 from mcptray.logs.timeline import in_slices
 
@@ -35,6 +36,7 @@ _IDLE_MILLISECONDS = 200
 _TYPING_MILLISECONDS = 150
 # A view that stays hidden this long lets go of its records. They are read again when it is shown.
 _RELEASE_MILLISECONDS = 60_000
+_MOST_MARKS = 100
 
 
 class RecordBrowser(QWidget):
@@ -310,3 +312,80 @@ def _as_text(records: Iterator[Record], *, with_server: bool, with_json: bool) -
         for batch in in_slices(records)
         for record in batch
     )
+
+
+class Detail(QWidget):
+    def __init__(self, on_close: Callable[[], object]) -> None:
+        super().__init__()
+        self._text = _Pane(tr("Whole message"), tr("Copy the message"))
+        self._request = _Pane(tr("Request"), tr("Copy the request"))
+        self._reply = _Pane(tr("Reply"), tr("Copy the reply"))
+        for pane in (self._text, self._reply):
+            pane.heading.addWidget(icon_button("close", tr("Close the details"), on_close))
+        self.setLayout(row((self._text, 1), (self._request, 1), (self._reply, 1)))
+
+    def show_record(self, record: Record, search: str) -> None:
+        self._text.setVisible(record.call is None)
+        for pane in (self._request, self._reply):
+            pane.setVisible(record.call is not None)
+        if record.call:
+            self._show_call(record.call, search)
+            return
+        facts = [clock_text(record.time, with_date=True), tr(LEVEL_TITLES[record.level]), source_title(record)]
+        if record.source != "client":
+            facts.append(CLIENT_TITLES.get(record.client, record.client))
+        self._text.fill(facts, record.text, search)
+
+    def _show_call(self, call: Call, search: str) -> None:
+        request_size = size_text(call.request_bytes) if call.request_bytes else ""
+        self._request.fill([tr("Request"), call.method, request_size], _readable(call.request), search)
+        facts = [
+            tr("Reply") if call.reply else "",
+            outcome_title(call),
+            size_text(call.reply_bytes) if call.reply else "",
+            "" if call.milliseconds is None else duration_text(call.milliseconds),
+        ]
+        self._reply.fill(facts, _readable(call.reply), search)
+
+
+class _Pane(QWidget):
+    def __init__(self, name: str, copy_name: str) -> None:
+        super().__init__()
+        self._facts = OneLine(role="quiet")
+        self._code = CodeView(name)
+        self._code.setMinimumHeight(48)
+        self._content = ""
+        self.heading = row((self._facts, 1), icon_button("copy", copy_name, self._copy), spacing=0)
+        self.setLayout(column(self.heading, (self._code, 1), spacing=TIGHT))
+
+    def fill(self, facts: list[str], content: str, search: str) -> None:
+        self._facts.setText(" · ".join(filter(None, facts)))
+        self._content = content
+        self._code.show_text(content)
+        self._mark(search)
+
+    def _mark(self, search: str) -> None:
+        style = QTextCharFormat()
+        style.setBackground(marker_colour())
+        marks: list[QTextEdit.ExtraSelection] = []
+        cursor = QTextCursor(self._code.document())
+        while (
+            search and len(marks) < _MOST_MARKS and not (cursor := self._code.document().find(search, cursor)).isNull()
+        ):
+            mark = QTextEdit.ExtraSelection()
+            mark.cursor, mark.format = cursor, style
+            marks.append(mark)
+        self._code.setExtraSelections(marks)
+        if marks:
+            first = QTextCursor(marks[0].cursor)
+            first.clearSelection()
+            self._code.setTextCursor(first)
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self._content)
+
+
+def _readable(message: str) -> str:
+    if message.endswith("…"):
+        return message + "\n\n" + tr("Only the start of a message this long is recorded.")
+    return indented(message)

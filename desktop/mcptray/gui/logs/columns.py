@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from PySide6.QtGui import QColor
 
-from mcptray.clients.table import CLIENTS
 from mcptray.common.i18n import tr, tr_noop
+from mcptray.gui.looks import CLIENT_TITLES
 from mcptray.gui.theme import colour
 from mcptray.logs.calls import arguments_text
 from mcptray.logs.export import clock_text
 from mcptray.logs.levels import headline
 from mcptray.logs.records import Call, Record, duration_text, outcome_title, size_text
 
-CLIENT_TITLES = {client.id: client.title for client in CLIENTS}
 LEVEL_TITLES = {
     "debug": tr_noop("Debug"),
     "info": tr_noop("Info"),

@@ -9,6 +9,8 @@ from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context
 from mcptray.gui.logs import columns
 from mcptray.gui.logs.browser import RecordBrowser
+from mcptray.gui.looks import CLIENT_TITLES
+from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.widgets.buttons import button, choice_box
 from mcptray.gui.widgets.notices import EmptyState
 from mcptray.logs.records import Source
@@ -59,7 +61,7 @@ class TrafficView(RecordBrowser):
     def __init__(self, context: Context) -> None:
         kinds = {"debug": tr("All messages"), "info": tr("Hide routine"), "warning": tr("Problems only")}
         kind = choice_box(tr("Messages"), kinds)
-        client = choice_box(tr("Client"), {"": tr("All clients"), **columns.CLIENT_TITLES})
+        client = choice_box(tr("Client"), {"": tr("All clients"), **CLIENT_TITLES})
         shown = (
             columns.TIME,
             columns.OUTCOME,
@@ -106,3 +108,12 @@ class TrafficView(RecordBrowser):
             lambda: [service.recording.plan_record(installed, True) for installed in entries],
             lambda plans: apply_plans(self._context, self, plans),
         )
+
+
+class LogsPage(Page):
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        view = LogsView(self.context)
+        view.show_server(None)
+        subtitle = tr("What every server printed, what it was asked, and what the clients logged about it.")
+        self.setLayout(titled(tr("All logs"), subtitle, (view, 1)))

@@ -7,10 +7,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from mcptray.clients.table import CLIENTS
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.gui.looks import command_text, differences, file_title, look_of, trust_question
+from mcptray.gui.looks import CLIENT_TITLES, command_text, differences, file_title, look_of, trust_question
 from mcptray.gui.page import Shared
 from mcptray.gui.server.header import uptime_text
 from mcptray.gui.theme import GAP, TIGHT, WIDE
@@ -137,7 +136,7 @@ class _Process(QWidget):
             (self._memory, status.memory_bytes, lambda size: size_text(int(size))),
         ):
             figure.show_value(as_text(samples[-1]) if samples and is_alive else _NONE, samples)
-        titles = {client.id: client.title for client in CLIENTS} | {"inspector": tr("the Tools tab")}
+        titles = CLIENT_TITLES | {"inspector": tr("the Tools tab")}
         counts = Counter(titles.get(client, client) for client in status.clients)
         names = ", ".join(title if count == 1 else f"{title} ×{count}" for title, count in counts.items())
         self._clients.setText(names or tr("No client is connected."))

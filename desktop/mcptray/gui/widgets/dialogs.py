@@ -28,7 +28,6 @@ def confirm(
     """For what cannot be undone. The first line of `message` is the heading, and `other` is a second way to go on."""
     title, _, text = message.partition("\n")
     dialog = QDialog(parent.window())
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(action_title)
     dialog.setMinimumWidth(560 if detail else 440)
     cancel = button(tr("Cancel"), dialog.reject)
@@ -40,12 +39,19 @@ def confirm(
         outcomes[_OTHER] = other[1]
         answers.insertWidget(0, button(other[0], lambda: dialog.done(_OTHER)))
     dialog.finished.connect(lambda code: (outcome := outcomes[code]) and outcome())
+    present(dialog, cancel)
+    return dialog
+
+
+def present(dialog: QDialog, harmless: QWidget) -> None:
+    """Opens it over the middle of its window. The focus is on the button that a second Enter may safely press."""
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
     # A diff finds its height only now, and a dialog that is resized as it opens can lose its place.
     dialog.adjustSize()
-    dialog.move(parent.window().geometry().center() - dialog.rect().center())
-    cancel.setFocus()
-    return dialog
+    if window := dialog.parentWidget():
+        dialog.move(window.geometry().center() - dialog.rect().center())
+    harmless.setFocus()
 
 
 def pick_path(

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from mcptray.clients.showing import shown_line
 from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import without_relay
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.common.masking.redaction import redact_entry, redact_url
 from mcptray.gui.theme import Tone
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.servers import Condition, Presence, Server
@@ -70,13 +70,8 @@ def file_title(file: ConfigFile) -> str:
 def command_text(entry: Entry) -> str:
     """What the entry starts or connects to, without our relay and without secrets."""
     entry = without_relay(entry)
-    if bridge := bridge_invocation(entry):
-        return redact_url(bridge.url)
-    entry = redact_entry(entry)
-    if entry.is_remote:
-        return entry.url
-    words = [entry.command, *entry.args]
-    return " ".join(f'"{word}"' if not word or " " in word else word for word in words)
+    bridge = bridge_invocation(entry)
+    return shown_line(Entry(entry.name, url=bridge.url) if bridge else entry)
 
 
 def trust_question(installed: Installed) -> str:

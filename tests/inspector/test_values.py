@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.inspector.arguments import arguments_from, parameters_of, parse_arguments, texts_from
-from mcptray.inspector.items import Item, approximate_tokens
-from mcptray.inspector.results import Table, outcome_of
+from mcptray.inspector.items import Item, Table, approximate_tokens, outcome_of
 from tests.support.showcase_server import ECHO_SCHEMA
 
 VOCABULARY = """type properties required items enum const anyOf allOf $ref # #/properties/a a string integer array

@@ -20,8 +20,7 @@ from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Connection
-    from mcptray.inspector.items import Era, Item, Offering
-    from mcptray.inspector.results import Outcome
+    from mcptray.inspector.items import Era, Item, Offering, Outcome
 
 T = TypeVar("T")
 
@@ -261,7 +260,7 @@ def _show_tool(tool: Item, as_json: bool) -> None:
 
 
 def _show_outcome(outcome: Outcome, as_json: bool) -> None:
-    from mcptray.inspector.results import cell_text
+    from mcptray.inspector.items import cell_text
 
     if as_json:
         output.as_json(outcome.result)

@@ -11,8 +11,7 @@ from typing import Any, Literal
 from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import tr
-from mcptray.inspector.items import Item
-from mcptray.inspector.results import objects_in
+from mcptray.inspector.items import Item, objects_in
 from mcptray.protocol.messages import part
 from mcptray.protocol.schemas import resolve
 

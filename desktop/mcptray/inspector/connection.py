@@ -17,8 +17,7 @@ from pydantic import ValidationError
 from mcptray import __version__
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.inspector.items import Era, Item, ItemKind, Offering
-from mcptray.inspector.results import Outcome, objects_in, outcome_of
+from mcptray.inspector.items import Era, Item, ItemKind, Offering, Outcome, objects_in, outcome_of
 from mcptray.inspector.transports import ChildTransport, RemoteTransport
 from mcptray.probe.tasks import running
 from mcptray.protocol.messages import Message

@@ -17,8 +17,8 @@ _SAMPLE_BYTES = 65536
 _MOST_REDIRECTS = 3
 
 
-@dataclass(frozen=True)
-class Refusal:
+@dataclass(eq=False)
+class RefusedError(Exception):
     """An HTTP response that was not what the transport needs."""
 
     method: str
@@ -30,11 +30,6 @@ class Refusal:
     def rpc_error(self) -> Message | None:
         reply = parse(self.body.encode())
         return reply["error"] if "jsonrpc" in reply and isinstance(reply.get("error"), dict) else None
-
-
-class RefusedError(Exception):
-    def __init__(self, refusal: Refusal) -> None:
-        self.refusal = refusal
 
 
 class RawHttp:
@@ -113,9 +108,9 @@ class RawStreamableHttp(RawHttp):
             async with self._request("POST", self._url, json=message, headers=self._headers) as response:
                 body = await _sample(response)
         except RefusedError as error:
-            if not error.refusal.rpc_error:
+            if not error.rpc_error:
                 raise
-            body = error.refusal.body
+            body = error.body
         if '"jsonrpc"' in body:
             self.notification_reply = body
 
@@ -137,7 +132,7 @@ class RawStreamableHttp(RawHttp):
                     await self._incoming.put(_line(reply | {"id": message["id"]} if is_answer else reply))
                     if is_answer:
                         return
-            raise RefusedError(Refusal("POST", response.status_code, response.headers, last[:_SAMPLE_BYTES]))
+            raise RefusedError("POST", response.status_code, response.headers, last[:_SAMPLE_BYTES])
 
 
 class RawSse(RawHttp):
@@ -151,12 +146,14 @@ class RawSse(RawHttp):
             if not _is_event_stream(response):
                 raise await _refused(response)
             posting = None
-            async for name, data in _events(response):
-                if name != "endpoint":
-                    await self._incoming.put(_line(parse(data.encode())))
-                elif posting is None and (endpoint := response.url.join(data)).host == response.url.host:
+            async for event in httpx2.EventSource(response, MOST_BYTES):
+                if not event.data:
+                    continue
+                if event.event.strip() != "endpoint":
+                    await self._incoming.put(_line(parse(event.data.encode())))
+                elif posting is None and (endpoint := response.url.join(event.data)).host == response.url.host:
                     posting = tasks.create_task(self._post_all(endpoint))
-            raise RefusedError(Refusal("GET", response.status_code, response.headers, ""))
+            raise RefusedError("GET", response.status_code, response.headers, "")
 
     async def _post_all(self, endpoint: httpx2.URL) -> None:
         while True:
@@ -173,9 +170,7 @@ def _is_event_stream(response: httpx2.Response) -> bool:
 
 
 async def _refused(response: httpx2.Response) -> RefusedError:
-    return RefusedError(
-        Refusal(response.request.method, response.status_code, response.headers, await _sample(response))
-    )
+    return RefusedError(response.request.method, response.status_code, response.headers, await _sample(response))
 
 
 async def _sample(response: httpx2.Response) -> str:
@@ -192,11 +187,12 @@ async def _sample(response: httpx2.Response) -> str:
 
 async def _payloads(response: httpx2.Response) -> AsyncIterator[str]:
     if _is_event_stream(response):
-        async for name, data in _events(response):
+        async for event in httpx2.EventSource(response, MOST_BYTES):
             # Only the older transport has this event, and no reply will follow it here.
-            if name == "endpoint":
+            if event.event.strip() == "endpoint":
                 return
-            yield data
+            if event.data:
+                yield event.data
     elif "json" in response.headers.get("content-type", ""):
         body = bytearray()
         async for chunk in response.aiter_bytes():
@@ -206,10 +202,3 @@ async def _payloads(response: httpx2.Response) -> AsyncIterator[str]:
         yield body.decode(errors="replace")
     else:
         raise await _refused(response)
-
-
-async def _events(response: httpx2.Response) -> AsyncIterator[tuple[str, str]]:
-    """The name and the data of each server-sent event."""
-    async for event in httpx2.EventSource(response, MOST_BYTES):
-        if event.data:
-            yield event.event.strip(), event.data

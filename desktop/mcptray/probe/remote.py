@@ -13,7 +13,7 @@ import httpx2
 
 from mcptray import __version__
 from mcptray.model import Transport
-from mcptray.probe.http import RawHttp, RawSse, RawStreamableHttp, Refusal, RefusedError
+from mcptray.probe.http import RawHttp, RawSse, RawStreamableHttp, RefusedError
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.messages import Message
@@ -23,7 +23,7 @@ Trouble = Literal["no-such-host", "refused", "certificate", "not-tls", "timeout"
 
 
 @dataclass(frozen=True)
-class Target:
+class RemoteTarget:
     url: str
     transport: Transport = "http"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -37,12 +37,12 @@ class Target:
 
 @dataclass
 class Attempt:
-    target: Target
+    target: RemoteTarget
     # Some HTTP response came.
     is_connected: bool = False
     trouble: Trouble | None = None
     detail: str = ""
-    refusal: Refusal | None = None
+    refusal: RefusedError | None = None
     # The reply to the opening request, be it a result or an error.
     opening: Message | None = None
     listed: Pages | None = None
@@ -64,7 +64,7 @@ class Attempt:
         return error if isinstance(error, dict) else None
 
 
-async def attempt(target: Target, timeout: float) -> Attempt:
+async def attempt(target: RemoteTarget, timeout: float) -> Attempt:
     """`timeout` is for each wait: the opening, and the list."""
     result = Attempt(target)
     try:
@@ -103,7 +103,7 @@ async def _converse(session: RawSession, result: Attempt, timeout: float) -> Non
 
 def _note_failure(result: Attempt, http: RawHttp) -> None:
     if isinstance(http.failure, RefusedError):
-        result.refusal = http.failure.refusal
+        result.refusal = http.failure
         return
     causes: list[BaseException] = [http.failure] if http.failure else []
     for cause in causes:

@@ -14,7 +14,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.relay import bundled_entry, relay_invocation
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.inspector.items import WAIT_SECONDS, Era, Target
+from mcptray.inspector.items import WAIT_SECONDS, Era, InspectedServer
 from mcptray.model import Installed
 
 if TYPE_CHECKING:
@@ -35,16 +35,16 @@ class InspectorService:
 
     def targets(
         self, name: str, clients: Sequence[str] = (), project: Path | None = None, *, bundled: bool | None = None
-    ) -> list[Target]:
+    ) -> list[InspectedServer]:
         """What `name` can mean, the likeliest first. `bundled` says whether ours is meant, where that is known."""
         ours = None if clients or bundled is False else self._service.bundled.get(name)
-        targets = [Target(name, tr("Bundled"))] if ours and ours.is_set_up else []
+        targets = [InspectedServer(name, tr("Bundled"))] if ours and ours.is_set_up else []
         if not bundled:
             entries = self._service.configs.find(name, clients, project)
             if targets or bundled is False:
                 entries = [installed for installed in entries if not self._is_bundled(installed, name)]
             entries.sort(key=lambda installed: not installed.entry.enabled)
-            found = [Target(name, _source(installed), installed) for installed in entries]
+            found = [InspectedServer(name, _source(installed), installed) for installed in entries]
             targets = found + targets if project else targets + found
         if targets:
             return targets
@@ -63,7 +63,7 @@ class InspectorService:
     @contextlib.asynccontextmanager
     async def connect(
         self,
-        target: Target,
+        target: InspectedServer,
         *,
         era: Era = "auto",
         timeout: float = WAIT_SECONDS,
@@ -74,7 +74,9 @@ class InspectorService:
         async with await asyncio.to_thread(self._connection, target, era, timeout, on_sign_in) as connection:
             yield connection
 
-    def _connection(self, target: Target, era: Era, timeout: float, on_sign_in: Callable[[str], object]) -> Connection:
+    def _connection(
+        self, target: InspectedServer, era: Era, timeout: float, on_sign_in: Callable[[str], object]
+    ) -> Connection:
         from mcptray.inspector.connection import Connection
         from mcptray.inspector.transports import ChildTransport, RemoteTransport
 

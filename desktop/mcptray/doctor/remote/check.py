@@ -18,7 +18,7 @@ from mcptray.doctor.remote.connection import Connection, connection_of, host_of,
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.rules import RULES, When, ask
 from mcptray.model import Installed, Transport
-from mcptray.probe.remote import Attempt, Target, attempt, certificates
+from mcptray.probe.remote import Attempt, RemoteTarget, attempt, certificates
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.paging import Pages
 from mcptray.system.host import Host
@@ -82,7 +82,7 @@ async def _as_client(connection: Connection, timeout: float) -> Attempt:
     return first
 
 
-async def _first_to_work(targets: Sequence[Target], timeout: float) -> Attempt | None:
+async def _first_to_work(targets: Sequence[RemoteTarget], timeout: float) -> Attempt | None:
     """All are tried at once, and the earliest in the list wins."""
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(attempt(target, min(timeout, _SHORT_WAIT))) for target in targets]
@@ -94,7 +94,7 @@ async def _first_to_work(targets: Sequence[Target], timeout: float) -> Attempt |
     return None
 
 
-def _variations(connection: Connection, own: Attempt) -> Iterator[list[Target]]:
+def _variations(connection: Connection, own: Attempt) -> Iterator[list[RemoteTarget]]:
     target = own.target
     address = urlsplit(target.url)
     if is_loopback(target.url) and (target.proxy or not own.is_connected):
@@ -138,7 +138,7 @@ def _nearby(own: Attempt) -> list[str]:
     return [other for other in dict.fromkeys(urls) if other != url]
 
 
-def _other_credentials(connection: Connection, target: Target) -> Iterator[Target]:
+def _other_credentials(connection: Connection, target: RemoteTarget) -> Iterator[RemoteTarget]:
     """A token that the entry already has, sent the way that most servers want it."""
     sent = next((value for name, value in target.headers.items() if name.lower() == "authorization"), None)
     rest = {name: value for name, value in target.headers.items() if name.lower() != "authorization"}

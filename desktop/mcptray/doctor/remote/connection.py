@@ -15,11 +15,12 @@ from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE
+from mcptray.common.network import is_this_computer
 from mcptray.model import Entry, Installed, Transport
 from mcptray.system.host import Host
 
 if TYPE_CHECKING:
-    from mcptray.probe.remote import Target
+    from mcptray.probe.remote import RemoteTarget
 
 _BOTH: tuple[Transport, ...] = ("http", "sse")
 _AUTHORITY_VARIABLES = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE")
@@ -30,7 +31,7 @@ class Connection:
     client: Client
     entry: Entry
     raw: Mapping[str, Any]
-    target: Target
+    target: RemoteTarget
     # In the order in which it tries them.
     transports: tuple[Transport, ...]
     # The transport that is not among them may work too.
@@ -49,7 +50,7 @@ class Connection:
 
 
 def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection:
-    from mcptray.probe.remote import Target  # Late, since it loads the HTTP library.
+    from mcptray.probe.remote import RemoteTarget  # Late, since it loads the HTTP library.
 
     client, entry = client_by_id(installed.file.client), installed.entry
     behaviour = client.behaviour
@@ -79,7 +80,7 @@ def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection
         url, headers = fill(url), {name: fill(value) for name, value in headers.items()}
     proxy = "" if stands_in and is_loopback(url) else _proxy(env, url)
     authorities = next(filter(None, map(env.get, _AUTHORITY_VARIABLES)), "")
-    target = Target(url, transports[0], headers, proxy, behaviour.protocol, behaviour.client_name, authorities)
+    target = RemoteTarget(url, transports[0], headers, proxy, behaviour.protocol, behaviour.client_name, authorities)
     opens_stateless = stands_in or behaviour.discover_seconds is not None
     return Connection(
         client,
@@ -115,11 +116,7 @@ def host_of(url: str) -> str:
 
 
 def is_loopback(url: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host_of(url))
-    except ValueError:
-        return host_of(url) == "localhost"
-    return address.is_loopback or address.is_unspecified
+    return is_this_computer(host_of(url))
 
 
 def _proxy(env: Mapping[str, str], url: str) -> str:

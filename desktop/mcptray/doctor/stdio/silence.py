@@ -85,10 +85,10 @@ async def _held_back(runner: Runner, script: Script) -> Experiments:
 async def _own_endpoint(ports: tuple[int, ...]) -> str:
     """Asks only the ports on which the probe's own child listens."""
     for port, path in itertools.product(ports[:3], _HTTP_PATHS):
-        from mcptray.probe.remote import Target, attempt  # Late, since it loads the HTTP library.
+        from mcptray.probe.remote import RemoteTarget, attempt  # Late, since it loads the HTTP library.
 
         url = f"http://127.0.0.1:{port}{path}"
-        tried = await attempt(Target(url, "sse" if path == "/sse" else "http"), _HTTP_SECONDS)
+        tried = await attempt(RemoteTarget(url, "sse" if path == "/sse" else "http"), _HTTP_SECONDS)
         if tried.handshake is not None or tried.rpc_error:
             return url
     return ""

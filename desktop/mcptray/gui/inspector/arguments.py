@@ -20,7 +20,7 @@ from mcptray.gui.widgets.form import Edits, note
 from mcptray.gui.widgets.layout import STRETCH, add, column, holder, row
 from mcptray.gui.widgets.text import OneLine, label, tooltip
 from mcptray.inspector.arguments import Parameter, arguments_from, parse_arguments, text_for, texts_from
-from mcptray.inspector.results import indented
+from mcptray.inspector.items import indented
 
 _MOST_LINES = 8
 _LONGEST_DESCRIPTION = 600

@@ -22,8 +22,7 @@ from mcptray.gui.widgets.form import Edits
 from mcptray.gui.widgets.layout import STRETCH, Flow, column, row, scrolling
 from mcptray.gui.widgets.text import OneLine, badge, label, tooltip
 from mcptray.inspector.arguments import parameters_of
-from mcptray.inspector.items import Effect, Item
-from mcptray.inspector.results import Outcome, indented
+from mcptray.inspector.items import Effect, Item, Outcome, indented
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Connection

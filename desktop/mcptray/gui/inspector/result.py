@@ -30,7 +30,7 @@ from mcptray.gui.widgets.layout import column, row, stack
 from mcptray.gui.widgets.notices import busy_bar
 from mcptray.gui.widgets.table import ROOT, Index, Role, style_table
 from mcptray.gui.widgets.text import Glyph, OneLine, label, tooltip
-from mcptray.inspector.results import Attachment, Outcome, Table, cell_text
+from mcptray.inspector.items import Attachment, Outcome, Table, cell_text
 
 _LONGEST_CELL, _LONGEST_TIP = 300, 2000
 _WIDEST_COLUMN = 320

@@ -18,7 +18,7 @@ from mcptray.gui.widgets.code import CodeView
 from mcptray.gui.widgets.layout import column, refill, row, scrolling
 from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine, tooltip
-from mcptray.inspector.items import Era, Offering, Target
+from mcptray.inspector.items import Era, InspectedServer, Offering
 from mcptray.service.inspector import NotSetUpError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class LiveConnection(QObject):
     signing_in = Signal(str)
     failed = Signal(Exception)
 
-    def __init__(self, parent: QObject, context: Context, target: Target, era: Era) -> None:
+    def __init__(self, parent: QObject, context: Context, target: InspectedServer, era: Era) -> None:
         super().__init__(parent)
         self.target = target
         self.connection: Connection | None = None
@@ -72,7 +72,7 @@ class InspectorView(QWidget):
         self._context = context
         self._name = self._key = ""
         self._bundled: bool | None = None
-        self._targets: list[Target] = []
+        self._targets: list[InspectedServer] = []
         self._lookup = Job()
         self._session: LiveConnection | None = None
         self._linger = timer(self, LINGER_MILLISECONDS, self._leave_if_idle)
@@ -123,7 +123,7 @@ class InspectorView(QWidget):
                 self, lambda: service.inspector.targets(name, bundled=bundled), self._found, self._not_found
             )
 
-    def _found(self, targets: list[Target]) -> None:
+    def _found(self, targets: list[InspectedServer]) -> None:
         current = self._session.target if self._session else None
         if targets != self._targets:
             self._targets = targets
@@ -236,5 +236,5 @@ class InspectorView(QWidget):
         self._show_notice()
 
     @property
-    def _target(self) -> Target:
+    def _target(self) -> InspectedServer:
         return self._targets[self._source.currentIndex()]

@@ -22,8 +22,8 @@ _SECONDS_TO_STOP = 1.5
 
 T = TypeVar("T")
 
-_current: contextvars.ContextVar["Call"] = contextvars.ContextVar("call")
-_running: set["Call"] = set()
+_current: contextvars.ContextVar["RunningCall"] = contextvars.ContextVar("call")
+_running: set["RunningCall"] = set()
 # The threads that stop the work of abandoned calls. They outlive those calls.
 _stopping: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
 _free_threads = threading.BoundedSemaphore(MOST_THREADS)
@@ -33,7 +33,7 @@ class AbandonedError(Exception):
     """Nobody waits for this call any more. It ends the tool's thread and is never shown."""
 
 
-class Call:
+class RunningCall:
     def __init__(self) -> None:
         self._abandoned = False
         self._stoppers: list[Callable[[], object]] = []
@@ -71,14 +71,14 @@ class Call:
                 _stopping.add(thread)
 
 
-def current_call() -> Call:
+def current_call() -> RunningCall:
     return _current.get()
 
 
 @contextlib.asynccontextmanager
-async def limited(seconds: float) -> AsyncIterator[Call]:
+async def limited(seconds: float) -> AsyncIterator[RunningCall]:
     """Makes the block the current call. Raises TimeoutError at its deadline."""
-    call = Call()
+    call = RunningCall()
     token = _current.set(call)
     _running.add(call)
     try:

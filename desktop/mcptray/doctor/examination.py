@@ -27,7 +27,7 @@ from mcptray.doctor.stdio.rules.tools import visible_tools
 from mcptray.doctor.stdio.runner import Runner, Scheduler
 from mcptray.doctor.values import values_of
 from mcptray.model import Installed
-from mcptray.probe.run import Reach, Run, Script
+from mcptray.probe.run import ProbeSteps, Reach, Run
 from mcptray.supervisor.health import reported_problem
 from mcptray.system.host import Host
 
@@ -151,10 +151,10 @@ def _first_evidence(host: Host, installed: Installed, view: ClientView) -> Evide
     return replace(evidence, command=CommandFacts(moved_launcher=moved_launcher(evidence)))
 
 
-def _script(evidence: Evidence, options: Options) -> Script:
+def _script(evidence: Evidence, options: Options) -> ProbeSteps:
     behaviour, limit = evidence.behaviour, evidence.start_limit
     wait = max(limit + _EXTRA_SECONDS, _SHORTEST_WAIT)
-    return Script(
+    return ProbeSteps(
         options.timeout or (wait if limit != behaviour.start_seconds else min(wait, _LONGEST_WAIT)),
         behaviour.client_name,
         behaviour.protocol,

@@ -8,7 +8,7 @@ from typing import Any
 
 from mcptray.documents import jsonc
 from mcptray.documents.syntax import KeyPath, newline_of
-from mcptray.documents.values import Brackets, Item, Layout, ValueEditor, splice
+from mcptray.documents.values import Brackets, ContainerItem, Layout, ValueEditor, splice
 
 _MEMBER = re.compile(rf"[\s,]*+({jsonc.STRING})\s*+:\s*+")
 _ELEMENT = re.compile(r"[\s,]*+(?!\])")
@@ -78,9 +78,9 @@ class _JsonValues(ValueEditor):
             offset = _DECODER.raw_decode(strict, start)[1]
             if is_object:
                 key = json.loads(found[1]) if "\\" in found[1] else found[1][1:-1]
-                items.append(Item((key,), found.start(1), start, offset))
+                items.append(ContainerItem((key,), found.start(1), start, offset))
             else:
-                items.append(Item((), start, start, offset))
+                items.append(ContainerItem((), start, start, offset))
             if offset - start > _LARGE:
                 self.blanked[text[start:offset]] = strict[start:offset]
         return Brackets(text, items, self.newline)

@@ -8,7 +8,7 @@ from typing import Any
 from mcptray.documents import toml
 from mcptray.documents.syntax import KeyPath
 from mcptray.documents.toml import KEY_PART
-from mcptray.documents.values import Brackets, Item, Layout, ValueEditor, splice
+from mcptray.documents.values import Brackets, ContainerItem, Layout, ValueEditor, splice
 
 KEY = rf"{KEY_PART}(?:[ \t]*+\.[ \t]*+{KEY_PART})*+"
 STRING = (
@@ -57,9 +57,9 @@ class TomlValues(ValueEditor):
         while found := (_MEMBER if is_table else _ELEMENT).match(code, offset):
             offset = value_end(code, found.end())
             if is_table:
-                items.append(Item(key_path(found[1]), found.start(1), found.end(), offset))
+                items.append(ContainerItem(key_path(found[1]), found.start(1), found.end(), offset))
             else:
-                items.append(Item((), found.end(), found.end(), offset))
+                items.append(ContainerItem((), found.end(), found.end(), offset))
         return Brackets(text, items, self.newline)
 
     def load(self, text: str) -> Any:

@@ -19,7 +19,7 @@ _SPACES = re.compile(r"[ \t]*")
 _COMMA = re.compile(rf"(?:\s|{_COMMENT})*+,")
 
 
-class Item(NamedTuple):
+class ContainerItem(NamedTuple):
     # Empty in an array, and longer than one for TOML's dotted keys.
     key: KeyPath
     start: int
@@ -31,16 +31,16 @@ class Item(NamedTuple):
 class Brackets:
     # From the opening bracket to the closing one.
     text: str
-    items: list[Item]
+    items: list[ContainerItem]
     newline: str
 
-    def value(self, item: Item) -> str:
+    def value(self, item: ContainerItem) -> str:
         return self.text[item.value_start : item.end]
 
-    def with_value(self, item: Item, value: str) -> str:
+    def with_value(self, item: ContainerItem, value: str) -> str:
         return splice(self.text, item.value_start, item.end, value)
 
-    def indent_of(self, item: Item) -> str | None:
+    def indent_of(self, item: ContainerItem) -> str | None:
         """The white space before an item that starts its line. None for any other item."""
         line_start = self.text.rfind("\n", 0, item.start) + 1
         before = self.text[line_start : item.start]
@@ -94,7 +94,7 @@ class Brackets:
             text = splice(text, earlier, earlier + 1, "")
         return text if text[1:-1].strip() else text[0] + text[-1]
 
-    def _comma_after(self, item: Item) -> int | None:
+    def _comma_after(self, item: ContainerItem) -> int | None:
         found = _COMMA.match(self.text, item.end)
         return found.end() - 1 if found else None
 
@@ -269,11 +269,11 @@ def is_same(old: Any, new: Any) -> bool:
     return old is new or (type(old) is type(new) and bool(old == new))
 
 
-def _holder(brackets: Brackets, path: KeyPath) -> Item | None:
+def _holder(brackets: Brackets, path: KeyPath) -> ContainerItem | None:
     """The item that is, or contains, the value at `path`. Of duplicates, the last one counts."""
     return next((item for item in reversed(brackets.items) if starts_with(path, item.key)), None)
 
 
-def _layout_of(brackets: Brackets, item: Item, outer: Layout) -> Layout:
+def _layout_of(brackets: Brackets, item: ContainerItem, outer: Layout) -> Layout:
     indent = brackets.indent_of(item)
     return replace(outer, one_line=True) if indent is None else Layout(indent)

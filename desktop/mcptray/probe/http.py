@@ -18,7 +18,7 @@ _MOST_REDIRECTS = 3
 
 
 @dataclass(eq=False)
-class RefusedError(Exception):
+class HttpRefusedError(Exception):
     """An HTTP response that was not what the transport needs."""
 
     method: str
@@ -55,7 +55,7 @@ class RawHttp:
     async def run(self) -> None:
         try:
             await self._exchange()
-        except* (RefusedError, httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as group:
+        except* (HttpRefusedError, httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as group:
             self.failure = group.exceptions[0]
         await self._incoming.put(b"")
 
@@ -90,7 +90,7 @@ class RawStreamableHttp(RawHttp):
 
     async def end(self) -> None:
         if "Mcp-Session-Id" in self._headers:
-            with contextlib.suppress(RefusedError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
+            with contextlib.suppress(HttpRefusedError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
                 async with asyncio.timeout(2), self._request("DELETE", self._url, headers=self._headers):
                     pass
 
@@ -107,7 +107,7 @@ class RawStreamableHttp(RawHttp):
         try:
             async with self._request("POST", self._url, json=message, headers=self._headers) as response:
                 body = await _sample(response)
-        except RefusedError as error:
+        except HttpRefusedError as error:
             if not error.rpc_error:
                 raise
             body = error.body
@@ -132,7 +132,7 @@ class RawStreamableHttp(RawHttp):
                     await self._incoming.put(_line(reply | {"id": message["id"]} if is_answer else reply))
                     if is_answer:
                         return
-            raise RefusedError("POST", response.status_code, response.headers, last[:_SAMPLE_BYTES])
+            raise HttpRefusedError("POST", response.status_code, response.headers, last[:_SAMPLE_BYTES])
 
 
 class RawSse(RawHttp):
@@ -153,7 +153,7 @@ class RawSse(RawHttp):
                     await self._incoming.put(_line(parse(event.data.encode())))
                 elif posting is None and (endpoint := response.url.join(event.data)).host == response.url.host:
                     posting = tasks.create_task(self._post_all(endpoint))
-            raise RefusedError("GET", response.status_code, response.headers, "")
+            raise HttpRefusedError("GET", response.status_code, response.headers, "")
 
     async def _post_all(self, endpoint: httpx2.URL) -> None:
         while True:
@@ -169,8 +169,8 @@ def _is_event_stream(response: httpx2.Response) -> bool:
     return response.headers.get("content-type", "").partition(";")[0].strip().lower() == "text/event-stream"
 
 
-async def _refused(response: httpx2.Response) -> RefusedError:
-    return RefusedError(response.request.method, response.status_code, response.headers, await _sample(response))
+async def _refused(response: httpx2.Response) -> HttpRefusedError:
+    return HttpRefusedError(response.request.method, response.status_code, response.headers, await _sample(response))
 
 
 async def _sample(response: httpx2.Response) -> str:

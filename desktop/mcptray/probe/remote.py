@@ -13,7 +13,7 @@ import httpx2
 
 from mcptray import __version__
 from mcptray.model import Transport
-from mcptray.probe.http import RawHttp, RawSse, RawStreamableHttp, RefusedError
+from mcptray.probe.http import HttpRefusedError, RawHttp, RawSse, RawStreamableHttp
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.messages import Message
@@ -42,7 +42,7 @@ class Attempt:
     is_connected: bool = False
     trouble: Trouble | None = None
     detail: str = ""
-    refusal: RefusedError | None = None
+    refusal: HttpRefusedError | None = None
     # The reply to the opening request, be it a result or an error.
     opening: Message | None = None
     listed: Pages | None = None
@@ -102,7 +102,7 @@ async def _converse(session: RawSession, result: Attempt, timeout: float) -> Non
 
 
 def _note_failure(result: Attempt, http: RawHttp) -> None:
-    if isinstance(http.failure, RefusedError):
+    if isinstance(http.failure, HttpRefusedError):
         result.refusal = http.failure
         return
     causes: list[BaseException] = [http.failure] if http.failure else []

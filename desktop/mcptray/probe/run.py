@@ -15,7 +15,7 @@ from mcptray.protocol.paging import Pages
 
 
 @dataclass(frozen=True)
-class Script:
+class ProbeSteps:
     # The longest wait for each answer.
     wait: float
     client_name: str = "mcptray"

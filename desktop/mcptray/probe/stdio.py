@@ -8,7 +8,7 @@ from typing import Any
 
 from mcptray.clients.launch.launch import Launch
 from mcptray.probe.activity import Activity, activity_of, seconds_queued
-from mcptray.probe.run import Reach, Run, Script
+from mcptray.probe.run import ProbeSteps, Reach, Run
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.probe.stderr import StderrRecord
 from mcptray.probe.tasks import running
@@ -33,7 +33,7 @@ class StdioProbe:
     def __init__(
         self,
         launch: Launch,
-        script: Script,
+        script: ProbeSteps,
         on_stderr: Callable[[str], None] | None = None,
         on_reach: Callable[[Reach], None] = lambda _: None,
     ) -> None:

@@ -30,7 +30,7 @@ class News:
         self.secrets = secrets
 
 
-class Attachment:
+class SupervisorAttachment:
     """A thread reads the news, and then calls `on_news`."""
 
     def __init__(self, invocation: Invocation, on_news: Callable[[], None]) -> None:

@@ -21,7 +21,7 @@ _TAIL_BYTES = 8192
 _LAST_WORDS_SECONDS = 1.0
 
 
-class Connection:
+class ServerConnection:
     """Callers of `send` hold the client's lock. `on_output` is called with it, and `on_end` without."""
 
     is_shared = False
@@ -79,7 +79,7 @@ class Connection:
         raise NotImplementedError
 
 
-class SharedConnection(Connection):
+class SharedConnection(ServerConnection):
     is_shared = True
 
     def __init__(self, client: ClientSide, connection: socket.socket) -> None:
@@ -102,7 +102,7 @@ class SharedConnection(Connection):
         self.outlet.close(self._socket.close)
 
 
-class OwnProcess(Connection):
+class OwnProcess(ServerConnection):
     """Its stderr goes to the client, as a server's does, and to the log. Raises OSError if it cannot be started."""
 
     def __init__(self, client: ClientSide, command: Sequence[str], env: Mapping[str, str] = os.environ) -> None:

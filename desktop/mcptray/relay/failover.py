@@ -14,9 +14,9 @@ from mcptray.protocol.framing import Framer, Lines
 from mcptray.protocol.invocation import Invocation
 from mcptray.protocol.messages import Message, RequestId, encode, error_reply, id_of, parse, part
 from mcptray.relay.client import ClientSide
-from mcptray.relay.connections import Connection
+from mcptray.relay.connections import ServerConnection
 from mcptray.relay.conversation import Conversation
-from mcptray.relay.sources import BundledSource, UnavailableError
+from mcptray.relay.sources import BundledSource, NoProcessError
 from mcptray.relay.streams import in_background
 
 _MOST_ATTEMPTS = 3
@@ -50,7 +50,7 @@ class Outgoing:
 class Backend:
     """One process, and what is under way in it."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: ServerConnection) -> None:
         self.connection = connection
         self.framer = Framer()
         self.pending: dict[RequestId | None, Outgoing] = {}
@@ -210,7 +210,7 @@ class Failover:
     def _open(self) -> None:
         try:
             backend = Backend(self._source.open())
-        except UnavailableError as error:
+        except NoProcessError as error:
             with self._client.lock:
                 self._is_opening = False
                 while self._outbox:

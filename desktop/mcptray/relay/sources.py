@@ -11,9 +11,9 @@ import time
 
 from mcptray.common.endpoint import Endpoint, file_name_for
 from mcptray.protocol.invocation import Invocation
-from mcptray.relay.attachment import Attachment, News
+from mcptray.relay.attachment import News, SupervisorAttachment
 from mcptray.relay.client import ClientSide
-from mcptray.relay.connections import Connection, OwnProcess, SharedConnection
+from mcptray.relay.connections import OwnProcess, ServerConnection, SharedConnection
 
 # The least patient of the desktop clients allows a server 30 s, and a copy of our own must still fit in.
 _SUPERVISED_WAIT_SECONDS = 20.0
@@ -22,7 +22,7 @@ _RETRY_SECONDS = 0.02
 _ON_ITS_WAY = ("starting", "running", "unhealthy", "backoff")
 
 
-class UnavailableError(Exception):
+class NoProcessError(Exception):
     """The message is for the client."""
 
 
@@ -30,7 +30,7 @@ class BundledSource:
     def __init__(self, invocation: Invocation, client: ClientSide) -> None:
         self._invocation, self._client = invocation, client
         self._settings_path = os.path.join(invocation.data_dir, "servers", f"{file_name_for(invocation.name)}.json")
-        self._attachment: Attachment | None = None
+        self._attachment: SupervisorAttachment | None = None
         self._attaching = threading.Lock()
         self._woken = threading.Event()
         # What the latest connection was chosen on.
@@ -63,7 +63,7 @@ class BundledSource:
         if self._news.state == "absent":
             self._attach()
 
-    def open(self) -> Connection:
+    def open(self) -> ServerConnection:
         """Blocks. Raises UnavailableError."""
         self._stamp_then = self.stamp()
         if self._news.state != "silent":
@@ -77,11 +77,11 @@ class BundledSource:
             command = [sys.executable, "-P", "-m", "mcptray_servers", "--data", data_dir, "--instance", name]
             copy = OwnProcess(self._client, command)
         except OSError as error:
-            raise UnavailableError(f"The server '{name}' could not be started: {error}") from error
+            raise NoProcessError(f"The server '{name}' could not be started: {error}") from error
         self._client.log.event(f"The relay started a copy of its own, as process {copy.pid}.")
         return copy
 
-    def is_outdated(self, connection: Connection) -> bool:
+    def is_outdated(self, connection: ServerConnection) -> bool:
         """Whether the latest connection is no longer the one that we would choose."""
         if self.stamp() != self._stamp_then:
             return True
@@ -90,7 +90,7 @@ class BundledSource:
             return news.state in ("absent", "stopped")
         return news is not self._news_then and news.state in ("running", "stopped")
 
-    def was_stopped(self, connection: Connection) -> bool:
+    def was_stopped(self, connection: ServerConnection) -> bool:
         """Whether the user stopped the process of a lost connection. That news takes another socket, and may lag."""
         deadline = time.monotonic() + _NEWS_SECONDS
         while connection.is_shared and self._news.state == "running" and time.monotonic() < deadline:
@@ -103,17 +103,17 @@ class BundledSource:
 
     def _attach(self) -> None:
         with self._attaching:
-            earlier, self._attachment = self._attachment, Attachment(self._invocation, self.wake)
+            earlier, self._attachment = self._attachment, SupervisorAttachment(self._invocation, self.wake)
         if earlier:
             earlier.close()
 
-    def _wait_for_supervised(self) -> Connection | None:
+    def _wait_for_supervised(self) -> ServerConnection | None:
         deadline, name = time.monotonic() + _SUPERVISED_WAIT_SECONDS, self._invocation.name
         while True:
             assert self._attachment
             news = self._news_then = self._attachment.first_news()
             if news.state == "stopped":
-                raise UnavailableError(f"The server '{name}' was stopped by the user in mcptray. Start it there.")
+                raise NoProcessError(f"The server '{name}' was stopped by the user in mcptray. Start it there.")
             if news.state == "running":
                 with contextlib.suppress(OSError):  # It has just died, and the supervisor is about to say so.
                     return SharedConnection(self._client, Endpoint.of_server(self._invocation.data_dir, name).connect())

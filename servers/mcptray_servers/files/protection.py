@@ -16,7 +16,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcptray.common import stored
 from mcptray.common.bundled.instances import Instances
 from mcptray_resources import FOLDER
-from mcptray_servers.calls import Call, current_call
+from mcptray_servers.calls import RunningCall, current_call
 
 HOW_TO_ALLOW = 'Only the user can allow it, with the setting "Allow credential files" (credentials=true).'
 _EXAMINED_BYTES = 1024 * 1024
@@ -89,7 +89,7 @@ class Protection:
 
 
 @functools.lru_cache(maxsize=8)
-def _survey_for(call: Call, data_dirs: tuple[str, ...]) -> "_Survey":
+def _survey_for(call: RunningCall, data_dirs: tuple[str, ...]) -> "_Survey":
     return _Survey(data_dirs)
 
 

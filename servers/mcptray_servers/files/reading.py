@@ -29,7 +29,7 @@ _IMAGE_SIGNATURES = {
 
 
 @dataclass(frozen=True)
-class Part:
+class TextRange:
     """Which part of the text is wanted."""
 
     length: int
@@ -59,7 +59,7 @@ class _Window:
     advice: str = ""
 
 
-def read(path: str, part: Part, chosen_encoding: str | None) -> CallToolResult:
+def read(path: str, part: TextRange, chosen_encoding: str | None) -> CallToolResult:
     if part.tail is not None and (part.head is not None or part.line is not None):
         raise ToolError("tail cannot be combined with head or line. Make two calls.")
     with open_regular(path) as file:
@@ -102,7 +102,7 @@ def _as_image(file: BinaryIO, size: int) -> ImageContent | None:
     return ImageContent(type="image", data=data, mime_type=mime_type)
 
 
-def _window(file: BinaryIO, encoding: Encoding, part: Part) -> _Window:
+def _window(file: BinaryIO, encoding: Encoding, part: TextRange) -> _Window:
     if part.tail is None:
         return _forwards(decoded(file, encoding), part)
     if part.offset is not None:
@@ -121,7 +121,7 @@ def _window(file: BinaryIO, encoding: Encoding, part: Part) -> _Window:
     return _Window(kept[1:], 0, advice)
 
 
-def _forwards(pieces: Iterable[str], part: Part) -> _Window:
+def _forwards(pieces: Iterable[str], part: TextRange) -> _Window:
     lines_to_skip, characters_to_skip = (part.line or 1) - 1, part.offset or 0
     skipped, text = 0, ""
     for piece in pieces:

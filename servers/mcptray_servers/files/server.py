@@ -10,7 +10,7 @@ from pydantic import Field
 from mcptray.common.i18n import tr
 from mcptray_servers.files import reading, searching, walking, writing
 from mcptray_servers.files.protection import Protection
-from mcptray_servers.files.reading import GREATEST_LENGTH, USUAL_LENGTH, FileContent, Part
+from mcptray_servers.files.reading import GREATEST_LENGTH, USUAL_LENGTH, FileContent, TextRange
 from mcptray_servers.files.roots import Roots, shown
 from mcptray_servers.files.walking import GREATEST_COUNT, SEARCH_SECONDS, USUAL_COUNT, Walk
 from mcptray_servers.server import ToolServer
@@ -72,7 +72,7 @@ def _offer_reading(server: ToolServer, roots: Roots) -> None:
         Returns the text and the encoding that was detected. If it is too long, truncated is true and next_offset says
         where to continue.
         """
-        part = Part(min(max_length, GREATEST_LENGTH), offset, line, head, tail)
+        part = TextRange(min(max_length, GREATEST_LENGTH), offset, line, head, tail)
         return reading.read(roots.resolve(path), part, encoding)
 
     # Not every client shows the server's instructions to its model, so the folders are named here too.

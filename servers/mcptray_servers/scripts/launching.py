@@ -105,7 +105,7 @@ def _check_startable(program: str) -> None:
 
 
 @dataclass
-class Outcome:
+class ScriptResult:
     status: int = 0
     # The start of stdout and the end of stderr.
     stdout: bytearray = field(default_factory=bytearray)
@@ -113,8 +113,8 @@ class Outcome:
     stopped_for: Literal["time", "output"] | None = None
 
 
-def run(launch: ScriptCommand, given: bytes, seconds: float) -> Outcome:
-    pipe, outcome = subprocess.PIPE, Outcome()
+def run(launch: ScriptCommand, given: bytes, seconds: float) -> ScriptResult:
+    pipe, outcome = subprocess.PIPE, ScriptResult()
     try:
         process, tree = start_in_tree(launch.argv, launch.env, cwd=launch.folder, stdin=pipe, stdout=pipe, stderr=pipe)
     except (OSError, ValueError) as error:

@@ -27,7 +27,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
-class Parameter(_Strict):
+class QueryParameter(_Strict):
     type: Literal["string", "integer", "number", "boolean"] = "string"
     description: str = ""
     # Without one, the parameter is required.
@@ -45,7 +45,7 @@ class Parameter(_Strict):
 class _Query(_Strict):
     sql: str
     description: str = ""
-    parameters: dict[str, Parameter] = {}
+    parameters: dict[str, QueryParameter] = {}
 
 
 class _File(_Strict):
@@ -58,7 +58,7 @@ class NamedQuery:
     name: str
     description: str
     sql: str
-    parameters: Mapping[str, Parameter]
+    parameters: Mapping[str, QueryParameter]
 
     @property
     def signature(self) -> str:
@@ -111,7 +111,7 @@ def _checked(name: str, query: _Query, dialect: Dialect) -> NamedQuery:
         raise ValueError(f"{name}: {error}") from None
     if unused := sorted(query.parameters.keys() - statement.parameters):
         raise ValueError(tr("{query}: its SQL does not use :{parameter}.", query=name, parameter=unused[0]))
-    undeclared = {key: Parameter() for key in sorted(statement.parameters - query.parameters.keys())}
+    undeclared = {key: QueryParameter() for key in sorted(statement.parameters - query.parameters.keys())}
     parameters = query.parameters | undeclared
     for key, parameter in parameters.items():
         if not re.fullmatch(_NAME, key):

@@ -6,7 +6,7 @@ import re
 import time
 
 from mcptray.common.logwriter.segments import OUTPUT, TRAFFIC, SegmentWriter
-from mcptray.common.logwriter.traffic import Conversation
+from mcptray.common.logwriter.traffic import CallMatcher
 from mcptray.common.masking.redaction import MASK, Redactor
 from mcptray.common.text import plain_text
 
@@ -32,7 +32,7 @@ class LogRecorder:
         self._redactor = Redactor()
         self._output = SegmentWriter(data_dir, server, client, OUTPUT)
         self._traffic = SegmentWriter(data_dir, server, client, TRAFFIC)
-        self._conversation = Conversation(self._redactor, self._traffic.add, self._write_noise)
+        self._conversation = CallMatcher(self._redactor, self._traffic.add, self._write_noise)
         self._block = bytearray()
         self._block_time = 0.0
         self._stderr_time = 0.0

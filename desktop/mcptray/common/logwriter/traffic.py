@@ -25,7 +25,7 @@ _OTHER_SIDE = {"client": "server", "server": "client"}
 _ID = r'"id"\s*:\s*(-?\d{1,20}|"[^"\\]{0,200}")'
 
 
-class Conversation:
+class CallMatcher:
     def __init__(
         self, redactor: Redactor, write: Callable[[Fields], None], write_noise: Callable[[float, bytes], None]
     ) -> None:

@@ -14,7 +14,7 @@ import httpx2
 
 from mcptray.common.masking.redaction import is_secret_name
 from mcptray.doctor.findings import Finding
-from mcptray.doctor.remote.connection import Connection, connection_of, host_of, is_loopback
+from mcptray.doctor.remote.connection import ConnectionSettings, connection_of, host_of, is_loopback
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.rules import RULES, When, ask
 from mcptray.model import Installed, Transport
@@ -54,7 +54,7 @@ def judge(evidence: RemoteEvidence) -> RemoteCheck:
     return RemoteCheck(findings, reached.handshake, None if is_broken else reached.listed)
 
 
-async def gather(connection: Connection, timeout: float) -> RemoteEvidence:
+async def gather(connection: ConnectionSettings, timeout: float) -> RemoteEvidence:
     if not host_of(connection.target.url):
         return RemoteEvidence(connection, None)
     own = await _as_client(connection, timeout)
@@ -69,7 +69,7 @@ async def gather(connection: Connection, timeout: float) -> RemoteEvidence:
     return RemoteEvidence(connection, own)
 
 
-async def _as_client(connection: Connection, timeout: float) -> Attempt:
+async def _as_client(connection: ConnectionSettings, timeout: float) -> Attempt:
     target = connection.target
     if connection.opens_stateless and target.transport == "http":
         stateless = await attempt(replace(target, version=None), min(timeout, _SHORT_WAIT))
@@ -94,7 +94,7 @@ async def _first_to_work(targets: Sequence[RemoteTarget], timeout: float) -> Att
     return None
 
 
-def _variations(connection: Connection, own: Attempt) -> Iterator[list[RemoteTarget]]:
+def _variations(connection: ConnectionSettings, own: Attempt) -> Iterator[list[RemoteTarget]]:
     target = own.target
     address = urlsplit(target.url)
     if is_loopback(target.url) and (target.proxy or not own.is_connected):
@@ -138,7 +138,7 @@ def _nearby(own: Attempt) -> list[str]:
     return [other for other in dict.fromkeys(urls) if other != url]
 
 
-def _other_credentials(connection: Connection, target: RemoteTarget) -> Iterator[RemoteTarget]:
+def _other_credentials(connection: ConnectionSettings, target: RemoteTarget) -> Iterator[RemoteTarget]:
     """A token that the entry already has, sent the way that most servers want it."""
     sent = next((value for name, value in target.headers.items() if name.lower() == "authorization"), None)
     rest = {name: value for name, value in target.headers.items() if name.lower() != "authorization"}

@@ -27,7 +27,7 @@ _AUTHORITY_VARIABLES = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "SSL_CERT
 
 
 @dataclass(frozen=True)
-class Connection:
+class ConnectionSettings:
     client: Client
     entry: Entry
     raw: Mapping[str, Any]
@@ -49,7 +49,7 @@ class Connection:
         return "" if self.is_bridged and is_loopback(url) else _proxy(self.env, url)
 
 
-def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection:
+def connection_of(host: Host, installed: Installed, bridged: bool) -> ConnectionSettings:
     from mcptray.probe.remote import RemoteTarget  # Late, since it loads the HTTP library.
 
     client, entry = client_by_id(installed.file.client), installed.entry
@@ -82,7 +82,7 @@ def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection
     authorities = next(filter(None, map(env.get, _AUTHORITY_VARIABLES)), "")
     target = RemoteTarget(url, transports[0], headers, proxy, behaviour.protocol, behaviour.client_name, authorities)
     opens_stateless = stands_in or behaviour.discover_seconds is not None
-    return Connection(
+    return ConnectionSettings(
         client,
         entry,
         raw,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import redact, redact_url
-from mcptray.doctor.remote.connection import Connection
+from mcptray.doctor.remote.connection import ConnectionSettings
 from mcptray.model import Transport
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _LONGEST_DETAIL = 200
 
 @dataclass(frozen=True)
 class RemoteEvidence:
-    connection: Connection
+    connection: ConnectionSettings
     # What the client gets. None if the URL is no web address.
     own: Attempt | None
     # The nearest variation that gets further.

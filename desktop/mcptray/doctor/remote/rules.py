@@ -16,7 +16,7 @@ from mcptray.common.shellwords import split_words
 from mcptray.doctor.findings import Finding, Severity, severity_of
 from mcptray.doctor.fixes import BridgeEntry, Fix, PutEntry, answer
 from mcptray.doctor.ids import FindingId, Stage
-from mcptray.doctor.remote.connection import Connection, host_of, is_loopback
+from mcptray.doctor.remote.connection import ConnectionSettings, host_of, is_loopback
 from mcptray.doctor.remote.evidence import RemoteEvidence, account_of, transport_name
 from mcptray.model import Entry
 from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS, MODERN_VERSION
@@ -347,20 +347,20 @@ def credentials(evidence: RemoteEvidence) -> Iterator[Finding]:
     yield Finding(FindingId.REMOTE_AUTH, title, shown, remedy, tuple(fixes), severity=severity)
 
 
-def _with_header(connection: Connection, name: str, value: str) -> Entry:
+def _with_header(connection: ConnectionSettings, name: str, value: str) -> Entry:
     entry = connection.entry
     headers = {other: text for other, text in entry.headers.items() if other.lower() != name.lower()}
     extra = {key: item for key, item in entry.extra.items() if key != connection.client.features.get("token_variable")}
     return replace(entry, headers=headers | {name: value}, extra=extra)
 
 
-def _ask_for_token(connection: Connection, header: str) -> Fix:
+def _ask_for_token(connection: ConnectionSettings, header: str) -> Fix:
     value = ("Bearer " if header.lower() == "authorization" else "") + answer("token")
     question = Field("token", tr("Token for the header {header}", header=header), "secret", required=True)
     return Fix(tr("Enter a token"), PutEntry(_with_header(connection, header, value)), False, (question,))
 
 
-def _move_token(connection: Connection, header: str) -> list[Fix]:
+def _move_token(connection: ConnectionSettings, header: str) -> list[Fix]:
     """Only what the entry itself spells out is moved: a variable's value is never copied into the file."""
     token, entry = header.removeprefix("Bearer "), connection.entry
     written = next((text for name, text in entry.headers.items() if name.lower() == "authorization"), None)

@@ -13,7 +13,7 @@ from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.doctor.evidence import Evidence
 from mcptray.model import Entry
-from mcptray.probe.run import Run, Script
+from mcptray.probe.run import ProbeSteps, Run
 from mcptray.probe.stdio import StdioProbe
 from mcptray.probe.tasks import running
 from mcptray.protocol.invocation import UNLOGGED_CLIENT, Invocation
@@ -66,7 +66,7 @@ class Runner:
     """Runs one entry, and variations of it, as its client would."""
 
     def __init__(
-        self, scheduler: Scheduler, evidence: Evidence, script: Script, on_note: Callable[[str], None]
+        self, scheduler: Scheduler, evidence: Evidence, script: ProbeSteps, on_note: Callable[[str], None]
     ) -> None:
         self.scheduler, self.script, self.note = scheduler, script, on_note
         self._evidence = evidence
@@ -87,14 +87,19 @@ class Runner:
             yield launch_for(evidence.host, replace(evidence.installed, entry=entry), evidence.view.env)
 
     async def run(
-        self, script: Script, entry: Entry | None = None, env: Mapping[str, str] | None = None, *, alone: bool = False
+        self,
+        script: ProbeSteps,
+        entry: Entry | None = None,
+        env: Mapping[str, str] | None = None,
+        *,
+        alone: bool = False,
     ) -> Run:
         """`env` is laid over the launch's environment."""
         with self.launch(entry) as launch:
             probe = StdioProbe(replace(launch, env={**launch.env, **(env or {})}), script)
             return await (self.scheduler.run_alone(probe) if alone else self.scheduler.run(probe))
 
-    def trial_script(self, failed: Run) -> Script:
+    def trial_script(self, failed: Run) -> ProbeSteps:
         """Short and plain: it only has to show whether the server gets further than `failed` did."""
         wait = self.script.wait
         if failed.ending == "timeout":
@@ -103,7 +108,7 @@ class Runner:
         plain = replace(self.script, linger="never", leaves_listeners=True, asks_problem=None)
         return replace(plain, wait=wait, discover_seconds=discover)
 
-    def fix_script(self, failed: Run) -> Script:
+    def fix_script(self, failed: Run) -> ProbeSteps:
         """A fix may uncover a server that never answers. The fixed entry's diagnosis will name that."""
         patience = failed.seconds if failed.ending == "timeout" else 2 * failed.seconds + 1
         return replace(self.trial_script(failed), leaves_idle_after=patience)

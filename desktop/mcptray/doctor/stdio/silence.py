@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from mcptray.common.i18n import tr
 from mcptray.doctor.evidence import Evidence, Experiments
 from mcptray.doctor.stdio.runner import TRIAL_SECONDS, Runner, withheld_from
-from mcptray.probe.run import Reach, Run, Script
+from mcptray.probe.run import ProbeSteps, Reach, Run
 from mcptray.probe.tasks import running
 
 _HTTP_SECONDS = 2
@@ -68,12 +68,12 @@ async def examine_silence(runner: Runner, evidence: Evidence, silent: Run) -> Si
     return Silence(await _held_back(runner, control))
 
 
-async def _modern_handshake(runner: Runner, script: Script) -> Run:
+async def _modern_handshake(runner: Runner, script: ProbeSteps) -> Run:
     run = await runner.run(replace(script, discover_seconds=script.wait, first_id=1))
     return run if run.is_modern else Run()
 
 
-async def _held_back(runner: Runner, script: Script) -> Experiments:
+async def _held_back(runner: Runner, script: ProbeSteps) -> Experiments:
     """An unflushed buffer spills once it is full of replies. If input that needs none will do, it is the reading."""
     filled, padded = await asyncio.gather(
         runner.run(replace(script, nudge="fill-buffer")), runner.run(replace(script, nudge="pad-input"))

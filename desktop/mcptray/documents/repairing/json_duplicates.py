@@ -9,7 +9,7 @@ from mcptray.documents.document import parse
 from mcptray.documents.repairing.duplicates import Choice, Duplicate, Merge, clash, free_name
 from mcptray.documents.repairing.edits import MAX_DEPTH, Edit, Rules, UnrepairableError, apply_edits, removal
 from mcptray.documents.repairing.nesting import Nesting
-from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, Token
+from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, RepairToken
 from mcptray.documents.syntax import KeyPath, newline_of
 
 
@@ -17,7 +17,7 @@ from mcptray.documents.syntax import KeyPath, newline_of
 class Node:
     """A value. In an object it has a key, whose span is `key_start` to `key_end`."""
 
-    token: Token
+    token: RepairToken
     end: int
     key: str = ""
     key_start: int = 0
@@ -47,9 +47,9 @@ class Node:
 
 def outline(lexer: Lexer) -> Node:
     """The tree of a text that parses."""
-    text, top = lexer.text, Node(Token("[", 0, 0), 0)
+    text, top = lexer.text, Node(RepairToken("[", 0, 0), 0)
     parents = [top]
-    key: Token | None = None
+    key: RepairToken | None = None
     for token in lexer.tokens:
         parent = parents[-1]
         if token.kind in CLOSERS:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mcptray.documents.document import parse
 from mcptray.documents.repairing.edits import Edit, apply_edits, removal
 from mcptray.documents.repairing.nesting import CLOSER_OF, Nesting, unclosed
-from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, Token
+from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, RepairToken
 from mcptray.documents.syntax import DocumentError
 
 # Tokens walked in all, while trying one bracket in one place after another.
@@ -47,14 +47,14 @@ def _cost(edits: list[Edit]) -> int:
     return sum(edit.kind not in ("missing-comma", "stray-comma", "trailing-comma") for edit in edits)
 
 
-def _read(lexer: Lexer, tokens: list[Token], edits: list[Edit], by_layout: bool) -> Iterator[_Candidate]:
+def _read(lexer: Lexer, tokens: list[RepairToken], edits: list[Edit], by_layout: bool) -> Iterator[_Candidate]:
     with contextlib.suppress(DocumentError):
         nesting = Nesting(lexer, tokens, by_layout)
         edits = [*lexer.edits, *edits, *nesting.edits]
         yield _Candidate(edits, parse(apply_edits(lexer.text, edits), "json"), nesting.misfits)
 
 
-def _with_one_bracket_changed(lexer: Lexer, suspect: int) -> Iterator[tuple[list[Token], list[Edit]]]:
+def _with_one_bracket_changed(lexer: Lexer, suspect: int) -> Iterator[tuple[list[RepairToken], list[Edit]]]:
     """The tokens with a bracket added or taken out, at the places nearest to `suspect` that the budget allows."""
     tokens = lexer.tokens
     options: list[tuple[int, str]] = []
@@ -73,7 +73,7 @@ def _with_one_bracket_changed(lexer: Lexer, suspect: int) -> Iterator[tuple[list
     for index, bracket in options[: _SEARCH_BUDGET // len(tokens)]:
         token = tokens[index]
         if bracket:
-            added = Token(bracket, token.start, token.start, token.indent)
+            added = RepairToken(bracket, token.start, token.start, token.indent)
             yield [*tokens[:index], added, *tokens[index:]], []
         else:
             yield tokens[:index] + tokens[index + 1 :], [removal(lexer.text, token.start, token.end, "stray-bracket")]

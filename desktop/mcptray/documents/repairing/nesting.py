@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mcptray.documents.repairing.edits import MAX_DEPTH, Edit, Kind, UnrepairableError, removal
-from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, Token
+from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, RepairToken
 from mcptray.documents.syntax import newline_of
 
 CLOSER_OF = {"{": "}", "[": "]"}
 _OPENER_OF = {"}": "{", "]": "["}
-_END = Token("end", 0, 0)
+_END = RepairToken("end", 0, 0)
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class _Container:
         return self.item_indent is not None and len(self.item_indent) > len(self.indent)
 
 
-def unclosed(tokens: Sequence[Token]) -> dict[str, int]:
+def unclosed(tokens: Sequence[RepairToken]) -> dict[str, int]:
     """For each opening bracket, how many more there are than closing ones."""
     kinds = [token.kind for token in tokens]
     return {opener: kinds.count(opener) - kinds.count(closer) for opener, closer in CLOSER_OF.items()}
@@ -36,7 +36,7 @@ def unclosed(tokens: Sequence[Token]) -> dict[str, int]:
 class Nesting:
     """One reading of the tokens. With `by_layout`, indentation says where a bracket is missing or one too many."""
 
-    def __init__(self, lexer: Lexer, tokens: Sequence[Token], by_layout: bool) -> None:
+    def __init__(self, lexer: Lexer, tokens: Sequence[RepairToken], by_layout: bool) -> None:
         self.edits: list[Edit] = []
         # The indexes of the tokens whose indentation contradicts this reading.
         self.misfits: list[int] = []
@@ -46,19 +46,19 @@ class Nesting:
         self._by_layout = by_layout
         self._unclosed = unclosed(tokens)
         self._open: list[_Container] = []
-        self._commas: list[Token] = []
+        self._commas: list[RepairToken] = []
         self._index = 0
         self._last_end = 0
         self._run()
 
-    def _peek(self, ahead: int = 0) -> Token:
+    def _peek(self, ahead: int = 0) -> RepairToken:
         index = self._index + ahead
         return self._tokens[index] if index < len(self._tokens) else _END
 
     def _is_key(self, ahead: int = 0) -> bool:
         return self._peek(ahead).kind == "scalar" and self._peek(ahead + 1).kind == ":"
 
-    def _next_after_commas(self) -> Token:
+    def _next_after_commas(self) -> RepairToken:
         ahead = 1
         while self._peek(ahead).kind == ",":
             ahead += 1
@@ -80,7 +80,7 @@ class Nesting:
             self._add_closer(is_last=True)
         self._drop_commas(self._commas)
 
-    def _item(self, token: Token) -> None:
+    def _item(self, token: RepairToken) -> None:
         container = self._open[-1]
         is_outdented = token.starts_line and container.is_indented and len(token.indent) <= len(container.indent)
         ends_by_layout = self._by_layout and is_outdented and self._unclosed[container.bracket] > 0
@@ -104,7 +104,7 @@ class Nesting:
             self._key(token)
         self._value()
 
-    def _key(self, token: Token) -> None:
+    def _key(self, token: RepairToken) -> None:
         if token.kind != "scalar":
             raise UnrepairableError
         self._index += 1
@@ -132,7 +132,7 @@ class Nesting:
         if len(self._open) > MAX_DEPTH:
             raise UnrepairableError
 
-    def _open_for_key(self, key: Token) -> None:
+    def _open_for_key(self, key: RepairToken) -> None:
         """A key stands where a value belongs, so the brace before it is missing."""
         if self._index == 0:
             place, brace = key.start, "{"
@@ -144,7 +144,7 @@ class Nesting:
         self._unclosed["{"] += 1
         self._open.append(_Container("{", self._peek(-1).indent if self._index else ""))
 
-    def _opener(self, token: Token) -> None:
+    def _opener(self, token: RepairToken) -> None:
         bracket = token.kind
         if token.is_supposed:
             self.edits.append(Edit(token.start, token.end, bracket, "missing-bracket"))
@@ -156,7 +156,7 @@ class Nesting:
         self._last_end = token.end
         self._index += 1
 
-    def _closer(self, token: Token) -> None:
+    def _closer(self, token: RepairToken) -> None:
         bracket = _OPENER_OF[token.kind]
         if not self._open:
             self._drop(token, "stray-bracket")
@@ -190,7 +190,7 @@ class Nesting:
         else:
             self._close(token)
 
-    def _join(self, closer: Token, following: Token) -> None:
+    def _join(self, closer: RepairToken, following: RepairToken) -> None:
         """The outermost object ends here, but a second one or more members follow."""
         self._drop(closer, "second-object" if following.kind == "{" else "stray-bracket")
         if following.kind == "{":
@@ -198,7 +198,7 @@ class Nesting:
                 self._drop(token, "second-object")
             self._drop(following, "second-object")
 
-    def _close(self, token: Token) -> None:
+    def _close(self, token: RepairToken) -> None:
         container = self._open.pop()
         if token.is_supposed:
             self._write_closer(container, "missing-bracket")
@@ -225,13 +225,13 @@ class Nesting:
         line = newline_of(self._text) + container.indent if container.is_indented else ""
         self.edits.append(Edit(self._last_end, self._last_end, line + CLOSER_OF[container.bracket], kind))
 
-    def _swap(self, token: Token, bracket: str) -> str:
+    def _swap(self, token: RepairToken, bracket: str) -> str:
         self._count(token.kind, -1)
         self._count(bracket, 1)
         self.edits.append(Edit(token.start, token.end, bracket, "wrong-bracket"))
         return bracket
 
-    def _drop(self, token: Token, kind: Kind) -> None:
+    def _drop(self, token: RepairToken, kind: Kind) -> None:
         if token.is_supposed:
             raise UnrepairableError
         self._count(token.kind, -1)
@@ -242,7 +242,7 @@ class Nesting:
             self.edits.append(removal(self._text, token.start, token.end, kind))
         self._index += 1
 
-    def _drop_commas(self, commas: Sequence[Token]) -> None:
+    def _drop_commas(self, commas: Sequence[RepairToken]) -> None:
         self.edits += [removal(self._text, comma.start, comma.end, "stray-comma") for comma in commas]
         self._commas = []
 

@@ -54,7 +54,7 @@ _HEADER_PART = re.compile(rf"\s*(?:([{QUOTES}])(.*?)(?:[{QUOTES}]\s*(?:[.。]|$)
 
 
 @dataclass(slots=True)
-class Token:
+class RepairToken:
     # A bracket, "," or ":" (also for TOML's "="), "scalar", or a TOML "header".
     kind: str
     start: int
@@ -76,7 +76,7 @@ class Lexer:
         self.text = text
         self.syntax = syntax
         self.rules = rules
-        self.tokens: list[Token] = []
+        self.tokens: list[RepairToken] = []
         self.comments: list[tuple[int, int]] = []
         self.edits: list[Edit] = []
         self._indent = ""
@@ -102,7 +102,7 @@ class Lexer:
                 raise UnrepairableError
 
     def _add(self, kind: str, start: int, end: int) -> int:
-        self.tokens.append(Token(kind, start, end, self._indent, self._starts_line))
+        self.tokens.append(RepairToken(kind, start, end, self._indent, self._starts_line))
         self._starts_line = False
         return end
 

@@ -7,7 +7,7 @@ from mcptray.documents.document import parse, set_value
 from mcptray.documents.repairing.duplicates import Choice, Duplicate, Merge, clash, free_name
 from mcptray.documents.repairing.edits import Edit, Rules, UnrepairableError, apply_edits, removal
 from mcptray.documents.repairing.tokens import Lexer
-from mcptray.documents.repairing.toml_syntax import Statement, statements
+from mcptray.documents.repairing.toml_syntax import TomlStatement, statements
 from mcptray.documents.syntax import KeyPath, newline_of
 from mcptray.documents.toml_values import render_key
 
@@ -58,7 +58,7 @@ def merge_toml(lexer: Lexer, rules: Rules, choice: Choice) -> Merge:
     return merge
 
 
-def renamed(definition: Sequence[Statement], old: KeyPath, new: KeyPath) -> Iterator[Edit]:
+def renamed(definition: Sequence[TomlStatement], old: KeyPath, new: KeyPath) -> Iterator[Edit]:
     """Edits the headers and keys that spell out `old`."""
     for statement in definition:
         name, path = statement.tokens[0], new + statement.path[len(old) :]
@@ -70,15 +70,15 @@ def renamed(definition: Sequence[Statement], old: KeyPath, new: KeyPath) -> Iter
             yield Edit(name.start, name.end, render_key(path[len(statement.table) :]), "duplicate")
 
 
-def taken_out(lexer: Lexer, statement: Statement) -> Edit:
+def taken_out(lexer: Lexer, statement: TomlStatement) -> Edit:
     if comments := lexer.comments_in(statement.start, statement.end, newline_of(lexer.text)):
         return Edit(statement.start, statement.end, comments.rstrip(), "duplicate")
     return removal(lexer.text, statement.start, statement.end, "duplicate")
 
 
-def _definitions(found: Sequence[Statement], rules: Rules) -> dict[KeyPath, list[list[Statement]]]:
+def _definitions(found: Sequence[TomlStatement], rules: Rules) -> dict[KeyPath, list[list[TomlStatement]]]:
     """For each entry, the statements of each time that it is defined."""
-    entries: dict[KeyPath, list[list[Statement]]] = {}
+    entries: dict[KeyPath, list[list[TomlStatement]]] = {}
     opened: set[KeyPath] = set()
     for statement in found:
         prefixes = (statement.path[:length] for length in range(2, len(statement.path) + 1))
@@ -93,7 +93,7 @@ def _definitions(found: Sequence[Statement], rules: Rules) -> dict[KeyPath, list
     return entries
 
 
-def _repeats(found: Sequence[Statement]) -> Iterator[Statement]:
+def _repeats(found: Sequence[TomlStatement]) -> Iterator[TomlStatement]:
     """The statements that TOML refuses because of an earlier one, and those under such a header."""
     values: set[KeyPath] = set()
     tables: set[KeyPath] = set()
@@ -113,7 +113,7 @@ def _repeats(found: Sequence[Statement]) -> Iterator[Statement]:
         parents.update(prefixes)
 
 
-def _data(lexer: Lexer, definition: Sequence[Statement]) -> dict[str, Any]:
+def _data(lexer: Lexer, definition: Sequence[TomlStatement]) -> dict[str, Any]:
     data: dict[str, Any] = {}
     for statement in (statement for statement in definition if statement.key):
         table = data

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 from mcptray.documents.repairing.edits import Edit, UnrepairableError, removal
 from mcptray.documents.repairing.nesting import Nesting
-from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, Token
+from mcptray.documents.repairing.tokens import CLOSERS, OPENERS, Lexer, RepairToken
 from mcptray.documents.syntax import KeyPath, newline_of
 from mcptray.documents.toml_values import key_path
 
 
 @dataclass(frozen=True)
-class Statement:
+class TomlStatement:
     """A header, or a key and its value, in a text whose statements each parse."""
 
     # The table that it opens or is in, and the key under that; a header has no key.
     table: KeyPath
     key: KeyPath
-    tokens: list[Token]
+    tokens: list[RepairToken]
 
     @property
     def path(self) -> KeyPath:
@@ -50,14 +50,14 @@ def toml_repairs(lexer: Lexer) -> list[list[Edit]]:
     return [edits]
 
 
-def _with_list_opened(value: list[Token]) -> list[Token]:
+def _with_list_opened(value: list[RepairToken]) -> list[RepairToken]:
     """`"a", "b"` can only be a list."""
     kinds = [token.kind for token in value]
     is_list = kinds[:3] == ["scalar", ",", "scalar"] and ":" not in kinds
-    return [Token("[", value[0].start, value[0].start), *value] if is_list else value
+    return [RepairToken("[", value[0].start, value[0].start), *value] if is_list else value
 
 
-def statements(lexer: Lexer) -> list[Statement]:
+def statements(lexer: Lexer) -> list[TomlStatement]:
     found, table = [], KeyPath()
     for tokens in _split(lexer.tokens):
         name = lexer.text[tokens[0].start : tokens[0].end]
@@ -65,11 +65,11 @@ def statements(lexer: Lexer) -> list[Statement]:
             table = key_path(name.strip("[]"))
             # Each item of an array of tables is a table of its own.
             table += (f"\0{tokens[0].start}",) if name.startswith("[[") else ()
-        found.append(Statement(table, () if tokens[0].kind == "header" else key_path(name), tokens))
+        found.append(TomlStatement(table, () if tokens[0].kind == "header" else key_path(name), tokens))
     return found
 
 
-def _split(tokens: list[Token]) -> Iterator[list[Token]]:
+def _split(tokens: list[RepairToken]) -> Iterator[list[RepairToken]]:
     """The tokens of each statement. One whose brackets stay open ends where the next statement plainly starts."""
     brace_closes_next = _brace_closes_next(tokens)
     start, opened = 0, list[str]()
@@ -94,7 +94,7 @@ def _split(tokens: list[Token]) -> Iterator[list[Token]]:
         yield tokens[start:]
 
 
-def _brace_closes_next(tokens: list[Token]) -> list[bool]:
+def _brace_closes_next(tokens: list[RepairToken]) -> list[bool]:
     """For each token, whether a `}` that is not paired with a later `{` comes before the next header."""
     answers, unpaired = [], 0
     for token in reversed(tokens):

@@ -26,10 +26,10 @@ def used(sandbox, service):
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": entry, "more": entry, "last": entry}})
     configs, file = service.configs, service.configs.file("cursor")
     configs.vanished()
-    configs.apply(configs.plan_enabled(file, "notes", False))
-    configs.apply(configs.plan_remove(file, "more"))
-    configs.undo()
-    configs.apply(configs.plan_enabled(file, "more", False))
+    configs.apply(configs.plan.switch(file, "notes", False))
+    configs.apply(configs.plan.remove(file, "more"))
+    configs.apply(configs.plan.undo())
+    configs.apply(configs.plan.switch(file, "more", False))
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"other": {"command": "other"}}})
     service.bundled.save("files", "files", {"root": [str(sandbox.write("shared/a", "").parent)]})
     service.bundled.save("shop", "mysql", {"user": "app", "password": "hunter2", "database": "shop"})
@@ -49,9 +49,9 @@ def readers(service, report):
         configs.listings,
         lambda: configs.vanished(on_fault=report),
         lambda: [configs.diff_of(change) for change in configs.history()],
-        lambda: configs.plan_undo().diff,
-        lambda: configs.plan_enabled(configs.file("cursor"), "notes", True).diff,
-        lambda: configs.plan_restore(configs.file("cursor")).diff,
+        lambda: configs.plan.undo().diff,
+        lambda: configs.plan.switch(configs.file("cursor"), "notes", True).diff,
+        lambda: configs.plan.restore(configs.file("cursor")).diff,
         service.bundled.servers,
         lambda: [instances.values(instances.get(name)) for name in instances.names()],
         instances.secrets.remember_session,

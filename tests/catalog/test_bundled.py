@@ -60,7 +60,7 @@ def test_a_name_in_another_case_does_not_reach_an_instances_file(service, saved,
 def test_settings_that_clients_share_change_only_when_confirmed(service, saved, folders):
     service.bundled.save("files", "files", {"root": folders})
     install(service, "files", "cursor")
-    service.configs.apply(service.configs.plan_rename(service.configs.file("cursor"), "files", "renamed"))
+    service.configs.apply(service.configs.plan.rename(service.configs.file("cursor"), "files", "renamed"))
     service.bundled.save("files", "files", {"root": folders[::-1]})
     with pytest.raises(ConflictError, match=r"Cursor.*\(write\)"):
         service.bundled.save("files", "files", {"root": folders, "write": True})

@@ -13,7 +13,7 @@ SAVED = "mcptray-disabled-servers"
 
 def put(service, client, *entries):
     for entry in entries:
-        service.configs.apply(service.configs.plan_put(service.configs.file(client), entry))
+        service.configs.apply(service.configs.plan.put(service.configs.file(client), entry))
 
 
 def test_it_names_each_server_that_will_stop_and_no_other(sandbox, service, host):

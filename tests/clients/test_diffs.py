@@ -70,8 +70,8 @@ def test_a_broken_quote_does_not_uncover_a_secret(broken):
 
 def test_a_secret_given_at_install_stays_masked_in_later_diffs(configs):
     file = configs.file("cursor")
-    configs.apply(configs.plan_put(file, Entry("a", "a", ("hunter22",))).with_secrets(["hunter22"]))
+    configs.apply(configs.plan.put(file, Entry("a", "a", ("hunter22",))).with_secrets(["hunter22"]))
 
-    diffs = [configs.diff_of(configs.history()[0]), configs.plan_remove(file, "a").diff, configs.plan_undo().diff]
+    diffs = [configs.diff_of(configs.history()[0]), configs.plan.remove(file, "a").diff, configs.plan.undo().diff]
 
     assert ['"***"' in shown and "hunter" not in shown for shown in diffs] == [True] * 3

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcptray.clients.editing import history, settling
+from mcptray.clients.editing import history, seen
 from mcptray.clients.table import client_by_id
 from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
@@ -21,7 +21,7 @@ BOTH = pytest.mark.parametrize(("client", "text"), [("cursor", JSON), ("codex", 
 
 @pytest.fixture
 def no_wait(monkeypatch):
-    monkeypatch.setattr(settling, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(seen, "WAIT_SECONDS", 0)
 
 
 @pytest.fixture
@@ -43,23 +43,23 @@ def holding(command):
 
 
 def switch(configs, file, name, on):
-    return configs.apply(configs.plan_enabled(file, name, on))
+    return configs.apply(configs.plan.switch(file, name, on))
 
 
 @BOTH
 @pytest.mark.parametrize("blank", [b"", b" \r\n", b"\xef\xbb\xbf", b"\0" * 40])
 def test_a_file_that_went_blank_is_refused_until_it_is_restored(configs, seen_file, no_wait, client, text, blank):
     file = seen_file(client, text)
-    early = [configs.plan_put(file, NEW), configs.plan_rewrite(file, lambda content: content + b"\n", "Repaired")]
+    early = [configs.plan.put(file, NEW), configs.plan.rewrite(file, lambda content: content + b"\n", "Repaired")]
     file.path.write_bytes(blank)
     configs.vanished()
 
-    for attempt in (lambda: configs.plan_put(file, NEW), *(lambda it=it: configs.apply(it) for it in early)):
+    for attempt in (lambda: configs.plan.put(file, NEW), *(lambda it=it: configs.apply(it) for it in early)):
         with pytest.raises(McptrayError, match="is blank, but it had content"):
             attempt()
     assert file.path.read_bytes() == blank
 
-    configs.apply(configs.plan_restore_file(file))
+    configs.apply(configs.plan.restore_file(file))
     assert (file.path.read_bytes(), configs.vanished()) == (text.encode(), [])
 
 
@@ -67,8 +67,8 @@ def test_a_file_that_went_blank_is_refused_until_it_is_restored(configs, seen_fi
 def test_starting_afresh_allows_edits_and_keeps_the_old_content(sandbox, configs, seen_file, no_wait, client, text):
     file = seen_file(client, text)
     file.path.write_bytes(b"")
-    applied = configs.apply(configs.plan_start_afresh(file))
-    configs.apply(configs.plan_put(file, NEW))
+    applied = configs.apply(configs.plan.start_afresh(file))
+    configs.apply(configs.plan.put(file, NEW))
     (kept,) = sandbox.data_dir.glob("seen/*.emptied")
     assert (commands(configs, file), configs.vanished()) == ({"new": "new"}, [])
     assert kept.read_bytes() == text.encode() and str(kept) in applied.warnings[0]
@@ -77,7 +77,7 @@ def test_starting_afresh_allows_edits_and_keeps_the_old_content(sandbox, configs
 def test_neither_choice_overwrites_a_save_that_ended_meanwhile(configs, seen_file):
     file = seen_file("cursor", JSON)
     file.path.write_bytes(b"")
-    plans = [configs.plan_restore_file(file), configs.plan_start_afresh(file)]
+    plans = [configs.plan.restore_file(file), configs.plan.start_afresh(file)]
     file.path.write_bytes(b'{"theirs": 1}')
     for plan in plans:
         with pytest.raises(McptrayError, match="has content again"):
@@ -88,7 +88,7 @@ def test_settings_without_servers_count_as_content(configs, seen_file, no_wait):
     file = seen_file("zed", '{"theme": "dark"}')
     file.path.write_bytes(b"")
     with pytest.raises(McptrayError, match="is blank"):
-        configs.plan_put(file, NEW)
+        configs.plan.put(file, NEW)
 
 
 @BOTH
@@ -97,19 +97,19 @@ def test_entries_noted_by_an_earlier_release_count_as_content(sandbox, configs, 
     next(sandbox.data_dir.glob("seen/*.copy")).unlink()
     file.path.write_bytes(b"")
     with pytest.raises(McptrayError, match="is blank"):
-        configs.plan_put(file, NEW)
-    configs.restore(file, ["b"])
+        configs.plan.put(file, NEW)
+    configs.apply(configs.plan.restore(file, ["b"]))
     assert (commands(configs, file), configs.vanished()[0].names) == ({"b": "b"}, ("a",))
 
 
 def test_a_file_that_was_always_blank_or_emptied_on_purpose_is_edited(configs, seen_file, no_wait):
     file = seen_file("codex", "")
-    configs.apply(configs.plan_put(file, NEW))
-    configs.undo()
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
+    configs.apply(configs.plan.undo())
+    configs.apply(configs.plan.put(file, NEW))
     file.path.write_bytes(b"")
     configs.dismiss(file)
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
     assert commands(configs, file) == {"new": "new"}
 
 
@@ -118,13 +118,13 @@ def test_a_file_that_was_always_blank_or_emptied_on_purpose_is_edited(configs, s
 @pytest.mark.parametrize("written", [0, 12])
 @pytest.mark.parametrize("was_seen", [True, False])
 def test_a_save_in_place_is_waited_for(configs, seen_file, config_file, monkeypatch, client, text, written, was_seen):
-    monkeypatch.setattr(settling, "WAIT_SECONDS", 30)
+    monkeypatch.setattr(seen, "WAIT_SECONDS", 30)
     file = (seen_file if was_seen else config_file)(client, text)
     with file.path.open("wb", buffering=0) as saving:
         saving.write(text.encode()[:written])
         finishing = threading.Timer(0.2, lambda: (saving.write(text.encode()[written:]), saving.close()))
         finishing.start()
-        configs.apply(configs.plan_put(file, NEW))
+        configs.apply(configs.plan.put(file, NEW))
         finishing.join()
     assert list(commands(configs, file)) == ["a", "b", "new"]
 
@@ -133,7 +133,7 @@ def test_a_save_in_place_is_waited_for(configs, seen_file, config_file, monkeypa
 def test_a_save_that_does_not_end_is_refused(configs, config_file, no_wait):
     file = config_file("codex", 'model = "x"\n')
     with file.path.open("ab"), pytest.raises(McptrayError, match="Another program"):
-        configs.plan_put(file, NEW)
+        configs.plan.put(file, NEW)
 
 
 def test_each_disabled_entry_returns_to_its_own_file(sandbox):
@@ -153,7 +153,7 @@ def test_a_disabled_entry_follows_a_file_that_moved_but_not_to_another_edition(h
     new, old = sorted(client_by_id(client).user_files(host), key=lambda it: "Insiders" in str(it))[:2]
     new, old = (old, new) if client == "windsurf" else (new, old)
     old.parent.mkdir(parents=True)
-    configs.apply(configs.plan_put(configs.file(client), Entry("db", "db", enabled=False)))
+    configs.apply(configs.plan.put(configs.file(client), Entry("db", "db", enabled=False)))
     assert configs.file(client).path == old
     new.parent.mkdir(parents=True)
     assert (configs.file(client).path, bool(commands(configs, configs.file(client)))) == (new, follows)
@@ -166,8 +166,8 @@ def test_a_second_entry_of_the_same_name_does_not_replace_a_disabled_one(configs
 
     assert "db-2" in switch(configs, file, "db", False).warnings[0]
     assert commands(configs, file) == {"db": "second", "db-2": "first"}
-    configs.undo()
-    configs.apply(configs.plan_remove(file, "db"))
+    configs.apply(configs.plan.undo())
+    configs.apply(configs.plan.remove(file, "db"))
     assert commands(configs, file) == {"db": "first"}
 
 
@@ -178,7 +178,7 @@ def test_undo_does_not_replace_an_entry_that_was_disabled_later(configs, config_
     switch(configs, file, "db", False)
     for applied in earlier:
         with pytest.raises(McptrayError, match="changed since"):
-            configs.undo(applied.change_id)
+            configs.apply(configs.plan.undo(applied.change_id))
     assert commands(configs, file) == {"db": "second"}
 
 
@@ -209,29 +209,29 @@ def test_entries_parked_in_format_1_return_to_their_files(sandbox, configs, has_
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda it: it[:12], lambda it: it.replace(b'"a"', b'"z"')])
 def test_a_damaged_backup_is_never_written_and_is_mended_by_the_next(configs, config_file, client, text, damage):
     file = config_file(client, text)
-    configs.apply(configs.plan_remove(file, "b"))
+    configs.apply(configs.plan.remove(file, "b"))
     good, backup = file.path.read_bytes(), configs.history()[0].backup
     backup.write_bytes(damage(backup.read_bytes()))
 
     with pytest.raises(McptrayError, match="is damaged"):
-        configs.undo()
+        configs.apply(configs.plan.undo())
     assert file.path.read_bytes() == good
 
     config_file(client, text)
-    configs.apply(configs.plan_remove(file, "a"))
-    configs.undo()
+    configs.apply(configs.plan.remove(file, "a"))
+    configs.apply(configs.plan.undo())
     assert file.path.read_bytes() == text.encode()
 
 
 def test_backups_outlive_a_history_that_was_moved_away(sandbox, configs, config_file, monkeypatch):
     file = config_file("cursor", JSON)
     for name in "ab":
-        configs.apply(configs.plan_remove(file, name))
+        configs.apply(configs.plan.remove(file, name))
     backups = {path: path.read_bytes() for path in sandbox.data_dir.glob("backups/*")}
     (sandbox.data_dir / "history.json").unlink()
     monkeypatch.setattr(history, "MAX_CHANGES", 1)
 
     for name in "xyz":
-        configs.apply(configs.plan_put(file, Entry(name, name)))
+        configs.apply(configs.plan.put(file, Entry(name, name)))
 
     assert len(backups) == 3 and {path: path.read_bytes() for path in backups} == backups

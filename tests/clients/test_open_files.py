@@ -46,24 +46,24 @@ def hold(monkeypatch):
 @pytest.mark.parametrize("held", [".cursor/mcp.json", "mcptray data/history.json"])
 def test_a_change_waits_for_a_reader(sandbox, configs, config_file, hold, held):
     file = config_file("cursor", OLD)
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
     holder = hold(sandbox.home / held)
-    configs.apply(configs.plan_remove(file, "old"))
+    configs.apply(configs.plan.remove(file, "old"))
     assert holder.closed and list(json.loads(file.path.read_bytes())["mcpServers"]) == ["new"]
 
 
 def test_undoing_a_new_file_waits_for_a_reader(configs, hold):
     file = configs.file("cursor")
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
     hold(file.path)
-    configs.undo()
+    configs.apply(configs.plan.undo())
     assert not file.path.exists()
 
 
 def test_what_the_holder_wrote_meanwhile_is_kept(configs, config_file, hold):
     file = config_file("cursor", OLD)
     hold(file.path, json.dumps(OLD | {"theirs": 1}, indent=2).encode())
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
     written = json.loads(file.path.read_bytes())
     assert (written["theirs"], list(written["mcpServers"])) == (1, ["old", "new"])
 
@@ -71,7 +71,7 @@ def test_what_the_holder_wrote_meanwhile_is_kept(configs, config_file, hold):
 def test_a_file_that_stays_open_is_refused_and_nothing_is_left(configs, config_file):
     file = config_file("cursor", OLD)
     with file.path.open("rb"), pytest.raises(McptrayError, match="no program has the file locked"):
-        configs.apply(configs.plan_enabled(file, "old", False))
+        configs.apply(configs.plan.switch(file, "old", False))
     assert [server.parked for server in configs.read(file).servers] == [False]
     assert (os.listdir(file.path.parent), configs.history()) == (["mcp.json"], [])
 

@@ -63,10 +63,10 @@ def info(configs):
 
 def test_restart_and_apply_writes_while_the_client_is_closed(sandbox, configs, claude):
     file = claude()
-    plan = configs.plan_put(file, NEW)
+    plan = configs.plan.put(file, NEW)
     assert configs.needs_quit(plan)
 
-    applied = configs.restart_and_apply(plan)
+    applied = configs.apply(plan, restart=True)
 
     written = json.loads(file.path.read_bytes())
     assert (written["saved"], list(written["mcpServers"])) == (True, ["old", "new"])
@@ -76,7 +76,7 @@ def test_restart_and_apply_writes_while_the_client_is_closed(sandbox, configs, c
 
 def test_a_change_while_it_runs_warns_and_survives_our_restart(sandbox, configs, claude):
     file = claude()
-    applied = configs.apply(configs.plan_put(file, NEW))
+    applied = configs.apply(configs.plan.put(file, NEW))
     assert "may overwrite" in applied.warnings[0]
     assert info(configs).needs_restart
 
@@ -90,21 +90,21 @@ def test_a_client_that_will_not_quit_is_not_killed(sandbox, configs, claude, mon
     monkeypatch.setattr(restarting, "QUIT_SECONDS", 0.3)
     file = claude(mood="stubborn")
     with pytest.raises(McptrayError, match="did not quit"):
-        configs.restart_and_apply(configs.plan_put(file, NEW))
+        configs.apply(configs.plan.put(file, NEW), restart=True)
     assert json.loads(file.path.read_bytes()) == OLD and info(configs).running
 
 
 def test_reading_back_notices_a_wipe(configs, claude):
     file = claude(mood="wipes")
     with pytest.raises(McptrayError, match="rewrote the servers"):
-        configs.restart_and_apply(configs.plan_put(file, NEW))
+        configs.apply(configs.plan.put(file, NEW), restart=True)
     assert [found.names for found in configs.vanished()] == [("old", "new")]
 
 
 def test_it_is_not_restarted_into_a_file_that_it_would_erase(sandbox, configs, claude):
     file = claude("\ufeff{}")
     with pytest.raises(McptrayError, match="would start by erasing"):
-        configs.restart_and_apply(configs.plan_put(file, NEW))
+        configs.apply(configs.plan.put(file, NEW), restart=True)
     assert len(starts(sandbox)) == 1 and info(configs).running
 
 

@@ -46,10 +46,10 @@ def install(sandbox, configs, project):
 )
 def test_a_key_becomes_the_clients_own_variable(configs, project, client, reference):
     file, entry = configs.file(client, project), Entry("kite", "npx", ("kite",), {"API_KEY": KEY, "MODE": "fast"})
-    applied = configs.apply(configs.plan_put(file, entry))
+    applied = configs.apply(configs.plan.put(file, entry))
     assert f'"API_KEY": "{reference}"' in file.path.read_text() and '"fast"' in file.path.read_text()
     assert "Set the variable API_KEY" in applied.warnings[0]
-    assert configs.plan_put(file, entry).is_empty
+    assert configs.plan.put(file, entry).is_empty
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_key_becomes_the_clients_own_variable(configs, project, client, refere
 )
 def test_wherever_it_stands_setting_the_variables_gives_the_entry_back(configs, project, entry):
     file = configs.file("gemini", project)
-    warnings = configs.apply(configs.plan_put(file, entry)).warnings
+    warnings = configs.apply(configs.plan.put(file, entry)).warnings
     text = file.path.read_text()
     assert KEY not in text
     for warning, value in zip(reversed(warnings), (KEY, f"{KEY}x"), strict=False):
@@ -76,20 +76,20 @@ def test_wherever_it_stands_setting_the_variables_gives_the_entry_back(configs, 
 
 def test_a_key_as_a_variables_default_is_taken_out(configs, project):
     file = configs.file("claude-code", project)
-    configs.apply(configs.plan_put(file, Entry("kite", "npx", env={"API_KEY": f"${{KITE:-{KEY}}}"})))
+    configs.apply(configs.plan.put(file, Entry("kite", "npx", env={"API_KEY": f"${{KITE:-{KEY}}}"})))
     assert json.loads(file.path.read_text())["mcpServers"]["kite"]["env"] == {"API_KEY": "${KITE}"}
 
 
 def test_two_servers_do_not_share_one_variable(configs, project):
     file = configs.file("cursor", project)
     for name in ("kite", "owl"):
-        configs.apply(configs.plan_put(file, Entry(name, "npx", env={"API_KEY": KEY + name})))
+        configs.apply(configs.plan.put(file, Entry(name, "npx", env={"API_KEY": KEY + name})))
     servers = json.loads(file.path.read_text())["mcpServers"]
     assert [it["env"]["API_KEY"] for it in servers.values()] == ["${env:API_KEY}", "${env:OWL_API_KEY}"]
 
 
 def test_a_value_that_a_form_called_secret_counts_too(configs, project):
-    plan = configs.plan_put(configs.file("cursor", project), Entry("kite", "npx", ("tulip",)), secrets=["tulip"])
+    plan = configs.plan.put(configs.file("cursor", project), Entry("kite", "npx", ("tulip",)), secrets=["tulip"])
     assert json.loads(plan.after)["mcpServers"]["kite"]["args"] == ["${env:KITE_SECRET}"]
 
 
@@ -121,7 +121,7 @@ def test_a_bridged_header_is_in_the_keychain_and_so_no_obstacle(install):
 def test_no_other_way_into_the_file_gets_past(configs, project):
     file = configs.file("cursor", project)
     content = json.dumps({"mcpServers": {"kite": {"command": "npx", "env": {"API_KEY": KEY}}}}).encode()
-    plan = configs.plan_rewrite(file, lambda _: content, "Moved")
+    plan = configs.plan.rewrite(file, lambda _: content, "Moved")
     with pytest.raises(McptrayError, match="teams commit"):
         configs.apply(plan)
     assert not file.path.exists()
@@ -132,10 +132,10 @@ def test_no_other_way_into_the_file_gets_past(configs, project):
 def test_a_key_that_the_file_already_has_does_not_hold_up_other_changes(sandbox, configs, project):
     file = configs.file("cursor", project)
     sandbox.write(file.path, {"mcpServers": {"kite": {"command": "npx", "env": {"API_KEY": KEY}}}})
-    configs.apply(configs.plan_put(file, Entry("kite", "uvx", env={"API_KEY": KEY}), replace=True))
-    configs.apply(configs.plan_rename(file, "kite", "owl"))
+    configs.apply(configs.plan.put(file, Entry("kite", "uvx", env={"API_KEY": KEY}), overwrite=True))
+    configs.apply(configs.plan.rename(file, "kite", "owl"))
     for enabled in (False, True):
-        configs.apply(configs.plan_enabled(file, "owl", enabled))
+        configs.apply(configs.plan.switch(file, "owl", enabled))
     assert json.loads(file.path.read_text())["mcpServers"] == {"owl": {"command": "uvx", "env": {"API_KEY": KEY}}}
 
 
@@ -144,7 +144,7 @@ def test_a_key_that_the_file_already_has_does_not_hold_up_other_changes(sandbox,
 def test_only_a_credential_makes_the_users_own_file_private(configs, config_file, client, content):
     file = config_file(client, content)
     file.path.chmod(0o664)
-    configs.apply(configs.plan_put(file, Entry("plain", "npx", env={"GREETING": "Good morning to you all"})))
+    configs.apply(configs.plan.put(file, Entry("plain", "npx", env={"GREETING": "Good morning to you all"})))
     assert stat.S_IMODE(file.path.stat().st_mode) == 0o664
-    configs.apply(configs.plan_put(file, Entry("kite", "npx", env={"API_KEY": KEY})))
+    configs.apply(configs.plan.put(file, Entry("kite", "npx", env={"API_KEY": KEY})))
     assert stat.S_IMODE(file.path.stat().st_mode) == 0o600 and KEY in file.path.read_text()

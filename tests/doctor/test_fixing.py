@@ -67,7 +67,7 @@ def test_fix_is_shown_can_be_undone_and_leaves_the_others_alone(clinic):
     assert path.read_bytes() == before
     assert [fixed.planned.report.server for fixed in clinic.fix_all().fixed] == ["notes"]
     assert clinic.entry.command == PYTHON and (clinic.home / "notes/server.py").read_bytes() == script
-    clinic.service.configs.undo()
+    clinic.service.configs.apply(clinic.service.configs.plan.undo())
     assert path.read_bytes() == before
 
 

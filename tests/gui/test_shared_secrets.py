@@ -11,7 +11,7 @@ KEY = "sk-madeup0123456789ABCDEFghij"
 
 def test_it_is_written_only_when_the_user_insists(context, service, sandbox, qtbot):
     file = service.configs.file("zed", sandbox.write("work/README", "").parent)
-    plan = service.configs.plan_put(file, Entry("kite", "npx", env={"API_KEY": KEY}))
+    plan = service.configs.plan.put(file, Entry("kite", "npx", env={"API_KEY": KEY}))
     qtbot.addWidget(window := QWidget())
     window.show()
     done = []

@@ -28,9 +28,9 @@ def install(sandbox):
         sandbox.write(file.path, content)
         for name in ("memory", "spare"):
             entry = Entry(name, node_program("mcp-server-memory").name, env={"NOTE": "C:\\中 文"})
-            configs.apply(configs.plan_put(file, make_startable(host, file, entry)[0]))
-        configs.apply(configs.plan_put(file, REMOTE))
-        assert configs.apply(configs.plan_enabled(file, "spare", False)).warnings == ()
+            configs.apply(configs.plan.put(file, make_startable(host, file, entry)[0]))
+        configs.apply(configs.plan.put(file, REMOTE))
+        assert configs.apply(configs.plan.switch(file, "spare", False)).warnings == ()
 
     return install
 

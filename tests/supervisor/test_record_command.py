@@ -54,7 +54,7 @@ def test_a_command_that_cursor_splits_at_spaces_is_split_for_the_relay(sandbox, 
 def test_what_cannot_be_recorded_is_refused(sandbox, service, host):
     sandbox.write(*FILES["cursor"])
     service.configs.apply(
-        service.configs.plan_put(service.configs.file("cursor"), bundled_entry(host, "cursor", "system"))
+        service.configs.plan.put(service.configs.file("cursor"), bundled_entry(host, "cursor", "system"))
     )
     assert record(service, "cursor", "system").change_id is None
     for name, on, words in [("web", True, "starts no program"), ("system", False, "bundled"), ("x", True, "no server")]:
@@ -75,7 +75,7 @@ def test_the_command_records_in_several_clients_and_detach_takes_everything_out(
         ("claude-desktop", behind_relay(host, "claude-desktop", Entry("noisy", "noisy-server"), ["noise"])),
     ]
     for client, entry in added:
-        service.configs.apply(service.configs.plan_put(service.configs.file(client), entry))
+        service.configs.apply(service.configs.plan.put(service.configs.file(client), entry))
 
     warnings = sandbox.run("detach").stderr
     assert "cannot reach web" in warnings and "mending noisy" in warnings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -31,11 +32,9 @@ def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: b
         return not (plan.is_unreadable or refusal)
     plan = agreed(service, plan)
     needs_quit = service.configs.needs_quit(plan)
-    if restart := needs_quit and (restart or _agrees_to_restart(plan)):
-        with output.progress(tr("Restarting the client…")):
-            applied = service.configs.restart_and_apply(plan)
-    else:
-        applied = service.configs.apply(plan)
+    restart = needs_quit and (restart or _agrees_to_restart(plan))
+    with output.progress(tr("Restarting the client…")) if restart else nullcontext():
+        applied = service.configs.apply(plan, restart=restart)
     if applied.change_id is None:
         output.result(tr("Nothing to change in {path}.", path=plan.file.path))
     elif applied.is_unreadable:

@@ -126,7 +126,7 @@ def uninstall_command(
     """Remove the server NAME from a client."""
 
     def remove(file: ConfigFile) -> bool:
-        if (plan := service.configs.plan_remove(file, name)).is_empty:
+        if (plan := service.configs.plan.remove(file, name)).is_empty:
             output.message(tr("{path} has no server called {name}.", path=file.path, name=name))
             if hint := _project_hint(service, name, file):
                 output.message(hint)
@@ -200,7 +200,7 @@ def _switch(
 ) -> None:
     def switch(file: ConfigFile) -> bool:
         try:
-            plan = service.configs.plan_enabled(file, name, enabled)
+            plan = service.configs.plan.switch(file, name, enabled)
         except NotFoundError as error:
             raise NotFoundError(error.title, _project_hint(service, name, file) or error.remedy) from error
         return carry_out(service, plan, **options) or not enabled

@@ -32,12 +32,7 @@ if TYPE_CHECKING:
 @click.pass_obj
 def history_command(service: Service, change_id: int | None, as_json: bool) -> None:
     """List our changes to clients' files, newest first. With an ID, print that change's diff."""
-    changes = [change for change in service.configs.history() if change_id in (None, change.id)]
-    if change_id is not None and not changes:
-        raise NotFoundError(
-            tr("There is no change {id}.", id=change_id),
-            tr("`mcptray history`, or History in the window, lists the changes."),
-        )
+    changes = service.configs.history(change_id)
     if as_json:
         described = [
             {
@@ -76,7 +71,7 @@ def history_command(service: Service, change_id: int | None, as_json: bool) -> N
 @click.pass_obj
 def undo_command(service: Service, change_id: int | None, dry_run: bool, restart: bool) -> None:
     """Take back our latest change, or the one with this ID. What others changed since stays."""
-    carry_out(service, service.configs.plan_undo(change_id), dry_run=dry_run, restart=restart)
+    carry_out(service, service.configs.plan.undo(change_id), dry_run=dry_run, restart=restart)
     # One command that changed several clients made a change for each.
     left = [change for change in service.configs.history() if not change.undone and change.undoes is None]
     if left and not dry_run:
@@ -115,7 +110,7 @@ def restore_command(
     def restore(found: Vanished) -> bool:
         chosen = [name for name in found.names if name in names or not names]
         if chosen and not dismiss:
-            plan = service.configs.plan_restore(found.file, chosen)
+            plan = service.configs.plan.restore(found.file, chosen)
             return carry_out(service, plan.allowing_secret() if allow_secret else plan, **options)
         if chosen and not options["dry_run"]:
             service.configs.dismiss(found.file, chosen)

@@ -16,11 +16,11 @@ import click
 
 from mcptray import __version__
 from mcptray.cli import output
-from mcptray.common.errors import UsageError
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import set_language, tr, tr_noop
 from mcptray.common.stored import StoredFileError
-from mcptray.service.facade import EXPECTED_ERRORS, Service
+from mcptray.service.facade import Service
 from mcptray.system.host import Host
 
 # Module to the commands that it defines, each as a function named `<command>_command`.
@@ -92,7 +92,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except EXPECTED_ERRORS as error:
+        except McptrayError as error:
             output.error(str(error))
             ctx.exit(2 if isinstance(error, UsageError | FieldError) else 1)
         except BrokenPipeError:

@@ -122,6 +122,13 @@ def snapshot_of(file: ConfigFile, content: bytes | None) -> Snapshot:
     return Snapshot(file, content, decoded, data)
 
 
+def snapshot_unless_broken(file: ConfigFile, content: bytes | None) -> Snapshot | None:
+    try:
+        return snapshot_of(file, content)
+    except BrokenFileError:
+        return None
+
+
 def client_warnings(snapshot: Snapshot) -> list[str]:
     """What the client would choke on, though we can read it."""
     client, decoded = snapshot.client, snapshot.decoded

@@ -61,7 +61,7 @@ class Alerts(QWidget):
 
     def _vanished(self, vanished: Vanished) -> Banner:
         context, configs = self._context, self._context.service.configs
-        restore = partial(plan_and_apply, context, self, lambda: [configs.plan_restore(vanished.file)])
+        restore = partial(plan_and_apply, context, self, lambda: [configs.plan.restore(vanished.file)])
         dismiss = partial(context.run, self, lambda: configs.dismiss(vanished.file), lambda _: context.edited.emit())
         return Banner(
             vanished_text(vanished), "warning", button(tr("Restore"), restore), button(tr("Dismiss"), dismiss)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QLibraryInfo, QLocale, QObject, Q
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import current_language, set_language
 from mcptray.gui.alerts import Notifier
 from mcptray.gui.context import Context, Place
@@ -14,7 +15,7 @@ from mcptray.gui.roster import Roster
 from mcptray.gui.theme import apply_theme, prefer_chinese_glyphs
 from mcptray.gui.tray import Tray
 from mcptray.gui.window import Window
-from mcptray.service.facade import EXPECTED_ERRORS, Service
+from mcptray.service.facade import Service
 
 # At login the desktop's tray may appear after we do.
 _TRAY_PATIENCE_MILLISECONDS = 10_000
@@ -135,7 +136,7 @@ class Desktop(QObject):
         if self.window.isVisible():
             try:
                 self._service.preferences.update(window_geometry=self.window.geometry_text())
-            except EXPECTED_ERRORS as error:
+            except McptrayError as error:
                 self.context.report(error)
 
     def _notify(self, title: str, text: str, place: Place) -> None:

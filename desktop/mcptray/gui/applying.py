@@ -8,11 +8,11 @@ from shiboken6 import isValid
 
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, Notice, Place, explain
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.dialogs import confirm
-from mcptray.service.facade import EXPECTED_ERRORS
 
 
 def apply_plans(
@@ -50,20 +50,10 @@ def apply_plans(
     def write(restart: bool) -> None:
         if restart:
             context.notify(tr("Waiting for the client to quit and start again…"), "info")
-        context.run(context, lambda: write_each(restart), written, failed)
+        context.run(context, partial(configs.apply_all, plans, restart=restart), written, failed)
 
-    def write_each(restart: bool) -> tuple[list[Applied], list[str]]:
-        applied, failures = [], []
-        for plan in plans:
-            needs_restart = restart and configs.needs_quit(plan)
-            try:
-                applied.append(configs.restart_and_apply(plan) if needs_restart else configs.apply(plan))
-            except EXPECTED_ERRORS as error:
-                failures.append(explain(error))
-        return applied, failures
-
-    def written(outcome: tuple[list[Applied], list[str]]) -> None:
-        announce(context, *outcome, can_undo=all(plan.undoes is None for plan in plans))
+    def written(outcome: tuple[list[Applied], list[McptrayError]]) -> None:
+        announce(context, outcome[0], [*map(explain, outcome[1])], can_undo=all(it.undoes is None for it in plans))
         finish(outcome[0])
 
     def failed(error: Exception) -> None:

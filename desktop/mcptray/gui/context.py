@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, Signal
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import redact
 from mcptray.gui.jobs import JobRunner
 from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.form import Edits
 from mcptray.model import ConfigFile
-from mcptray.service.facade import EXPECTED_ERRORS, Service
+from mcptray.service.facade import Service
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Context(QObject):
 
 def explain(error: Exception) -> str:
     """What went wrong on the first line, and what to do after it."""
-    if isinstance(error, EXPECTED_ERRORS):
+    if isinstance(error, McptrayError):
         return str(error)
     if isinstance(error, OSError):
         return tr(

@@ -131,7 +131,7 @@ def explain_status(
     findings = [found for report in server.reports if report.client == client for found in report.findings]
     faults = [found for found in findings if found.severity == "error"]
     if not entry.enabled:
-        enable = partial(plan_and_apply, context, window, lambda: [configs.plan_enabled(file, entry.name, True)])
+        enable = partial(plan_and_apply, context, window, lambda: [configs.plan.switch(file, entry.name, True)])
         add(body, Banner(tr("{client} does not start it.", client=title), "info", action(tr("Enable"), enable)))
     elif faults:
         cause = action(tr("Show the cause"), partial(context.open_server, server.key, "doctor"), "primary")
@@ -144,7 +144,7 @@ def explain_status(
     add(body, CodeView(tr("Config file"), "\n".join(files), most_lines=4))
 
     if own:
-        remove = partial(plan_and_apply, context, window, lambda: [configs.plan_remove(file, entry.name)])
+        remove = partial(plan_and_apply, context, window, lambda: [configs.plan.remove(file, entry.name)])
         change = action(tr("Remove from {client}", client=title), remove, "danger")
     else:
         change = action(tr("Install for every project"), install)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.service.facade import EXPECTED_ERRORS, Service
+from mcptray.service.facade import Service
 from mcptray.system.host import Host
 from mcptray.system.qt_libraries import DEBIAN_PACKAGES
 
@@ -29,7 +29,7 @@ def open_app(service: Service, *, hidden: bool) -> int:
     try:
         return _run(service, hidden=hidden)
     except Exception as error:
-        alert_without_console(str(error) if isinstance(error, EXPECTED_ERRORS) else _cannot_open(repr(error)))
+        alert_without_console(str(error) if isinstance(error, McptrayError) else _cannot_open(repr(error)))
         raise
 
 

@@ -161,7 +161,7 @@ class Window(TakesDrops, QWidget):
 
     def _undo(self, change_ids: list[int]) -> None:
         configs = self._context.service.configs
-        plan_and_apply(self._context, self, lambda: [configs.plan_undo(change) for change in reversed(change_ids)])
+        plan_and_apply(self._context, self, lambda: [configs.plan.undo(change) for change in reversed(change_ids)])
 
     def _find(self) -> None:
         searchable = (child for child in self._stack.findChildren(QWidget) if child.isVisible())

@@ -1,11 +1,9 @@
 """Our own servers and their settings, which every client that has the server shares."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcptray.catalog import trials
 from mcptray.catalog.trials import CheckResult
@@ -19,9 +17,8 @@ from mcptray.common.i18n import tr
 from mcptray.common.secrets import Place
 from mcptray.common.stored import StoredFileError
 from mcptray.model import Installed
-
-if TYPE_CHECKING:
-    from mcptray.service.facade import Service
+from mcptray.service.configs import ConfigService
+from mcptray.system.host import Host
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,10 @@ class SharedSettingsError(ConflictError):
 
 
 class BundledService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._instances = Instances(service.host.data_dir)
+    def __init__(self, host: Host, configs: ConfigService) -> None:
+        self._host = host
+        self._configs = configs
+        self._instances = Instances(self._host.data_dir)
 
     def servers(self) -> list[BundledServer]:
         """Every instance, and each kind that is not set up yet, in the kinds' order."""
@@ -62,10 +60,10 @@ class BundledService:
 
     def installed_in(self, name: str) -> list[Installed]:
         """The entries that lead to this server, whatever the user has renamed them to."""
-        data_dir = self._service.host.data_dir
+        data_dir = self._host.data_dir
         return [
             installed
-            for listing in self._service.configs.listings()
+            for listing in self._configs.listings()
             for installed in listing.servers
             if (invocation := relay_invocation(installed.entry))
             and invocation.is_bundled
@@ -157,14 +155,14 @@ class BundledService:
         import asyncio
 
         checked = await asyncio.to_thread(self.checked, name, kind, values)
-        return await trials.test_settings(self._service.host, kinds()[kind], checked)
+        return await trials.test_settings(self._host, kinds()[kind], checked)
 
     def example(self, kind: str, folder: Path | None = None) -> dict[str, Any]:
         """Writes a working sample, and returns the settings that use it."""
         with_example = [one.id for one in kinds().values() if one.has_example]
         if kind not in with_example:
             raise UsageError(tr("There is an example for: {kinds}.", kinds=", ".join(with_example)))
-        host = self._service.host
+        host = self._host
         return trials.write_example(host, kinds()[kind], (folder or host.data_dir / "examples" / kind).absolute())
 
     def values_from_env_file(self, kind_id: str, path: Path) -> dict[str, Any]:
@@ -181,7 +179,7 @@ class BundledService:
         return values
 
     def values_from_environment(self, kind: str) -> dict[str, Any]:
-        return from_variables(kind_by_id(kind), self._service.host.env)
+        return from_variables(kind_by_id(kind), self._host.env)
 
     def secret_notices(self, server: BundledServer) -> list[str]:
         """What to tell the user about secrets that are not in a keychain."""

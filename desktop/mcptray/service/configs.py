@@ -11,18 +11,19 @@ from typing import TYPE_CHECKING
 
 from mcptray.clients import files
 from mcptray.clients.editing.parking import Parking
-from mcptray.clients.editing.seen import LastSeen, SeenEntries, Vanished
-from mcptray.clients.reading import Listing, is_blank, read_content
+from mcptray.clients.editing.seen import SeenEntries, Vanished
+from mcptray.clients.reading import Listing
 from mcptray.clients.table import CLIENTS, client_by_id
-from mcptray.common.errors import McptrayError, NotFoundError
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.model import ConfigFile, Entry, Installed
+from mcptray.model import ConfigFile, Installed
+from mcptray.service.preferences import PreferenceStore
+from mcptray.system.host import Host
 
 if TYPE_CHECKING:
     from mcptray.clients.editing.history import Change, History
     from mcptray.clients.editing.plan import Applied, Plan
     from mcptray.clients.editing.planning import Planner
-    from mcptray.service.facade import Service
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,11 @@ class ClientInfo:
 
 
 class ConfigService:
-    def __init__(self, service: Service) -> None:
-        self._host = service.host
-        self._preferences = service.preferences
-        self._parking = Parking(service.host)
-        self._seen = SeenEntries(service.host)
+    def __init__(self, host: Host, preferences: PreferenceStore) -> None:
+        self._host = host
+        self._preferences = preferences
+        self._parking = Parking(self._host)
+        self._seen = SeenEntries(self._host)
 
     def clients(self) -> list[ClientInfo]:
         from mcptray.clients import presence
@@ -108,24 +109,12 @@ class ConfigService:
         found = [server for listing in listings for server in listing.servers if server.entry.name == name]
         return sorted(found, key=lambda server: (server.file.project is None) == (project is not None))
 
-    def plan_put(
-        self,
-        file: ConfigFile,
-        entry: Entry,
-        *,
-        replace: bool = False,
-        summary: str = "",
-        secrets: Sequence[str] = (),
-        allow_secret: bool = False,
-    ) -> Plan:
-        """Raises ConflictError if a different entry has that name, unless `replace`.
+    @cached_property
+    def plan(self) -> Planner:
+        """Plans each kind of change, for `apply`."""
+        from mcptray.clients.editing.planning import Planner
 
-        In a project's shared file, credentials and `secrets` become the client's variables, unless `allow_secret`.
-        """
-        plan = self._planner.put(
-            file, entry, overwrite=replace, summary=summary, secrets=secrets, as_given=allow_secret
-        )
-        return plan.allowing_secret() if allow_secret else plan
+        return Planner(self._host)
 
     def exposure(self, plan: Plan) -> McptrayError | None:
         """What `apply` would raise because the plan puts a credential into a shared file. See `allowing_secret`."""
@@ -133,50 +122,16 @@ class ConfigService:
 
         return exposure(plan)
 
-    def plan_remove(self, file: ConfigFile, name: str) -> Plan:
-        """The plan is empty if there is no such entry."""
-        return self._planner.remove(file, name)
+    def apply(self, plan: Plan, *, restart: bool = False) -> Applied:
+        """If the file has changed since the plan was made, the plan is made again.
 
-    def plan_enabled(self, file: ConfigFile, name: str, enabled: bool) -> Plan:
-        return self._planner.switch(file, name, enabled)
-
-    def plan_rename(self, file: ConfigFile, old: str, new: str) -> Plan:
-        return self._planner.rename(file, old, new)
-
-    def plan_rewrite(self, file: ConfigFile, rewrite: Callable[[bytes], bytes], summary: str) -> Plan:
-        """Changes the whole file, even a broken one. A missing file is given as no bytes. The result must parse."""
-        return self._planner.rewrite(file, rewrite, summary)
-
-    def plan_undo(self, change_id: int | None = None) -> Plan:
-        from mcptray.clients.editing.undoing import plan_undo
-
-        return plan_undo(self._history, self._parking, self._seen, change_id)
-
-    def plan_restore(self, file: ConfigFile, names: Iterable[str] = ()) -> Plan:
-        """Puts back the named entries that vanished from a file, or all of them."""
-        gone = self._vanished_from(self.read(file))
-        wanted = list(names) or list(gone)
-        if unknown := [name for name in wanted if name not in gone]:
-            raise NotFoundError(tr("{name} has not vanished from {path}.", name=unknown[0], path=file.path))
-        if is_blank(read_content(file.path)) and self.last_seen(file):
-            return self._planner.restore_file(file, without=gone.keys() - wanted)
-        return self._planner.restore(file, {name: gone[name] for name in wanted})
-
-    def last_seen(self, file: ConfigFile) -> LastSeen | None:
-        """What the file held when it last had content. While it is blank and this is not None, edits are refused."""
-        return self._seen.last_seen(file)
-
-    def plan_restore_file(self, file: ConfigFile) -> Plan:
-        """Gives a blank or cut-off file the content that it was last seen with."""
-        return self._planner.restore_file(file)
-
-    def plan_start_afresh(self, file: ConfigFile) -> Plan:
-        """Makes a blank file a valid, empty one."""
-        return self._planner.start_afresh(file)
-
-    def apply(self, plan: Plan) -> Applied:
-        """If the file has changed since the plan was made, the plan is made again."""
+        With `restart`, a client that would overwrite the change is quit first and started again, which takes seconds.
+        """
         unaware_pids = self._pids_that_overwrite(plan)
+        if restart and unaware_pids:
+            from mcptray.clients.restarting import restart_and_apply
+
+            return restart_and_apply(self._host, plan, self._write)
         applied = self._write(plan, unaware_pids)
         if applied.change_id is not None and unaware_pids:
             warning = tr(
@@ -187,26 +142,30 @@ class ConfigService:
             return replace(applied, advice="", warnings=(*applied.warnings, warning))
         return applied
 
+    def apply_all(self, plans: Iterable[Plan], *, restart: bool = False) -> tuple[list[Applied], list[McptrayError]]:
+        """What was written, and the failures. One client's failure does not hold up the others."""
+        applied, failures = [], list[McptrayError]()
+        for plan in plans:
+            try:
+                applied.append(self.apply(plan, restart=restart))
+            except McptrayError as error:
+                failures.append(error)
+        return applied, failures
+
     def needs_quit(self, plan: Plan) -> bool:
-        """Whether the client is running and would overwrite the change. Then offer `restart_and_apply`."""
+        """Whether the client is running and would overwrite the change. Then offer to restart it."""
         return bool(self._pids_that_overwrite(plan))
-
-    def restart_and_apply(self, plan: Plan) -> Applied:
-        """Asks the client to quit, waits, writes, starts it again and reads the file back. Takes several seconds."""
-        from mcptray.clients import restarting
-
-        return restarting.restart_and_apply(self._host, plan, self._write)
 
     def restart_client(self, client_id: str) -> None:
         """For a client that `needs_restart`. The servers now in its file survive, whatever it writes as it quits."""
         from mcptray.clients import restarting
 
         restarting.require_restartable(self._host, client_by_id(client_id))
-        self.restart_and_apply(self._planner.keep(self.file(client_id)))
+        restarting.restart_and_apply(self._host, self.plan.keep(self.file(client_id)), self._write)
 
-    def history(self) -> list[Change]:
-        """Newest first."""
-        return self._history.changes()
+    def history(self, change_id: int | None = None) -> list[Change]:
+        """Newest first. With an id, only that change."""
+        return self._history.changes(change_id)
 
     def diff_of(self, change: Change) -> str:
         """With secrets masked."""
@@ -214,10 +173,6 @@ class ConfigService:
         from mcptray.clients.editing.history import contents
 
         return masked_diff(change.file.path, *contents(change), self._history.secrets())
-
-    def undo(self, change_id: int | None = None) -> Applied:
-        """Takes back one change, by default the latest that still stands, and keeps what was changed since."""
-        return self.apply(self.plan_undo(change_id))
 
     def vanished(
         self,
@@ -233,19 +188,12 @@ class ConfigService:
         listings = self.listings() if listings is None else listings
         for file in {it.file.path: it.file for it in listings if remember and it.exists and not it.error}.values():
             self._seen.copy_file(file)
-        found = (Vanished(it.file, self._vanished_from(it, remember, on_fault)) for it in listings)
+        found = (Vanished(it.file, self._seen.vanished(it, remember, on_fault)) for it in listings)
         return [vanished for vanished in found if vanished.entries]
-
-    def restore(self, file: ConfigFile, names: Iterable[str] = ()) -> Applied:
-        return self.apply(self.plan_restore(file, names))
 
     def dismiss(self, file: ConfigFile, names: Iterable[str] = ()) -> None:
         """Stops offering to restore the named entries of a file, or all of them."""
-        gone = self._vanished_from(self.read(file))
-        dismissed = gone.keys() & (set(names) or gone.keys())
-        if gone and dismissed == gone.keys() and is_blank(read_content(file.path)):
-            self._seen.set_aside(file)
-        self._seen.forget(file, dismissed)
+        self._seen.dismiss(self.read(file), set(names))
 
     def watch(self, on_change: Callable[[], None]) -> Callable[[], None]:
         """Calls `on_change`, on another thread, when `listings` or `history` may differ. Returns what stops it."""
@@ -281,23 +229,8 @@ class ConfigService:
 
         return write_plan(self._host, plan, remember_project, unaware_pids)
 
-    def _vanished_from(
-        self, listing: Listing, remember: bool = True, on_fault: Callable[[str], None] = lambda _: None
-    ) -> dict[str, object]:
-        if listing.error:
-            return {}
-        present = {server.entry.name: server.raw for server in listing.servers if not server.parked}
-        parked = [server.entry.name for server in listing.servers if server.parked]
-        return self._seen.observe(listing.file, present, forget=parked, remember=remember, on_fault=on_fault)
-
     @cached_property
     def _history(self) -> History:
         from mcptray.clients.editing.history import History
 
         return History(self._host)
-
-    @cached_property
-    def _planner(self) -> Planner:
-        from mcptray.clients.editing.planning import Planner
-
-        return Planner(self._host)

@@ -1,7 +1,5 @@
 """Takes mcptray out of every client, so that it and its data folder can be deleted."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import os
@@ -9,9 +7,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING
 
 from mcptray.clients.editing.parking import ParkedEntry, Parking
+from mcptray.clients.editing.plan import Plan
+from mcptray.clients.editing.writing import write_error
 from mcptray.clients.reading import read_content
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.translation import unbridged
@@ -21,12 +20,9 @@ from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry, Installed
+from mcptray.service.configs import ConfigService
+from mcptray.service.recording import RecordingService
 from mcptray.system.host import Host
-
-if TYPE_CHECKING:
-    from mcptray.clients.editing.plan import Plan
-    from mcptray.service.configs import ConfigService
-    from mcptray.service.recording import RecordingService
 
 
 @dataclass
@@ -92,24 +88,21 @@ class DetachService:
                 make_private_folder(path.parent)
                 write_atomically(path, text.encode(errors="backslashreplace"), private=True)
             except OSError as error:
-                raise McptrayError(
-                    tr("{path} cannot be written: {reason}", path=path, reason=error.strerror),
-                    tr("Nothing was changed. Check the free space and the permissions, then try again."),
-                ) from error
+                raise write_error(path, error) from error
 
     def _plan_entry(self, installed: Installed) -> tuple[Plan | None, str]:
         """The change that frees an entry, if there is one, and why its server will stop working, if it will."""
         entry, file = installed.entry, installed.file
         relay, plain, client = relay_invocation(entry), without_relay(entry), client_by_id(file.client)
         if relay and relay.is_bundled:
-            return self._configs.plan_remove(file, entry.name), tr("It is part of mcptray, and is removed.")
+            return self._configs.plan.remove(file, entry.name), tr("It is part of mcptray, and is removed.")
         if bridge := bridge_invocation(plain):
             if bridge.transport not in client.dialect.transports:
                 loss = tr("{client} cannot reach {name} without mcptray.", client=client.title, name=entry.name)
-                return self._configs.plan_remove(file, entry.name), loss
+                return self._configs.plan.remove(file, entry.name), loss
             remote, notes = unbridged(self._host, without_bridge(self._host, plain), client.id)
             summary = tr("Connected {client} straight to {name}", name=entry.name, client=client.title)
-            plan = self._configs.plan_put(file, remote, replace=True, summary=summary)
+            plan = self._configs.plan.put(file, remote, overwrite=True, summary=summary)
             exposed = tr("The headers of {name} are now in {path} as plain text.", name=entry.name, path=file.path)
             has_token = any(header.lower() == "authorization" for header in remote.headers)
             loss = "" if has_token else tr("If you signed in to it through mcptray, sign in again in the client.")

@@ -1,7 +1,5 @@
 """Diagnosing entries and fixing them."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
@@ -9,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
@@ -27,9 +25,10 @@ from mcptray.doctor.history.views import Views
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.reporting import markdown
 from mcptray.model import Installed
-
-if TYPE_CHECKING:
-    from mcptray.service.facade import Service
+from mcptray.service.configs import ConfigService
+from mcptray.service.logs import LogService
+from mcptray.service.supervision import SupervisionService
+from mcptray.system.host import Host
 
 OnProgress = Callable[[Progress], None]
 # For the faults that other faults hide.
@@ -90,9 +89,11 @@ class FixRun:
 
 
 class DoctorService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._host = service.host
+    def __init__(self, host: Host, configs: ConfigService, logs: LogService, supervision: SupervisionService) -> None:
+        self._host = host
+        self._configs = configs
+        self._logs = logs
+        self._supervision = supervision
         # The window sets this: its PATH is the desktop's, while most clients have the login shell's.
         self.started_from_desktop = False
 
@@ -143,7 +144,7 @@ class DoctorService:
 
     async def apply_fix(self, planned: PlannedFix, *, restart: bool = False, allow_secret: bool = False) -> AppliedFix:
         """With `restart`, a client that would overwrite the edit is quit first and started again afterwards."""
-        configs, change, plan = self._service.configs, planned.fix.change, planned.plan
+        configs, change, plan = self._configs, planned.fix.change, planned.plan
         if plan is None:
             await self._act(planned.report, change)
             return AppliedFix(planned, None)
@@ -152,10 +153,7 @@ class DoctorService:
 
             await asyncio.to_thread(bridged_entry, self._host, change.entry)  # Only now are its secrets stored.
         plan = plan.allowing_secret() if allow_secret else plan
-        restart = restart and await asyncio.to_thread(configs.needs_quit, plan)
-        return AppliedFix(
-            planned, await asyncio.to_thread(configs.restart_and_apply if restart else configs.apply, plan)
-        )
+        return AppliedFix(planned, await asyncio.to_thread(configs.apply, plan, restart=restart))
 
     async def fix_all(
         self,
@@ -213,7 +211,7 @@ class DoctorService:
         return diagnosis, await diagnosis.of_files(checks, consent=consent)
 
     def _checks(self, name: str | None, clients: Sequence[str], project: Path | None) -> list[FileCheck]:
-        configs = self._service.configs
+        configs = self._configs
         listings = {listing.file: listing for listing in configs.listings(clients, project)}
         if project is None and not self.started_from_desktop:
             with contextlib.suppress(FileNotFoundError):
@@ -239,8 +237,8 @@ class DoctorService:
 
     async def _diagnosis(self, servers: Sequence[Installed], options: Options) -> Diagnosis:
         def look() -> Views:
-            history = self._service.configs.history
-            return Views(self._host, servers, self._service.logs, history, from_desktop=self.started_from_desktop)
+            history = self._configs.history
+            return Views(self._host, servers, self._logs, history, from_desktop=self.started_from_desktop)
 
         return Diagnosis(self._host, options, (await asyncio.to_thread(look)).of)
 
@@ -255,49 +253,48 @@ class DoctorService:
         return replace(unplanned, plan=await asyncio.to_thread(self._plan, unplanned))
 
     def _plan(self, planned: PlannedFix) -> Plan | None:
-        configs, report = self._service.configs, planned.report
+        configs, report = self._configs, planned.report
         file, name = planned.trial.file if planned.trial else report.file, report.server or ""
         summary = tr(
             "Fixed {name} in {client}: {fix}", name=report.subject, client=report.client_title, fix=planned.summary
         )
         match planned.treatment.steps[-1].fix.change:
             case fixes.PutEntry(entry, other_file):
-                return configs.plan_put(other_file or file, entry, replace=True, summary=summary)
+                return configs.plan.put(other_file or file, entry, overwrite=True, summary=summary)
             case fixes.BridgeEntry(entry):
                 from mcptray.clients.wrapping.bridge import bridged_entry
 
                 entry, notes = translate(self._host, entry, file.client, file.client, bridged=True)
                 entry = bridged_entry(self._host, entry, store=False)
-                return configs.plan_put(file, entry, replace=True, summary=summary).with_warnings(notes)
+                return configs.plan.put(file, entry, overwrite=True, summary=summary).with_warnings(notes)
             case fixes.RewriteFile(other_file, rewrite):
-                return configs.plan_rewrite(other_file, rewrite, summary)
+                return configs.plan.rewrite(other_file, rewrite, summary)
             case fixes.SetSetting() as setting:
-                return configs.plan_rewrite(
+                return configs.plan.rewrite(
                     file, partial(setting.applied_to, client_by_id(file.client).syntax), summary
                 )
             case fixes.RenameEntry(new_name):
-                return configs.plan_rename(file, name, new_name)
+                return configs.plan.rename(file, name, new_name)
             case fixes.EnableEntry():
-                return configs.plan_enabled(file, name, True)
+                return configs.plan.switch(file, name, True)
             case fixes.RestoreFile():
-                return configs.plan_restore_file(file)
+                return configs.plan.restore_file(file)
             case fixes.StartAfresh():
-                return configs.plan_start_afresh(file)
+                return configs.plan.start_afresh(file)
             case fixes.RestoreEntries(entries):
-                return configs.plan_restore(file, [entry.name for entry in entries])
+                return configs.plan.restore(file, [entry.name for entry in entries])
         return None
 
     async def _act(self, report: Report, change: fixes.Change) -> None:
-        service = self._service
         match change:
             case fixes.RestartClient():
-                await asyncio.to_thread(service.configs.restart_client, report.client)
+                await asyncio.to_thread(self._configs.restart_client, report.client)
             case fixes.StartServer(name):
-                await service.supervision.start(name)
+                await self._supervision.start(name)
             case fixes.EndProcesses(processes):
-                for copy in await asyncio.to_thread(service.supervision.copies):
+                for copy in await asyncio.to_thread(self._supervision.copies):
                     if (copy.pid, copy.started_at) in processes:
-                        await asyncio.to_thread(service.supervision.end_leftover, copy)
+                        await asyncio.to_thread(self._supervision.end_leftover, copy)
             case fixes.ClearCache(folder) if report.installed:
                 await asyncio.to_thread(fixing.clear_cache, folder)
                 await self.check(report.installed)  # Lets the download finish, which a client might not.

@@ -2,6 +2,8 @@
 
 Plain methods may block on files. Whatever talks to a process or a socket is a coroutine, and all of those run on one
 event loop. Each area is imported when first used, so a command pays only for what it needs.
+An area is given the parts that it needs, and never this object.
+A McptrayError has a message that is fit to show; any other exception is a bug of ours.
 """
 
 from __future__ import annotations
@@ -9,9 +11,6 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from mcptray.common.errors import McptrayError
-from mcptray.common.fields import FieldError
-from mcptray.common.stored import StoredFileError
 from mcptray.service.preferences import PreferenceStore
 from mcptray.system.host import Host
 
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
     from mcptray.service.recording import RecordingService
     from mcptray.service.supervision import SupervisionService
 
-# The facade's methods raise these with a message that is fit to show. Anything else is a bug of ours.
-EXPECTED_ERRORS = (McptrayError, FieldError, StoredFileError)
-
 
 class Service:
     def __init__(self, host: Host) -> None:
@@ -42,31 +38,31 @@ class Service:
     def configs(self) -> ConfigService:
         from mcptray.service.configs import ConfigService
 
-        return ConfigService(self)
+        return ConfigService(self.host, self.preferences)
 
     @cached_property
     def bundled(self) -> BundledService:
         from mcptray.service.bundled import BundledService
 
-        return BundledService(self)
+        return BundledService(self.host, self.configs)
 
     @cached_property
     def installing(self) -> InstallService:
         from mcptray.service.installing import InstallService
 
-        return InstallService(self)
+        return InstallService(self.host, self.configs, self.bundled, lambda: self.doctor, self.preferences)
 
     @cached_property
     def supervision(self) -> SupervisionService:
         from mcptray.service.supervision import SupervisionService
 
-        return SupervisionService(self)
+        return SupervisionService(self.host, self.configs)
 
     @cached_property
     def recording(self) -> RecordingService:
         from mcptray.service.recording import RecordingService
 
-        return RecordingService(self)
+        return RecordingService(self.host, self.configs)
 
     @cached_property
     def detaching(self) -> DetachService:
@@ -78,13 +74,13 @@ class Service:
     def logs(self) -> LogService:
         from mcptray.service.logs import LogService
 
-        return LogService(self)
+        return LogService(self.host, self.configs)
 
     @cached_property
     def doctor(self) -> DoctorService:
         from mcptray.service.doctor import DoctorService
 
-        doctor = DoctorService(self)
+        doctor = DoctorService(self.host, self.configs, self.logs, self.supervision)
         doctor.started_from_desktop = self.started_from_desktop
         return doctor
 
@@ -92,7 +88,7 @@ class Service:
     def inspector(self) -> InspectorService:
         from mcptray.service.inspector import InspectorService
 
-        return InspectorService(self)
+        return InspectorService(self.host, self.configs, self.bundled)
 
     @cached_property
     def desktop(self) -> DesktopService:

@@ -16,10 +16,12 @@ from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.inspector.items import WAIT_SECONDS, Era, InspectedServer
 from mcptray.model import Installed
+from mcptray.service.bundled import BundledService
+from mcptray.service.configs import ConfigService
+from mcptray.system.host import Host
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Connection
-    from mcptray.service.facade import Service
 
 # The name under which the inspector's calls appear in a server's log.
 CLIENT_NAME = "inspector"
@@ -30,17 +32,19 @@ class NotSetUpError(NotFoundError):
 
 
 class InspectorService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, host: Host, configs: ConfigService, bundled: BundledService) -> None:
+        self._host = host
+        self._configs = configs
+        self._bundled = bundled
 
     def targets(
         self, name: str, clients: Sequence[str] = (), project: Path | None = None, *, bundled: bool | None = None
     ) -> list[InspectedServer]:
         """What `name` can mean, the likeliest first. `bundled` says whether ours is meant, where that is known."""
-        ours = None if clients or bundled is False else self._service.bundled.get(name)
+        ours = None if clients or bundled is False else self._bundled.get(name)
         targets = [InspectedServer(name, tr("Bundled"))] if ours and ours.is_set_up else []
         if not bundled:
-            entries = self._service.configs.find(name, clients, project)
+            entries = self._configs.find(name, clients, project)
             if targets or bundled is False:
                 entries = [installed for installed in entries if not self._is_bundled(installed, name)]
             entries.sort(key=lambda installed: not installed.entry.enabled)
@@ -80,7 +84,7 @@ class InspectorService:
         from mcptray.inspector.connection import Connection
         from mcptray.inspector.transports import ChildTransport, RemoteTransport
 
-        host = self._service.host
+        host = self._host
         if target.installed is None:
             relay = bundled_entry(host, CLIENT_NAME, target.name)
             argv = (relay.command, *relay.args)
@@ -95,7 +99,7 @@ class InspectorService:
     def _is_bundled(self, installed: Installed, name: str) -> bool:
         invocation = relay_invocation(installed.entry)
         is_ours = invocation is not None and invocation.is_bundled and invocation.name == name
-        return is_ours and self._service.bundled.get(name) is not None
+        return is_ours and self._bundled.get(name) is not None
 
 
 def _as_ourselves(installed: Installed) -> Installed:

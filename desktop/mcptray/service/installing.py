@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,24 +19,19 @@ from mcptray.common.bundled.kinds import kind_by_id, kinds
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry, Installed
-from mcptray.service import proposals
-from mcptray.service.preferences import PUBLIC_REGISTRY
-from mcptray.service.proposals import CheckFailedError, Proposal, Ready, Request
+from mcptray.service.preferences import PUBLIC_REGISTRY, PreferenceStore
+from mcptray.service.proposals import Proposal, Proposer, Request
 
 if TYPE_CHECKING:
     from mcptray.catalog.published import PublishedServer, SearchPage, Way
     from mcptray.catalog.registry import Registry
     from mcptray.clients.editing.plan import Plan
     from mcptray.doctor.findings import Progress
-    from mcptray.service.facade import Service
-
-__all__ = ["CheckFailedError", "InstallService"]
 
 
-class InstallService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._host = service.host
+@dataclass(eq=False)
+class InstallService(Proposer):
+    _preferences: PreferenceStore
 
     async def plan_install(
         self,
@@ -65,7 +60,7 @@ class InstallService:
     def propose(self, request: Request) -> Proposal:
         """Raises FieldError for a missing value, and ConflictError for what `force` or `confirmed` would allow."""
         draft, name = request.draft, self.accepted_name(request.draft, request.clients)
-        proposal = proposals.propose(self._service, replace(request, draft=draft.named(name)))
+        proposal = super().propose(replace(request, draft=draft.named(name)))
         if name == draft.name:
             return proposal
         note = tr(
@@ -81,15 +76,9 @@ class InstallService:
         is_kept = draft.kind or not draft.name.strip()
         return draft.name if is_kept else accepted_name(draft.entry, list(map(client_by_id, client_ids)))
 
-    async def get_ready(
-        self, proposal: Proposal, *, check: bool = True, on_progress: Callable[[Progress], None] | None = None
-    ) -> Ready:
-        """Checks that it lists tools, then stores the settings, secrets or bundle that its entries need."""
-        return await proposals.get_ready(self._service, proposal, check=check, on_progress=on_progress)
-
     def draft_named(self, name: str, targets: Sequence[str] = (), project: Path | None = None) -> Draft:
         """A bundled server that is set up, or else a client's entry, or else a kind that is not set up."""
-        bundled = self._service.bundled.get(name)
+        bundled = self._bundled.get(name)
         if not (bundled and bundled.is_set_up) and (found := self._find(name, (), project)):
             best = min(found, key=lambda it: (it.file.client in targets, not it.entry.enabled))
             return self.draft_of_installed(best)
@@ -112,7 +101,7 @@ class InstallService:
 
     def draft_of_installed(self, installed: Installed) -> Draft:
         invocation, client = relay_invocation(installed.entry), installed.file.client
-        if invocation and invocation.is_bundled and (bundled := self._service.bundled.get(invocation.name)):
+        if invocation and invocation.is_bundled and (bundled := self._bundled.get(invocation.name)):
             # What the user has added to the entry, such as a list of hidden tools, goes with it.
             added = replace(installed.entry, name=bundled.name, command="", args=())
             return replace(self.draft_of_kind(bundled.kind, bundled.name), entry=added, dialect=client)
@@ -128,19 +117,19 @@ class InstallService:
 
     def draft_of_kind(self, kind_id: str, name: str, values: Mapping[str, Any] | None = None) -> Draft:
         """Its fields start from `values`, or else from what is saved under that name."""
-        kind, saved = kind_by_id(kind_id), self._service.bundled.get(name)
+        kind, saved = kind_by_id(kind_id), self._bundled.get(name)
         start = {**(saved.settings if saved and saved.kind == kind_id else {}), **(values or {})}
         fields = tuple(replace(field, default=start.get(field.key, field.default)) for field in kind.fields)
         return Draft(Entry(name), fields, tr(kind.summary), kind=kind_id)
 
     def new_instance(self, kind_id: str, values: Mapping[str, Any] | None = None) -> Draft:
         """Under the first name that is free."""
-        taken = {server.name for server in self._service.bundled.servers() if server.is_set_up}
+        taken = {server.name for server in self._bundled.servers() if server.is_set_up}
         names = itertools.chain([kind_id], (f"{kind_id}-{number}" for number in itertools.count(2)))
         return self.draft_of_kind(kind_id, next(name for name in names if name not in taken), values)
 
     def draft_of_example(self, kind_id: str, folder: Path) -> Draft:
-        draft = self.new_instance(kind_id, self._service.bundled.example(kind_id, folder))
+        draft = self.new_instance(kind_id, self._bundled.example(kind_id, folder))
         return replace(draft, notes=(tr("The example is in {folder}. Edit it to make it yours.", folder=folder),))
 
     def drafts_from_text(self, text: str, folder: Path | None = None) -> list[Draft]:
@@ -183,7 +172,7 @@ class InstallService:
 
     def _find(self, name: str, clients: Sequence[str], project: Path | None) -> list[Installed]:
         """In `project` and the user's own files, or else in the other projects that we know."""
-        find = self._service.configs.find
+        find = self._configs.find
         return (project and find(name, clients, project)) or find(name, clients)
 
     async def _registry(self) -> Registry:
@@ -192,7 +181,7 @@ class InstallService:
         def load() -> Registry:
             from mcptray.catalog.registry import Registry
 
-            address = self._service.preferences.get().registry_url
+            address = self._preferences.get().registry_url
             return Registry(address, self._host.data_dir, is_public=address.strip().rstrip("/") == PUBLIC_REGISTRY)
 
         return await asyncio.to_thread(load)

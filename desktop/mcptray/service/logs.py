@@ -1,13 +1,10 @@
 """Servers' timelines, and what can be counted from them. All of it works with the app closed."""
 
-from __future__ import annotations
-
 import shutil
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mcptray.clients.table import CLIENTS
 from mcptray.clients.wrapping.relay import relay_invocation
@@ -26,9 +23,8 @@ from mcptray.logs.own import OwnLogs, recorded_servers
 from mcptray.logs.records import Record
 from mcptray.logs.textlogs import Subject, TextLogs
 from mcptray.logs.timeline import Follower, Timeline, in_slices
-
-if TYPE_CHECKING:
-    from mcptray.service.facade import Service
+from mcptray.service.configs import ConfigService
+from mcptray.system.host import Host
 
 _LOGS = {client.id: client.logs for client in CLIENTS if client.logs}
 # How far back each of a client's files is read: for one server, and for all at once.
@@ -37,9 +33,9 @@ _SHARED_HISTORY_BYTES = 256 * 1024
 
 
 class LogService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._host = service.host
+    def __init__(self, host: Host, configs: ConfigService) -> None:
+        self._host = host
+        self._configs = configs
         self._counting = threading.Lock()
         self._counts: dict[str, tuple[Timeline, dict[str, ToolStats]]] = {}
 
@@ -85,7 +81,7 @@ class LogService:
     def require_known(self, name: str) -> None:
         data_dir = self._host.data_dir
         known = name in kinds() or name in Instances(data_dir).names() or name in recorded_servers(data_dir)
-        if not (known or self._service.configs.find(name) or self.recent(name, 1)):
+        if not (known or self._configs.find(name) or self.recent(name, 1)):
             raise NotFoundError(
                 tr("There is no server named {name}, and no log of one.", name=name),
                 tr("`mcptray list` shows the servers that your clients have."),
@@ -125,7 +121,7 @@ class LogService:
     def _subjects(self, client: str) -> dict[str, Subject]:
         subjects: dict[str, Subject] = {}
         inherited = tuple(secret_values(self._host.env))
-        for listing in self._service.configs.listings([client]):
+        for listing in self._configs.listings([client]):
             for entry in (server.entry for server in listing.servers):
                 earlier = subjects[entry.name].secrets if entry.name in subjects else inherited
                 secrets = (*earlier, *entry_secrets(entry))

@@ -22,11 +22,14 @@ from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import redact
 from mcptray.model import ConfigFile, Entry, Installed
+from mcptray.service.bundled import BundledService
+from mcptray.service.configs import ConfigService
+from mcptray.system.host import Host
 from mcptray.system.launchers import is_package_launcher
 
 if TYPE_CHECKING:
     from mcptray.doctor.findings import Progress, Report
-    from mcptray.service.facade import Service
+    from mcptray.service.doctor import DoctorService
 
 
 @dataclass(frozen=True)
@@ -91,154 +94,158 @@ class CheckFailedError(McptrayError):
         super().__init__(title, "\n".join(filter(None, lines)))
 
 
-def propose(service: Service, request: Request) -> Proposal:
-    draft = request.draft
-    if not draft.name.strip():
-        raise UsageError(tr("Give the server a name."))
-    files = [service.configs.file(client, request.project) for client in dict.fromkeys(request.clients)]
-    if draft.kind:
-        saved = {item.key: item.default for item in draft.fields}
-        values = service.bundled.checked(draft.name, draft.kind, {**saved, **request.values})
-        if not request.confirmed:
-            service.bundled.require_unshared(draft.name, values)
-    else:
-        values = fitting.checked_values(draft, request.values)
-    if not files:
-        raise UsageError(tr("Choose at least one client."))
-    return Proposal(request, values, tuple(_target(service, request, values, file) for file in files))
+@dataclass(eq=False)
+class Proposer:
+    """The second half of adding a server. `InstallService` adds the ways to come by a draft."""
 
+    _host: Host
+    _configs: ConfigService
+    _bundled: BundledService
+    # Called only for a check, since the doctor is slow to import.
+    _doctor: Callable[[], DoctorService]
 
-async def get_ready(
-    service: Service, proposal: Proposal, *, check: bool, on_progress: Callable[[Progress], None] | None
-) -> Ready:
-    import asyncio
+    def propose(self, request: Request) -> Proposal:
+        draft = request.draft
+        if not draft.name.strip():
+            raise UsageError(tr("Give the server a name."))
+        files = [self._configs.file(client, request.project) for client in dict.fromkeys(request.clients)]
+        if draft.kind:
+            saved = {item.key: item.default for item in draft.fields}
+            values = self._bundled.checked(draft.name, draft.kind, {**saved, **request.values})
+            if not request.confirmed:
+                self._bundled.require_unshared(draft.name, values)
+        else:
+            values = fitting.checked_values(draft, request.values)
+        if not files:
+            raise UsageError(tr("Choose at least one client."))
+        return Proposal(request, values, tuple(self._target(request, values, file) for file in files))
 
-    draft = proposal.request.draft
-    with contextlib.ExitStack() as undo:
-        staging = asyncio.ensure_future(asyncio.to_thread(_stage, service, proposal, undo, check))
-        try:
-            proposal = await asyncio.shield(staging)
-        except asyncio.CancelledError:
-            await asyncio.wait([staging])  # A thread cannot be stopped, and what it stores has to be undone.
-            raise
-        checked = await _check(service, proposal, on_progress) if check else Ready(tuple(proposal.plans), None)
-        undo.pop_all()
-    notices = await asyncio.to_thread(_save_settings if draft.kind else _save_headers, service, proposal)
-    return _with_notices(checked, notices)
+    async def get_ready(
+        self, proposal: Proposal, *, check: bool = True, on_progress: Callable[[Progress], None] | None = None
+    ) -> Ready:
+        """Checks that it lists tools, then stores the settings, secrets or bundle that its entries need."""
+        import asyncio
+
+        draft = proposal.request.draft
+        with contextlib.ExitStack() as undo:
+            staging = asyncio.ensure_future(asyncio.to_thread(self._stage, proposal, undo, check))
+            try:
+                proposal = await asyncio.shield(staging)
+            except asyncio.CancelledError:
+                await asyncio.wait([staging])  # A thread cannot be stopped, and what it stores has to be undone.
+                raise
+            checked = await self._check(proposal, on_progress) if check else Ready(tuple(proposal.plans), None)
+            undo.pop_all()
+        notices = await asyncio.to_thread(self._save_settings if draft.kind else self._save_headers, proposal)
+        return _with_notices(checked, notices)
+
+    def _target(self, request: Request, values: Mapping[str, Any], file: ConfigFile) -> Target:
+        host, draft = self._host, request.draft
+        entry, notes = fitting.fitted(host, draft, values, file, request.cmd)
+        secrets = draft.secrets(values)
+        shown, bridged = fitting.shown(host, entry, secrets), None
+        if fitting.needs_bridge(draft, file):
+            bridged, entry = entry, bridged_entry(host, entry, store=False)
+        elif entry.is_remote and not client_by_id(file.client).variables.find(entry.url):
+            check_remote(entry)
+        plan = self._configs.plan.put(
+            file, entry, overwrite=request.force, secrets=secrets, allow_secret=request.allow_secret
+        )
+        return Target(entry, plan.with_warnings(notes), bridged, shown)
+
+    def _stage(self, proposal: Proposal, undo: contextlib.ExitStack, check: bool) -> Proposal:
+        """Puts in place what the entries need in order to start."""
+        host, draft = self._host, proposal.request.draft
+        if check and not draft.kind:
+            require_runtime(host, draft.filled(proposal.values))
+        if draft.bundle:
+            from mcptray.catalog.archives import unpack
+
+            if unpack(draft.bundle):
+                undo.callback(shutil.rmtree, draft.bundle.folder, ignore_errors=True)
+            # Only now can its program be looked at, to see what it needs on PATH.
+            proposal = self.propose(proposal.request)
+        return proposal
+
+    async def _check(self, proposal: Proposal, on_progress: Callable[[Progress], None] | None) -> Ready:
+        import asyncio
+
+        if proposal.request.draft.kind:
+            return await self._check_bundled(proposal, on_progress)
+        plans = []
+        # One after another, since two first downloads of one package spoil each other.
+        for target in proposal.targets:
+            file, entry = target.plan.file, target.bridged or target.entry
+            if helper := headers_helper(entry, client_by_id(file.client)):
+                from mcptray.remote.headers_helper import helper_headers
+
+                made = await asyncio.to_thread(helper_headers, self._host, entry, helper)
+                entry = replace(entry, headers={**entry.headers, **made})
+            report = await self._passed(proposal, Installed(file, entry), on_progress, bool(target.bridged))
+            warnings = (f"{it.title}\n{it.remedy}".strip() for it in report.findings if it.severity == "warning")
+            plans.append(target.plan.with_warnings(warnings))
+        return Ready(tuple(plans), len(report.tools))
+
+    async def _check_bundled(self, proposal: Proposal, on_progress: Callable[[Progress], None] | None) -> Ready:
+        """The relay would serve the saved settings, so the server is started directly with the new ones."""
+        name, kind = proposal.request.draft.name, kinds()[proposal.request.draft.kind]
+        notices: list[str] = []
+        if kind.has_test:
+            # First, since the server knows what is wrong with its settings, which the doctor could only guess.
+            tested = await trials.test_settings(self._host, kind, proposal.values)
+            if not tested.ok and not kind.reconnects:
+                raise McptrayError(tested.message, tr("Nothing was saved."))
+            notices = [*([] if tested.ok else [tested.message]), *tested.warnings]
+        file = self._configs.file(proposal.targets[0].plan.file.client)
+        trial = Installed(file, trials.trial_entry(name, kind, proposal.values))
+        report = await self._passed(proposal, trial, on_progress)
+        return _with_notices(Ready(tuple(proposal.plans), len(report.tools)), notices)
+
+    async def _passed(
+        self,
+        proposal: Proposal,
+        installed: Installed,
+        on_progress: Callable[[Progress], None] | None,
+        is_bridged: bool = False,
+    ) -> Report:
+        # The doctor knows a secret by its variable's name, and only the draft knows the others.
+        secrets = proposal.request.draft.secrets(proposal.values)
+
+        def tell(progress: Progress) -> None:
+            if on_progress:
+                on_progress(replace(progress, stderr=redact(progress.stderr, secrets)))
+
+        report = await self._doctor().check(installed, bridged=is_bridged, on_progress=tell)
+        words = (installed.entry.command, *installed.entry.args)
+        if is_package_launcher(words) and any(finding.id == "slow-start" for finding in report.findings):
+            # That start included the download. The client will find the package in the launcher's cache.
+            report = await self._doctor().check(installed, on_progress=tell)
+        findings = tuple(
+            replace(it, title=redact(it.title, secrets), evidence=redact(it.evidence, secrets))
+            for it in report.findings
+        )
+        if (report := replace(report, findings=findings)).verdict == "broken":
+            raise CheckFailedError(report)
+        return report
+
+    def _save_headers(self, proposal: Proposal) -> list[str]:
+        entries = [bridged_entry(self._host, target.bridged) for target in proposal.targets if target.bridged]
+        is_in_file = any("file" in secret_places(self._host, entry) for entry in entries)
+        return [self._bundled.no_keychain_notice()] if is_in_file else []
+
+    def _save_settings(self, proposal: Proposal) -> list[str]:
+        bundled, request, name = self._bundled, proposal.request, proposal.request.draft.name
+        affected, before = bundled.affected_clients(name, proposal.values), bundled.get(name)
+        server = bundled.save(name, request.draft.kind, proposal.values, confirmed=request.confirmed)
+        notices = bundled.secret_notices(server) if server != before or affected else []
+        if affected:
+            notices.append(
+                tr("The new settings of {name} also apply in {clients}.", name=name, clients=", ".join(affected))
+            )
+        return notices
 
 
 def _with_notices(ready: Ready, notices: Sequence[str]) -> Ready:
     """What is true for every client is said once."""
     first, *others = ready.plans
     return replace(ready, plans=(first.with_warnings(notices), *others))
-
-
-def _target(service: Service, request: Request, values: Mapping[str, Any], file: ConfigFile) -> Target:
-    host, draft = service.host, request.draft
-    entry, notes = fitting.fitted(host, draft, values, file, request.cmd)
-    secrets = draft.secrets(values)
-    shown, bridged = fitting.shown(host, entry, secrets), None
-    if fitting.needs_bridge(draft, file):
-        bridged, entry = entry, bridged_entry(host, entry, store=False)
-    elif entry.is_remote and not client_by_id(file.client).variables.find(entry.url):
-        check_remote(entry)
-    plan = service.configs.plan_put(
-        file, entry, replace=request.force, secrets=secrets, allow_secret=request.allow_secret
-    )
-    return Target(entry, plan.with_warnings(notes), bridged, shown)
-
-
-def _stage(service: Service, proposal: Proposal, undo: contextlib.ExitStack, check: bool) -> Proposal:
-    """Puts in place what the entries need in order to start."""
-    host, draft = service.host, proposal.request.draft
-    if check and not draft.kind:
-        require_runtime(host, draft.filled(proposal.values))
-    if draft.bundle:
-        from mcptray.catalog.archives import unpack
-
-        if unpack(draft.bundle):
-            undo.callback(shutil.rmtree, draft.bundle.folder, ignore_errors=True)
-        # Only now can its program be looked at, to see what it needs on PATH.
-        proposal = propose(service, proposal.request)
-    return proposal
-
-
-async def _check(service: Service, proposal: Proposal, on_progress: Callable[[Progress], None] | None) -> Ready:
-    import asyncio
-
-    if proposal.request.draft.kind:
-        return await _check_bundled(service, proposal, on_progress)
-    plans = []
-    # One after another, since two first downloads of one package spoil each other.
-    for target in proposal.targets:
-        file, entry = target.plan.file, target.bridged or target.entry
-        if helper := headers_helper(entry, client_by_id(file.client)):
-            from mcptray.remote.headers_helper import helper_headers
-
-            made = await asyncio.to_thread(helper_headers, service.host, entry, helper)
-            entry = replace(entry, headers={**entry.headers, **made})
-        report = await _passed(service, proposal, Installed(file, entry), on_progress, bool(target.bridged))
-        warnings = (f"{it.title}\n{it.remedy}".strip() for it in report.findings if it.severity == "warning")
-        plans.append(target.plan.with_warnings(warnings))
-    return Ready(tuple(plans), len(report.tools))
-
-
-async def _check_bundled(service: Service, proposal: Proposal, on_progress: Callable[[Progress], None] | None) -> Ready:
-    """The relay would serve the saved settings, so the server is started directly with the new ones."""
-    name, kind = proposal.request.draft.name, kinds()[proposal.request.draft.kind]
-    notices: list[str] = []
-    if kind.has_test:
-        # First, since the server knows what is wrong with its settings, which the doctor could only guess.
-        tested = await trials.test_settings(service.host, kind, proposal.values)
-        if not tested.ok and not kind.reconnects:
-            raise McptrayError(tested.message, tr("Nothing was saved."))
-        notices = [*([] if tested.ok else [tested.message]), *tested.warnings]
-    file = service.configs.file(proposal.targets[0].plan.file.client)
-    trial = Installed(file, trials.trial_entry(name, kind, proposal.values))
-    report = await _passed(service, proposal, trial, on_progress)
-    return _with_notices(Ready(tuple(proposal.plans), len(report.tools)), notices)
-
-
-async def _passed(
-    service: Service,
-    proposal: Proposal,
-    installed: Installed,
-    on_progress: Callable[[Progress], None] | None,
-    is_bridged: bool = False,
-) -> Report:
-    # The doctor knows a secret by its variable's name, and only the draft knows the others.
-    secrets = proposal.request.draft.secrets(proposal.values)
-
-    def tell(progress: Progress) -> None:
-        if on_progress:
-            on_progress(replace(progress, stderr=redact(progress.stderr, secrets)))
-
-    report = await service.doctor.check(installed, bridged=is_bridged, on_progress=tell)
-    words = (installed.entry.command, *installed.entry.args)
-    if is_package_launcher(words) and any(finding.id == "slow-start" for finding in report.findings):
-        # That start included the download. The client will find the package in the launcher's cache.
-        report = await service.doctor.check(installed, on_progress=tell)
-    findings = tuple(
-        replace(it, title=redact(it.title, secrets), evidence=redact(it.evidence, secrets)) for it in report.findings
-    )
-    if (report := replace(report, findings=findings)).verdict == "broken":
-        raise CheckFailedError(report)
-    return report
-
-
-def _save_headers(service: Service, proposal: Proposal) -> list[str]:
-    entries = [bridged_entry(service.host, target.bridged) for target in proposal.targets if target.bridged]
-    is_in_file = any("file" in secret_places(service.host, entry) for entry in entries)
-    return [service.bundled.no_keychain_notice()] if is_in_file else []
-
-
-def _save_settings(service: Service, proposal: Proposal) -> list[str]:
-    bundled, request, name = service.bundled, proposal.request, proposal.request.draft.name
-    affected, before = bundled.affected_clients(name, proposal.values), bundled.get(name)
-    server = bundled.save(name, request.draft.kind, proposal.values, confirmed=request.confirmed)
-    notices = bundled.secret_notices(server) if server != before or affected else []
-    if affected:
-        notices.append(
-            tr("The new settings of {name} also apply in {clients}.", name=name, clients=", ".join(affected))
-        )
-    return notices

@@ -1,29 +1,25 @@
-"""Puts the relay in front of other people's servers, and takes mcptray out of clients' files again."""
-
-from __future__ import annotations
+"""Puts the relay in front of other people's servers, and takes it away again."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.wrapping.relay import behind_relay, relay_invocation, spelt_out, without_relay
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile, Entry, Installed
-
-if TYPE_CHECKING:
-    from mcptray.clients.editing.plan import Plan
-    from mcptray.service.facade import Service
+from mcptray.service.configs import ConfigService
+from mcptray.system.host import Host
 
 
 class RecordingService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._host = service.host
+    def __init__(self, host: Host, configs: ConfigService) -> None:
+        self._host = host
+        self._configs = configs
 
     def entry(self, name: str, client: str, project: Path | None = None) -> Installed:
-        configs = self._service.configs
+        configs = self._configs
         if found := configs.find(name, [client], project):
             return found[0]
         if error := configs.read(configs.file(client, project)).error:
@@ -45,9 +41,9 @@ class RecordingService:
         if on and not (invocation and invocation.is_bundled):
             return self._plan_on(installed)
         if on or invocation is None:
-            return self._service.configs.plan_put(file, entry, replace=True)
+            return self._configs.plan.put(file, entry, overwrite=True)
         summary = tr("Stopped recording {name} in {client}", name=entry.name, client=_title(file))
-        plan = self._service.configs.plan_put(file, self._as_first_written(installed), replace=True, summary=summary)
+        plan = self._configs.plan.put(file, self._as_first_written(installed), overwrite=True, summary=summary)
         lost = tr("The relay was also mending {name}. Without it, the client may lose its tools.", name=entry.name)
         return plan.with_warnings([lost] if invocation.mends else [])
 
@@ -60,13 +56,13 @@ class RecordingService:
             )
         summary = tr("Started recording {name} in {client}", name=entry.name, client=_title(file))
         relayed = behind_relay(self._host, file.client, spelt_out(self._host, installed))
-        plan = self._service.configs.plan_put(file, relayed, replace=True, summary=summary)
+        plan = self._configs.plan.put(file, relayed, overwrite=True, summary=summary)
         shared = tr("The entry now names a program on this computer. Turn recording off before you share this file.")
         return plan.with_warnings([shared] if is_shared(file) and not plan.is_empty else [])
 
     def _as_first_written(self, installed: Installed) -> Entry:
         """The entry without the relay, and with `spelt_out` taken back if a backup shows that it changed anything."""
-        configs, plain = self._service.configs, without_relay(installed.entry)
+        configs, plain = self._configs, without_relay(installed.entry)
         for change in configs.history():
             if change.file == installed.file and plain.name in change.names and change.backup:
                 for earlier in configs.read(replace(change.file, path=change.backup)).servers:

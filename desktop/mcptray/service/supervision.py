@@ -15,15 +15,16 @@ from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import SecretStore
 from mcptray.common.stored import StoredFileError
+from mcptray.service.configs import ConfigService
 from mcptray.service.control import ControlServer, NoSupervisorError, RemoteSupervisor
 from mcptray.supervisor.recipe import Recipe, bundled_recipes
 from mcptray.supervisor.state import Policy
 from mcptray.supervisor.status import Copy, ServerStatus
 from mcptray.supervisor.supervisor import Supervisor
+from mcptray.system.host import Host
 
 if TYPE_CHECKING:
     from mcptray.model import Installed
-    from mcptray.service.facade import Service
 
 _RETRY_SECONDS = 0.1
 _ENDPOINT_CHECK_SECONDS = 2.0
@@ -32,11 +33,11 @@ _SETTLE_RETRIES = 100
 
 
 class SupervisionService:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, host: Host, configs: ConfigService) -> None:
+        self._host = host
+        self._configs = configs
         self.policy = Policy()
-        self._service = service
-        self._host = service.host
-        self._remote = RemoteSupervisor(service.host.data_dir)
+        self._remote = RemoteSupervisor(self._host.data_dir)
         self._own: Supervisor | None = None
         self._cleanup = contextlib.AsyncExitStack()
         self._following: asyncio.Task[None] | None = None
@@ -101,7 +102,7 @@ class SupervisionService:
     async def start_any(self, name: str, client: str | None = None) -> ServerStatus:
         """A bundled server, or else a test copy of a client's entry. With `client`, always that client's entry."""
         if client or name not in bundled_recipes(self._host):
-            if found := await asyncio.to_thread(self._service.configs.find, name, [client] if client else []):
+            if found := await asyncio.to_thread(self._configs.find, name, [client] if client else []):
                 return await self.run_test_copy(found[0])
             if client:
                 raise NotFoundError(
@@ -143,7 +144,7 @@ class SupervisionService:
         """The servers that clients are running, and those that they have left behind. Reads every process: slow."""
         from mcptray.supervisor.copies import find_copies
 
-        installed = [server for listing in self._service.configs.listings() for server in listing.servers]
+        installed = [server for listing in self._configs.listings() for server in listing.servers]
         return find_copies(self._host, installed)
 
     def end_leftover(self, copy: Copy) -> None:

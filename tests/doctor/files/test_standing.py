@@ -103,7 +103,7 @@ def test_a_server_that_we_installed_and_the_client_saved_over_is_offered_back(pr
     path = practice.write("claude-desktop", SOUND[:-1] + ', "preferences": {}}')
     clients_copy, configs = path.read_bytes(), practice.service.configs
     [installed] = configs.find("notes")
-    configs.apply(configs.plan_put(installed.file, replace(installed.entry, name="diary")))
+    configs.apply(configs.plan.put(installed.file, replace(installed.entry, name="diary")))
     path.write_bytes(clients_copy)
     assert practice.cause("claude-desktop", None).title.endswith("has lost these servers: diary")
     practice.choose("claude-desktop", None, "client-rewrites-config", "Restore the lost servers")
@@ -160,7 +160,7 @@ def test_only_the_user_switches_a_server_on(practice, client, files, shown):
 def test_an_entry_that_we_keep_while_it_is_off_is_reported(practice):
     practice.write("cursor", SOUND)
     configs = practice.service.configs
-    configs.apply(configs.plan_enabled(configs.file("cursor"), "notes", False))
+    configs.apply(configs.plan.switch(configs.file("cursor"), "notes", False))
     assert practice.cause("cursor").evidence == "You switched it off in mcptray, which keeps its entry."
     practice.choose("cursor", "notes", "disabled", "Switch it on")
     assert practice.healthy("cursor") == {"notes"}

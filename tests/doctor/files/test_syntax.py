@@ -97,7 +97,7 @@ def test_a_repair_keeps_comments_and_line_endings_and_can_be_undone(practice):
     broken = path.read_bytes()
     assert practice.cured("vscode") == {"notes", "diary"}
     assert path.read_bytes().decode() == practice.filled(text)
-    practice.service.configs.undo()
+    practice.service.configs.apply(practice.service.configs.plan.undo())
     assert path.read_bytes() == broken
 
 

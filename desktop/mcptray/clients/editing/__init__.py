@@ -1,1 +1,1 @@
-"""TODO: say what this package does."""
+"""Changes a client's file: plans an edit, writes it with a backup, and takes it back."""

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mcptray.clients.editing.reversal import changed_range
+from mcptray.clients.editing.undoing import changed_range
 from mcptray.documents.masking import ConfigText
 
 _CONTEXT = 3

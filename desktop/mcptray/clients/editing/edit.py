@@ -15,7 +15,7 @@ from mcptray.documents.syntax import MAX_BYTES, KeyPath
 ABSENT: Any = object()
 
 
-class Draft:
+class FileEdit:
     def __init__(self, snapshot: Snapshot) -> None:
         self.original = snapshot
         self.data = snapshot.data

@@ -13,7 +13,7 @@ from mcptray.clients.editing.parking import Parked, parked_from
 from mcptray.clients.editing.plan import Plan
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
-from mcptray.common.errors import McptrayError
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
@@ -74,13 +74,19 @@ class History:
         self._backups = host.data_dir / "backups"
         self._new_copies: list[str] = []
 
-    def changes(self) -> list[Change]:
-        """Newest first."""
+    def changes(self, change_id: int | None = None) -> list[Change]:
+        """Newest first. With an id, only that change."""
         changes, undone = [], set()
         for record in reversed(self._records()):
             changes.append(self._change(record, record["id"] in undone))
             if record["id"] not in undone:
                 undone.add(record["undoes"])
+        changes = [change for change in changes if change_id in (None, change.id)]
+        if change_id is not None and not changes:
+            raise NotFoundError(
+                tr("There is no change {id}.", id=change_id),
+                tr("`mcptray history`, or History in the window, lists the changes."),
+            )
         return changes
 
     def secrets(self) -> tuple[str, ...]:

@@ -1,21 +1,21 @@
 """Plans each kind of change from what a file holds now."""
 
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 from mcptray.clients.editing import checks
-from mcptray.clients.editing.edit import ABSENT, Draft, with_value, without_empty
+from mcptray.clients.editing.edit import ABSENT, FileEdit, with_value, without_empty
 from mcptray.clients.editing.history import History, contents
 from mcptray.clients.editing.parking import Parked, Parking
 from mcptray.clients.editing.plan import Plan
-from mcptray.clients.editing.reversal import take_back
-from mcptray.clients.editing.seen import SeenEntries
-from mcptray.clients.editing.settling import is_damaged, settled_content
+from mcptray.clients.editing.seen import SeenEntries, is_damaged, settled_content
 from mcptray.clients.editing.sharing import with_references
-from mcptray.clients.reading import Snapshot, client_warnings, is_blank, snapshot_of
+from mcptray.clients.editing.undoing import plan_undo, take_back
+from mcptray.clients.files import listing
+from mcptray.clients.reading import Snapshot, client_warnings, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id, servers_path
 from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.common.i18n import tr
@@ -32,7 +32,7 @@ class _Servers:
     def __init__(self, file: ConfigFile, parking: Parking, seen: SeenEntries) -> None:
         self.snapshot = snapshot_of(file, settled_content(seen, file))
         self.client = self.snapshot.client
-        self.draft = Draft(self.snapshot)
+        self.edit = FileEdit(self.snapshot)
         self._stored = parking.of(file)
         self._parked = dict(self._stored)
         self.warnings: list[str] = []
@@ -57,9 +57,9 @@ class _Servers:
     def put(self, entry: Entry) -> None:
         name, dialect = entry.name, self.client.dialect
         self._unpark(name)
-        self.draft.set((*self.draft.table, name), dialect.write(entry, self.draft.servers.get(name)))
+        self.edit.set((*self.edit.table, name), dialect.write(entry, self.edit.servers.get(name)))
         if not self.snapshot.is_off_in_client(name):
-            self.draft.list_as_off(name, not entry.enabled)
+            self.edit.list_as_off(name, not entry.enabled)
         elif entry.enabled:
             raise McptrayError(
                 tr("{name} was switched off in {client} itself.", name=name, client=self.client.title),
@@ -72,17 +72,17 @@ class _Servers:
         # A disabled entry that the one in the file hides is another server, and stays.
         if not self._hides_another(name):
             self._parked.pop(name, None)
-        if name in self.draft.servers:
-            self.draft.set((*self.draft.table, name), ABSENT)
-            self.draft.list_as_off(name, False)
+        if name in self.edit.servers:
+            self.edit.set((*self.edit.table, name), ABSENT)
+            self.edit.list_as_off(name, False)
 
     def rename(self, old: str, new: str) -> None:
-        if old not in self.draft.servers:
+        if old not in self.edit.servers:
             self._parked[new] = self._parked.pop(old)
             return
-        self.draft.rename(old, new)
-        self.draft.list_as_off(new, old in self.snapshot.off_list)
-        self.draft.list_as_off(old, False)
+        self.edit.rename(old, new)
+        self.edit.list_as_off(new, old in self.snapshot.off_list)
+        self.edit.list_as_off(old, False)
 
     def parking_changes(self) -> dict[str, Parked | None]:
         names = self._stored.keys() | self._parked.keys()
@@ -95,17 +95,17 @@ class _Servers:
 
     def _park(self, name: str) -> None:
         if self._hides_another(name):
-            taken = self._parked.keys() | self.draft.servers.keys()
+            taken = self._parked.keys() | self.edit.servers.keys()
             spare = next(it for number in itertools.count(2) if (it := f"{name}-{number}") not in taken)
             self._parked[spare] = self._parked[name]
             self.warnings.append(
                 tr("Another {name} was already disabled here. It is kept as {spare}.", name=name, spare=spare)
             )
-        self._parked[name] = self.draft.park(name)
+        self._parked[name] = self.edit.park(name)
 
     def _unpark(self, name: str) -> None:
-        if name not in self.draft.servers and name in self._parked:
-            self.draft.unpark(name, self._parked.pop(name))
+        if name not in self.edit.servers and name in self._parked:
+            self.edit.unpark(name, self._parked.pop(name))
 
 
 class Planner:
@@ -119,19 +119,23 @@ class Planner:
         file: ConfigFile,
         entry: Entry,
         *,
-        overwrite: bool,
-        summary: str,
+        overwrite: bool = False,
+        summary: str = "",
         secrets: Sequence[str] = (),
+        allow_secret: bool = False,
         as_given: bool = False,
         base: Entry | None = None,
     ) -> Plan:
-        """`base` is the entry that an earlier form of this plan meant to replace.
+        """Raises ConflictError if a different entry has that name, unless `overwrite`.
 
-        In a shared file, credentials and `secrets` become variables, unless the entry is wanted `as_given`.
+        In a project's shared file, credentials and `secrets` become the client's variables, unless `allow_secret`.
+        A plan that is made again takes the entry `as_given`, and `base` is the entry that it first meant to replace.
         """
         servers = _Servers(file, self._parking, self._seen)
         client, name, old = servers.client, entry.name, servers.get(entry.name)
-        entry, to_set = (entry, []) if as_given else with_references(servers.snapshot, entry, old, secrets)
+        entry, to_set = (
+            (entry, []) if as_given or allow_secret else with_references(servers.snapshot, entry, old, secrets)
+        )
         if old is None:
             checks.check_name(client, name)
         elif base is not None:
@@ -157,10 +161,12 @@ class Planner:
             return self.put(file, entry, overwrite=overwrite, summary=summary, as_given=True, base=base)
 
         plan = self._plan(servers, summary, (name,), again).with_secrets(secrets).with_warnings(to_set)
+        plan = plan.allowing_secret() if allow_secret else plan
         is_new = old is None or (old.env, old.headers, old.url) != (entry.env, entry.headers, entry.url)
         return plan.with_warnings(checks.entry_warnings(client, entry)) if is_new else plan
 
     def remove(self, file: ConfigFile, name: str) -> Plan:
+        """The plan is empty if there is no such entry."""
         servers = _Servers(file, self._parking, self._seen)
         servers.remove(name)
         summary = tr("Removed {name} from {client}", name=name, client=servers.client.title)
@@ -190,24 +196,39 @@ class Planner:
         summary = tr("Renamed {old} to {new} in {client}", old=old, new=new, client=title)
         return self._plan(servers, summary, (old, new), lambda: self.rename(file, old, new))
 
-    def restore(self, file: ConfigFile, entries: Mapping[str, Any]) -> Plan:
+    def undo(self, change_id: int | None = None) -> Plan:
+        """Takes back one change, by default the latest that still stands, and keeps what was changed since."""
+        return plan_undo(self._history, self._parking, self._seen, change_id)
+
+    def restore(self, file: ConfigFile, names: Iterable[str] = ()) -> Plan:
+        """Puts back the named entries that vanished from a file, or all of them."""
+        gone = self._seen.vanished(listing(file, self._parking))
+        wanted = list(names) or list(gone)
+        if unknown := [name for name in wanted if name not in gone]:
+            raise NotFoundError(tr("{name} has not vanished from {path}.", name=unknown[0], path=file.path))
+        if is_blank(read_content(file.path)) and self._seen.last_seen(file):
+            return self.restore_file(file, without=gone.keys() - wanted)
+        return self._put_back(file, {name: gone[name] for name in wanted})
+
+    def _put_back(self, file: ConfigFile, entries: Mapping[str, Any]) -> Plan:
         servers = _Servers(file, self._parking, self._seen)
         for name, raw in entries.items():
             if not servers.get(name):
-                servers.draft.set((*servers.draft.table, name), raw)
+                servers.edit.set((*servers.edit.table, name), raw)
         summary = tr("Restored {names} in {client}", names=", ".join(entries), client=servers.client.title)
-        return self._plan(servers, summary, tuple(entries), lambda: self.restore(file, entries))
+        return self._plan(servers, summary, tuple(entries), lambda: self._put_back(file, entries))
 
     def keep(self, file: ConfigFile, entries: Mapping[str, Any] | None = None) -> Plan:
         """An empty plan that, made again after the client has overwritten the file, puts today's servers back."""
         servers = _Servers(file, self._parking, self._seen)
         kept = servers.snapshot.servers if entries is None else entries
         if kept != servers.snapshot.servers:
-            servers.draft.set(servers.draft.table, kept)
+            servers.edit.set(servers.edit.table, kept)
         summary = tr("Kept the servers of {client} through its restart", client=servers.client.title)
         return self._plan(servers, summary, (), lambda: self.keep(file, kept))
 
     def rewrite(self, file: ConfigFile, rewrite: Callable[[bytes], bytes], summary: str) -> Plan:
+        """Changes the whole file, even a broken one. A missing file is given as no bytes. The result must parse."""
         before = settled_content(self._seen, file, repairing=True)
         if is_blank(before):
             before = settled_content(self._seen, file)  # Only `restore_file` and `start_afresh` replace lost content.
@@ -220,11 +241,11 @@ class Planner:
         """Gives a blank or cut-off file the content that it last had, less the servers named in `without`."""
         if (last := self._seen.last_seen(file)) is None:
             raise NotFoundError(tr("mcptray has no earlier copy of {path}.", path=file.path))
-        draft = Draft(snapshot_of(file, last.content))
-        for name in draft.servers.keys() & without:
-            draft.set((*draft.table, name), ABSENT)
+        edit = FileEdit(snapshot_of(file, last.content))
+        for name in edit.servers.keys() & without:
+            edit.set((*edit.table, name), ABSENT)
         summary = tr("Restored the config file of {client}", client=client_by_id(file.client).title)
-        return self._replace_damaged(file, draft.finish(), summary, ())
+        return self._replace_damaged(file, edit.finish(), summary, ())
 
     def start_afresh(self, file: ConfigFile) -> Plan:
         """Accepts that a blank file has lost its content. Its servers are no longer offered for restoring."""
@@ -245,7 +266,7 @@ class Planner:
         return plan.with_faults(client_warnings(result)).with_secrets(self._history.secrets())
 
     def _plan(self, servers: _Servers, summary: str, names: tuple[str, ...], again: Callable[[], Plan]) -> Plan:
-        old, result = servers.snapshot, servers.draft.finish()
+        old, result = servers.snapshot, servers.edit.finish()
         if result is not old and len(names) == 1:
             result = self._as_it_once_was(old, result, names[0]) or result
         plan = Plan(old.file, summary, old.content, result.content, again, (), names, servers.parking_changes())

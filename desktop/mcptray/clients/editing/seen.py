@@ -1,8 +1,13 @@
-"""What each client's file held when we last saw it, kept in `seen/`, to notice what left it without our doing."""
+"""What each client's file held when we last saw it, kept in `seen/`, to notice what left it without our doing.
+
+Some clients save in place, so a file that is about to be edited may also be blank or half written for a moment.
+"""
 
 import contextlib
 import json
 import os
+import sys
+import time
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,15 +15,28 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from mcptray.clients.editing.parking import file_key
-from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
+from mcptray.clients.reading import (
+    BrokenFileError,
+    Listing,
+    is_blank,
+    read_content,
+    snapshot_of,
+    snapshot_unless_broken,
+)
 from mcptray.clients.table import client_by_id, is_shared, servers_path
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
+from mcptray.common.errors import McptrayError
+from mcptray.common.i18n import tr
 from mcptray.documents.document import set_value
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
 FORMAT_VERSION = 1
+
+WAIT_SECONDS = 2.0
+# Looking through every process is slow, so a file that has been still for this long is taken as saved.
+_STILL_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -78,8 +96,22 @@ class SeenEntries:
             self._save(file, remembered)
         return gone
 
-    def forget(self, file: ConfigFile, names: Collection[str]) -> None:
-        self._save(file, {name: raw for name, raw in self._load(file).items() if name not in names})
+    def vanished(
+        self, listing: Listing, remember: bool = True, on_fault: Callable[[str], None] = lambda _: None
+    ) -> dict[str, Any]:
+        if listing.error:
+            return {}
+        present = {server.entry.name: server.raw for server in listing.servers if not server.parked}
+        parked = [server.entry.name for server in listing.servers if server.parked]
+        return self.observe(listing.file, present, forget=parked, remember=remember, on_fault=on_fault)
+
+    def dismiss(self, listing: Listing, names: Collection[str]) -> None:
+        """Forgets the named entries that vanished, or all. With the last of them, a blank file is accepted as it is."""
+        file, gone = listing.file, self.vanished(listing).keys()
+        dismissed = gone & (names or gone)
+        if gone and dismissed == gone and is_blank(read_content(file.path)):
+            self.set_aside(file)
+        self._save(file, {name: raw for name, raw in self._load(file).items() if name not in dismissed})
 
     def last_seen(self, file: ConfigFile) -> LastSeen | None:
         """None if the file was never seen with content, or was emptied on purpose."""
@@ -98,8 +130,7 @@ class SeenEntries:
         """Keeps the file as it is now, unless it is missing, blank or broken."""
         with contextlib.suppress(BrokenFileError):
             content = read_content(file.path)
-            if content and not is_blank(content) and content != read_content(self._copy(file)):
-                snapshot_of(file, content)
+            if content and content != read_content(self._copy(file)) and not is_damaged(file, content):
                 self._write(self._copy(file), content)
 
     def set_aside(self, file: ConfigFile) -> None:
@@ -137,3 +168,62 @@ class SeenEntries:
 def _as_json(data: Any) -> str:
     """TOML's dates become text."""
     return json.dumps(data, default=str, check_circular=False)
+
+
+def settled_content(seen: SeenEntries, file: ConfigFile, *, repairing: bool = False) -> bytes | None:
+    """The content once no save is under way. Refuses a file that had content when last seen and stays blank.
+
+    When `repairing`, a blank or broken file is expected, and only a program that is still writing it is waited for.
+    """
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        content = read_content(file.path)
+        damaged = is_damaged(file, content)
+        # JSON that parses is whole, but TOML can be cut at any line.
+        if content is None or not (damaged or client_by_id(file.client).syntax == "toml"):
+            return content
+        was_whole = damaged and not repairing and seen.last_seen(file) is not None
+        is_saving = not was_whole and (_is_being_written(file) or read_content(file.path) != content)
+        if not (was_whole or is_saving):
+            return content
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.05)
+    if is_saving:
+        raise busy_error(file)
+    if not is_blank(content):
+        return content  # Parsing it names the line and the column.
+    raise BrokenFileError(
+        tr("{path} is blank, but it had content when mcptray last read it.", path=file.path),
+        tr(
+            "Nothing was changed. If {client} is saving it, try again. Otherwise run "
+            "`mcptray doctor --client {id} --fix`, or Diagnose in the window, to restore it or to start afresh.",
+            client=client_by_id(file.client).title,
+            id=file.client,
+        ),
+    )
+
+
+def busy_error(file: ConfigFile) -> McptrayError:
+    return McptrayError(
+        tr("Another program keeps changing {path}.", path=file.path),
+        tr("Nothing was changed. Close that client, then try again."),
+    )
+
+
+def is_damaged(file: ConfigFile, content: bytes | None) -> bool:
+    """Whether the content is blank or does not parse."""
+    return is_blank(content) or not snapshot_unless_broken(file, content)
+
+
+def _is_being_written(file: ConfigFile) -> bool:
+    """Whether a process has the file open to write. Windows needs no look: it refuses to replace an open file."""
+    target = os.path.realpath(file.path)
+    with contextlib.suppress(OSError):
+        if sys.platform != "win32" and time.time() - os.stat(target).st_mtime < _STILL_SECONDS:
+            import psutil
+
+            # Only Linux gives the mode. The files of another user's process come as None.
+            opened = (it for process in psutil.process_iter(["open_files"]) for it in process.info["open_files"] or ())
+            return any(it.path == target and getattr(it, "mode", "w") != "r" for it in opened)
+    return False

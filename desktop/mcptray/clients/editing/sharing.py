@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from mcptray.clients.editing.plan import Plan
-from mcptray.clients.reading import BrokenFileError, Snapshot, snapshot_of
+from mcptray.clients.reading import Snapshot, snapshot_unless_broken
 from mcptray.clients.table import is_shared
 from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError
@@ -49,9 +49,8 @@ def with_references(
 
 def gaining_credentials(plan: Plan) -> list[str]:
     """The servers through which a credential would come into the plan's file."""
-    try:
-        before, after = snapshot_of(plan.file, plan.before), snapshot_of(plan.file, plan.after)
-    except BrokenFileError:
+    before, after = snapshot_unless_broken(plan.file, plan.before), snapshot_unless_broken(plan.file, plan.after)
+    if not (before and after):
         return []  # A repair of the text brings in nothing.
 
     def is_gained(value: str) -> bool:

@@ -1,25 +1,33 @@
 """Plans taking one of our changes back, keeping whatever others have changed since."""
 
-from collections.abc import Iterator
+import bisect
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcptray.clients.editing.edit import ABSENT, Draft
+from mcptray.clients.editing.edit import ABSENT, FileEdit
 from mcptray.clients.editing.history import Change, History, contents
 from mcptray.clients.editing.parking import Parked, Parking
 from mcptray.clients.editing.plan import Plan
-from mcptray.clients.editing.reversal import take_back
-from mcptray.clients.editing.seen import SeenEntries
-from mcptray.clients.editing.settling import settled_content
-from mcptray.clients.reading import BrokenFileError, Snapshot, client_warnings, read_content, snapshot_of
+from mcptray.clients.editing.seen import SeenEntries, settled_content
+from mcptray.clients.reading import (
+    BrokenFileError,
+    Snapshot,
+    client_warnings,
+    read_content,
+    snapshot_of,
+    snapshot_unless_broken,
+)
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.documents.document import value_at
 from mcptray.documents.syntax import KeyPath
 
+# How many bytes before and after the edit must still be there, tried in this order.
+_CONTEXTS = [(left, right) for size in (200, 40, 10, 0) for left, right in ((size, size), (size, 0), (0, size))]
+
 
 def plan_undo(history: History, parking: Parking, seen: SeenEntries, change_id: int | None) -> Plan:
-    changes = history.changes()
-    change = _find(changes, change_id)
+    change = _find(history, change_id)
     file, (before, after) = change.file, contents(change)
     current = settled_content(seen, file, repairing=read_content(file.path) == after)
     result = before if current in (before, after) else _merged(change, snapshot_of(file, current), before, after)
@@ -28,7 +36,7 @@ def plan_undo(history: History, parking: Parking, seen: SeenEntries, change_id: 
     except BrokenFileError as error:
         faults = [error.title]
     parked = parking.of(file)
-    _require_parked_unchanged(change, changes, parked)
+    _require_parked_unchanged(change, history.changes(), parked)
     return Plan(
         file,
         tr("Undid “{change}”", change=change.summary),
@@ -42,17 +50,12 @@ def plan_undo(history: History, parking: Parking, seen: SeenEntries, change_id: 
     ).with_faults(faults)
 
 
-def _find(changes: list[Change], change_id: int | None) -> Change:
+def _find(history: History, change_id: int | None) -> Change:
     if change_id is None:
-        if latest := next((change for change in changes if not change.undone and change.undoes is None), None):
+        if latest := next((it for it in history.changes() if not it.undone and it.undoes is None), None):
             return latest
         raise NotFoundError(tr("There is nothing to undo."))
-    change = next((change for change in changes if change.id == change_id), None)
-    if change is None:
-        raise NotFoundError(
-            tr("There is no change {id}.", id=change_id),
-            tr("`mcptray history`, or History in the window, lists the changes."),
-        )
+    (change,) = history.changes(change_id)
     if change.undone:
         raise McptrayError(tr("“{change}” is already undone.", change=change.summary))
     return change
@@ -68,32 +71,29 @@ def _require_parked_unchanged(change: Change, changes: list[Change], parked: dic
 
 
 def _merged(change: Change, current: Snapshot, before: bytes | None, after: bytes | None) -> bytes | None:
-    try:
-        old, new = snapshot_of(change.file, before), snapshot_of(change.file, after)
-    except BrokenFileError:
-        raise _refusal(change, str(change.file.path)) from None
-    draft, off_list = Draft(current), current.client.dialect.off_list
-    for path, was, became in _differences(old.data, new.data, (), (draft.table, off_list[:-1])):
+    old, new = snapshot_unless_broken(change.file, before), snapshot_unless_broken(change.file, after)
+    if not (old and new):
+        raise _refusal(change, str(change.file.path))
+    edit, off_list = FileEdit(current), current.client.dialect.off_list
+    for path, was, became in _differences(old.data, new.data, (), (edit.table, off_list[:-1])):
         now = value_at(current.data, path, ABSENT)
         if path == off_list and change.names:
             for name in change.names:
-                draft.list_as_off(name, name in old.off_list)
+                edit.list_as_off(name, name in old.off_list)
         elif now != was:
-            entry_path = path[: len(draft.table) + 1]
+            entry_path = path[: len(edit.table) + 1]
             entry_is_gone = path != entry_path and value_at(current.data, entry_path) is None
             if now != became or entry_is_gone:
                 raise _refusal(change, ".".join(entry_path))
-            draft.set(path, was)
+            edit.set(path, was)
     # Reversing the text also brings back comments and layout, which the data does not have.
     if (reversed_text := take_back(current.content or b"", before or b"", after or b"")) is not None:
-        try:
-            if draft.holds_intended_data(snapshot_of(change.file, reversed_text)):
-                return reversed_text
-        except BrokenFileError:
-            pass
+        candidate = snapshot_unless_broken(change.file, reversed_text)
+        if candidate and edit.holds_intended_data(candidate):
+            return reversed_text
     if old.data == new.data and before != after:
         raise _refusal(change, str(change.file.path))
-    return draft.finish().content
+    return edit.finish().content
 
 
 def _differences(old: Any, new: Any, path: KeyPath, tables: tuple[KeyPath, ...]) -> Iterator[tuple[KeyPath, Any, Any]]:
@@ -114,3 +114,28 @@ def _refusal(change: Change, what: str) -> McptrayError:
     if change.backup is None:
         return McptrayError(title, tr("Nothing was changed. Edit {path} by hand instead.", path=change.file.path))
     return McptrayError(title, tr("Nothing was changed. The file as it was before is in {path}.", path=change.backup))
+
+
+def take_back(current: bytes, before: bytes, after: bytes) -> bytes | None:
+    """`current` without the edit that turned `before` into `after`. A guess: check what the result means."""
+    if current == after:
+        return before
+    start, old_end, new_end = changed_range(before, after)
+    for left, right in _CONTEXTS:
+        lead, tail = after[max(start - left, 0) : start], after[new_end : new_end + right]
+        edited = lead + after[start:new_end] + tail
+        if edited and current.count(edited) == 1:
+            return current.replace(edited, lead + before[start:old_end] + tail)
+    return None
+
+
+def changed_range(before: bytes, after: bytes) -> tuple[int, int, int]:
+    """Where the two start to differ, and where the difference ends in each."""
+    shortest = min(len(before), len(after))
+    start = _longest(shortest, lambda size: before[:size] == after[:size])
+    tail = _longest(shortest - start, lambda size: before[len(before) - size :] == after[len(after) - size :])
+    return start, len(before) - tail, len(after) - tail
+
+
+def _longest(limit: int, matches: Callable[[int], bool]) -> int:
+    return bisect.bisect_left(range(1, limit + 1), True, key=lambda size: not matches(size))

@@ -12,10 +12,9 @@ from filelock import FileLock, Timeout
 from mcptray.clients.editing.history import History
 from mcptray.clients.editing.parking import Parking
 from mcptray.clients.editing.plan import Applied, Plan
-from mcptray.clients.editing.seen import SeenEntries
-from mcptray.clients.editing.settling import busy_error
+from mcptray.clients.editing.seen import SeenEntries, busy_error
 from mcptray.clients.editing.sharing import exposure, gaining_credentials
-from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
+from mcptray.clients.reading import is_blank, read_content, snapshot_unless_broken
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.common.atomic import make_private_folder, replacing, when_free
 from mcptray.common.errors import McptrayError
@@ -59,7 +58,7 @@ def _locked(host: Host) -> Iterator[None]:
     except Timeout as error:
         raise McptrayError(tr("Another mcptray is busy changing a file."), tr("Try again in a moment.")) from error
     except OSError as error:
-        raise _write_error(host.data_dir, error) from error
+        raise write_error(host.data_dir, error) from error
     try:
         yield
     finally:
@@ -106,7 +105,7 @@ def _replace_content(plan: Plan) -> None:
         with replacing(target, private=is_own, restrict=restrict, last_look=lambda: _require_unchanged(plan)) as file:
             file.write(plan.after)
     except OSError as error:
-        raise _write_error(path, error) from error
+        raise write_error(path, error) from error
 
 
 def _remove(plan: Plan, target: Path) -> None:
@@ -119,7 +118,7 @@ def _require_unchanged(plan: Plan) -> None:
         raise _ChangedMeanwhileError
 
 
-def _write_error(path: Path, error: OSError) -> McptrayError:
+def write_error(path: Path, error: OSError) -> McptrayError:
     title = tr("{path} cannot be written: {reason}", path=path, reason=error.strerror)
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return McptrayError(title, tr("Nothing was changed. Free some disk space, then try again."))
@@ -130,17 +129,12 @@ def _write_error(path: Path, error: OSError) -> McptrayError:
 
 def _note_entries(seen: SeenEntries, plan: Plan) -> None:
     """What we removed ourselves has not vanished."""
-
-    def servers(content: bytes | None) -> dict[str, object]:
-        try:
-            return snapshot_of(plan.file, content).servers
-        except BrokenFileError:
-            return {}
-
+    snapshots = (snapshot_unless_broken(plan.file, content) for content in (plan.before, plan.after))
+    before, after = (snapshot.servers if snapshot else {} for snapshot in snapshots)
     if plan.after is None or is_blank(plan.after) or is_blank(plan.before):
         seen.set_aside(plan.file)
     seen.copy_file(plan.file)
-    seen.observe(plan.file, servers(plan.after), forget={*servers(plan.before), *plan.names})
+    seen.observe(plan.file, after, forget={*before, *plan.names})
 
 
 def _advice(plan: Plan) -> str:

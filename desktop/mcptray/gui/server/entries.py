@@ -40,9 +40,7 @@ class EntrySwitches(QWidget):
     def _row(self, server: Server, installed: Installed) -> Part:
         service, file, name = self._context.service, installed.file, installed.entry.name
         title = file_title(file)
-        enabled = self._switch(
-            tr("Enabled"), installed.entry.enabled, partial(service.configs.plan_enabled, file, name)
-        )
+        enabled = self._switch(tr("Enabled"), installed.entry.enabled, partial(service.configs.plan.switch, file, name))
         enabled.setAccessibleName(tr("Enabled in {client}", client=title))
         parts = row((OneLine(title), 1), enabled, spacing=WIDE)
         if not server.bundled and not installed.entry.is_remote:
@@ -51,7 +49,7 @@ class EntrySwitches(QWidget):
             record.setAccessibleName(tr("Record traffic in {client}", client=title))
             record.setToolTip(tooltip(tr("Puts our relay in front of it, so that its calls and output appear here.")))
             add(parts, record)
-        remove = button(tr("Remove"), partial(self._change, partial(service.configs.plan_remove, file, name)), "danger")
+        remove = button(tr("Remove"), partial(self._change, partial(service.configs.plan.remove, file, name)), "danger")
         remove.setAccessibleName(tr("Remove {name} from {client}", name=name, client=title))
         add(parts, remove)
         return parts

@@ -122,7 +122,7 @@ class EntryEditor(QWidget):
             request = Request(replace(self._bridged, entry=entry), [file.client], project=file.project, force=True)
             self._context.run(self, partial(self._service.installing.propose, request), self._ask_for_bridged)
         else:
-            planning = partial(self._service.configs.plan_put, file, entry, replace=True)
+            planning = partial(self._service.configs.plan.put, file, entry, overwrite=True)
             self._context.run(self, planning, lambda plan: self._ask(plan, partial(self._write, plan)))
 
     def _ask_for_bridged(self, proposal: Proposal) -> None:

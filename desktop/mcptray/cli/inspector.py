@@ -19,7 +19,7 @@ from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.inspector.connection import Connection
+    from mcptray.inspector.connection import Inspection
     from mcptray.inspector.items import Era, Item, Offering, Outcome
 
 T = TypeVar("T")
@@ -122,7 +122,7 @@ def call_command(
     if save and save.exists():
         raise McptrayError(tr("{path} already exists.", path=save), tr("Choose another name."))
 
-    async def call(connection: Connection) -> Outcome:
+    async def call(connection: Inspection) -> Outcome:
         if kind == "resource":
             item = Item("template", {"uriTemplate": tool}) if values else Item("resource", {"uri": tool})
         else:
@@ -152,7 +152,7 @@ def call_command(
 def _with_server(
     service: Service,
     name: str,
-    work: Callable[[Connection], Awaitable[T]],
+    work: Callable[[Inspection], Awaitable[T]],
     *,
     clients: tuple[str, ...],
     project: Path | None,

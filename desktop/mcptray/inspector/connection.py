@@ -37,7 +37,7 @@ for _logger in ("mcp", "client"):
     logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
-class Connection:
+class Inspection:
     """Use it with `async with`. Any task of the loop may call it, and cancelling a call tells the server."""
 
     def __init__(self, transport: ChildTransport | RemoteTransport, era: Era, seconds: float) -> None:
@@ -47,7 +47,7 @@ class Connection:
         self._closing = asyncio.Event()
         self._changed = asyncio.Event()
 
-    async def __aenter__(self) -> "Connection":
+    async def __aenter__(self) -> "Inspection":
         # The SDK's client must be entered and left by one task, and wraps whatever is raised inside it in groups.
         self._holder = asyncio.create_task(self._hold())
         try:

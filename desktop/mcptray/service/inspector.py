@@ -21,7 +21,7 @@ from mcptray.service.configs import ConfigService
 from mcptray.system.host import Host
 
 if TYPE_CHECKING:
-    from mcptray.inspector.connection import Connection
+    from mcptray.inspector.connection import Inspection
 
 # The name under which the inspector's calls appear in a server's log.
 CLIENT_NAME = "inspector"
@@ -72,7 +72,7 @@ class InspectorService:
         era: Era = "auto",
         timeout: float = WAIT_SECONDS,
         on_sign_in: Callable[[str], object] = lambda _: None,
-    ) -> AsyncIterator[Connection]:
+    ) -> AsyncIterator[Inspection]:
         """Starts or reaches the server for the length of the block. `on_sign_in` gets the sign-in page's URL."""
         # On a thread, since importing the SDK would stall everything else on the loop.
         async with await asyncio.to_thread(self._connection, target, era, timeout, on_sign_in) as connection:
@@ -80,8 +80,8 @@ class InspectorService:
 
     def _connection(
         self, target: InspectedServer, era: Era, timeout: float, on_sign_in: Callable[[str], object]
-    ) -> Connection:
-        from mcptray.inspector.connection import Connection
+    ) -> Inspection:
+        from mcptray.inspector.connection import Inspection
         from mcptray.inspector.transports import ChildTransport, RemoteTransport
 
         host = self._host
@@ -89,12 +89,12 @@ class InspectorService:
             relay = bundled_entry(host, CLIENT_NAME, target.name)
             argv = (relay.command, *relay.args)
             launch = Launch(relay.command, relay.args, host.env, host.home, Path(relay.command), argv)
-            return Connection(ChildTransport(launch), era, timeout)
+            return Inspection(ChildTransport(launch), era, timeout)
         launch = launch_for(host, _as_ourselves(target.installed))
         if not target.installed.entry.is_remote:
-            return Connection(ChildTransport(launch), era, timeout)
+            return Inspection(ChildTransport(launch), era, timeout)
         expanded = replace(target.installed.entry, url=launch.url, headers=launch.headers)
-        return Connection(RemoteTransport(host, expanded, on_sign_in), era, timeout)
+        return Inspection(RemoteTransport(host, expanded, on_sign_in), era, timeout)
 
     def _is_bundled(self, installed: Installed, name: str) -> bool:
         invocation = relay_invocation(installed.entry)

@@ -18,7 +18,7 @@ from mcptray.gui.widgets.text import tooltip
 from mcptray.inspector.items import Effect, Item, ItemKind, Offering
 
 if TYPE_CHECKING:
-    from mcptray.inspector.connection import Connection
+    from mcptray.inspector.connection import Inspection
 
 _EFFECT_ICONS: dict[Effect, str] = {"reads": "eye", "changes": "tool", "destroys": "warning", "unstated": "tool"}
 _KIND_ICONS = {"resource": "file", "template": "code", "prompt": "lines"}
@@ -119,7 +119,7 @@ class OfferingView(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
-        self._connection: Connection | None = None
+        self._connection: Inspection | None = None
         # The key of the server, under which typed arguments are kept.
         self.server = ""
         # The one used last comes last.
@@ -143,7 +143,7 @@ class OfferingView(QWidget):
     def is_busy(self) -> bool:
         return any(pane.is_busy for pane in self._panes)
 
-    def show_offering(self, connection: "Connection | None", offering: Offering) -> None:
+    def show_offering(self, connection: "Inspection | None", offering: Offering) -> None:
         self._connection = connection
         for pane in list(self._panes):
             pane.connection = connection

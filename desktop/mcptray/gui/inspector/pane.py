@@ -25,7 +25,7 @@ from mcptray.inspector.arguments import parameters_of
 from mcptray.inspector.items import Effect, Item, Outcome, indented
 
 if TYPE_CHECKING:
-    from mcptray.inspector.connection import Connection
+    from mcptray.inspector.connection import Inspection
 
 EFFECT_TONES: dict[Effect, Tone] = {"reads": "good", "changes": "warning", "destroys": "bad", "unstated": "quiet"}
 _FOLDED_LENGTH = 160
@@ -33,7 +33,7 @@ _LONGEST_DESCRIPTION = 20_000
 
 
 class ItemPane(QWidget):
-    def __init__(self, context: Context, connection: "Connection | None", item: Item, edits: Edits) -> None:
+    def __init__(self, context: Context, connection: "Inspection | None", item: Item, edits: Edits) -> None:
         super().__init__()
         self.item = item
         self.connection = connection

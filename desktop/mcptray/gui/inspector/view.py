@@ -22,7 +22,7 @@ from mcptray.inspector.items import Era, InspectedServer, Offering
 from mcptray.service.inspector import NotSetUpError
 
 if TYPE_CHECKING:
-    from mcptray.inspector.connection import Connection
+    from mcptray.inspector.connection import Inspection
 
 # Out of sight, the connection stays this long, so that a look at the log does not restart the server.
 LINGER_MILLISECONDS = 60_000
@@ -38,7 +38,7 @@ class LiveConnection(QObject):
     def __init__(self, parent: QObject, context: Context, target: InspectedServer, era: Era) -> None:
         super().__init__(parent)
         self.target = target
-        self.connection: Connection | None = None
+        self.connection: Inspection | None = None
         self._context = context
         job = self._job = context.run(self, self._hold(era), on_error=self.failed.emit)
         self.destroyed.connect(lambda: job.cancel())
@@ -61,7 +61,7 @@ class LiveConnection(QObject):
                 on_listed(connection, await connection.offering())
                 await connection.changed()
 
-    def _take(self, connection: "Connection", offering: Offering) -> None:
+    def _take(self, connection: "Inspection", offering: Offering) -> None:
         self.connection = connection
         self.listed.emit(offering)
 

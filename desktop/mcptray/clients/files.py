@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mcptray.clients.editing.parking import Parked, Parking
+from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import BrokenFileError, Listing, Snapshot, client_warnings, read_content, snapshot_of
 from mcptray.clients.table import client_by_id
 from mcptray.clients.traits import Client, json_or_jsonc

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcptray.clients import files
-from mcptray.clients.editing.parking import Parking
 from mcptray.clients.editing.seen import SeenEntries, Vanished
+from mcptray.clients.parking import Parking
 from mcptray.clients.reading import Listing
 from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.errors import McptrayError

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from mcptray.clients.editing.parking import ParkedEntry, Parking
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.editing.writing import write_error
+from mcptray.clients.parking import ParkedEntry, Parking
 from mcptray.clients.reading import read_content
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.translation import unbridged

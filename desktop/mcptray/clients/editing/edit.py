@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from mcptray.clients.editing.parking import Parked
+from mcptray.clients.parking import Parked
 from mcptray.clients.reading import BrokenFileError, Snapshot, snapshot_of
 from mcptray.clients.table import servers_path
 from mcptray.common.errors import McptrayError

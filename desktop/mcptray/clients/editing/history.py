@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.editing.parking import Parked, parked_from
 from mcptray.clients.editing.plan import Plan
+from mcptray.clients.parking import Parked, parked_from
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError, NotFoundError

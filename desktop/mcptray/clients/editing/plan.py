@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from mcptray.clients.editing.parking import Parked
+from mcptray.clients.parking import Parked
 from mcptray.model import ConfigFile
 
 

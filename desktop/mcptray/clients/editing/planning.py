@@ -9,12 +9,12 @@ from typing import Any
 from mcptray.clients.editing import checks
 from mcptray.clients.editing.edit import ABSENT, FileEdit, with_value, without_empty
 from mcptray.clients.editing.history import History, contents
-from mcptray.clients.editing.parking import Parked, Parking
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.editing.seen import SeenEntries, is_damaged, settled_content
 from mcptray.clients.editing.sharing import with_references
 from mcptray.clients.editing.undoing import plan_undo, take_back
 from mcptray.clients.files import listing
+from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import Snapshot, client_warnings, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id, servers_path
 from mcptray.common.errors import ConflictError, McptrayError, NotFoundError

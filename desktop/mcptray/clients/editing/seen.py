@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.editing.parking import file_key
+from mcptray.clients.parking import file_key
 from mcptray.clients.reading import (
     BrokenFileError,
     Listing,

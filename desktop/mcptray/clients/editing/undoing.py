@@ -6,9 +6,9 @@ from typing import Any
 
 from mcptray.clients.editing.edit import ABSENT, FileEdit
 from mcptray.clients.editing.history import Change, History, contents
-from mcptray.clients.editing.parking import Parked, Parking
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.editing.seen import SeenEntries, settled_content
+from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import (
     BrokenFileError,
     Snapshot,

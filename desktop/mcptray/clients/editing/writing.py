@@ -10,10 +10,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mcptray.clients.editing.history import History
-from mcptray.clients.editing.parking import Parking
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.editing.seen import SeenEntries, busy_error
 from mcptray.clients.editing.sharing import exposure, gaining_credentials
+from mcptray.clients.parking import Parking
 from mcptray.clients.reading import is_blank, read_content, snapshot_unless_broken
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.common.atomic import make_private_folder, replacing, when_free

@@ -46,14 +46,15 @@ def test_each_change_and_its_opposite_give_back_the_bytes(client_id, data, bom):
             configs.apply(back())
             assert file.path.read_bytes() == original
 
-        there_and_back(configs.plan_put(file, NEW), lambda: configs.plan_remove(file, NEW.name))
+        there_and_back(configs.plan.put(file, NEW), lambda: configs.plan.remove(file, NEW.name))
         for entry in entries[:1]:
             name, wrapped = entry.name, replace(entry, command="relay", args=("--", entry.command, *entry.args))
-            there_and_back(configs.plan_enabled(file, name, False), lambda n=name: configs.plan_enabled(file, n, True))
+            there_and_back(configs.plan.switch(file, name, False), lambda n=name: configs.plan.switch(file, n, True))
             there_and_back(
-                configs.plan_put(file, wrapped, replace=True), lambda e=entry: configs.plan_put(file, e, replace=True)
+                configs.plan.put(file, wrapped, overwrite=True),
+                lambda e=entry: configs.plan.put(file, e, overwrite=True),
             )
-            there_and_back(configs.plan_remove(file, name), configs.plan_undo)
+            there_and_back(configs.plan.remove(file, name), configs.plan.undo)
 
 
 @pytest.mark.parametrize("args", ["", ', "args": []', ', "args":[ "\\u0061" ]'])
@@ -65,10 +66,10 @@ def test_a_command_changed_back_has_its_old_text_even_after_other_edits(configs,
     (entry,) = [server.entry for server in configs.read(file).servers]
     for options in (["--"], ["--mend", "noise", "--"]):
         wrapped = replace(entry, command="relay", args=(*options, entry.command, *entry.args))
-        configs.apply(configs.plan_put(file, wrapped, replace=True))
+        configs.apply(configs.plan.put(file, wrapped, overwrite=True))
     file.path.write_text(file.path.read_text().replace("dark", "light"))
 
-    configs.apply(configs.plan_put(file, entry, replace=True))
+    configs.apply(configs.plan.put(file, entry, overwrite=True))
 
     assert file.path.read_text() == text("light")
 
@@ -76,31 +77,31 @@ def test_a_command_changed_back_has_its_old_text_even_after_other_edits(configs,
 def test_a_different_entry_of_that_name_is_replaced_only_when_asked(configs, config_file):
     file = config_file("cursor", {"mcpServers": {"new": {"command": "other", "envFile": ".env"}}})
     with pytest.raises(ConflictError):
-        configs.plan_put(file, NEW)
-    configs.apply(configs.plan_put(file, NEW, replace=True))
+        configs.plan.put(file, NEW)
+    configs.apply(configs.plan.put(file, NEW, overwrite=True))
     assert [server.entry for server in configs.read(file).servers] == [NEW]
 
 
 def test_installing_again_keeps_what_the_user_added(configs, config_file):
     file = config_file("codex", '[mcp_servers.a]\ncommand = "a"\nstartup_timeout_sec = 60\n')
-    assert configs.apply(configs.plan_put(file, Entry("a", "a"))).change_id is None
+    assert configs.apply(configs.plan.put(file, Entry("a", "a"))).change_id is None
     assert configs.history() == []
 
 
 def test_names_are_exact(configs, config_file):
     file = config_file("cursor", {"mcpServers": {"old-prod": {"command": "x"}}})
-    assert configs.plan_remove(file, "old").is_empty
+    assert configs.plan.remove(file, "old").is_empty
     with pytest.raises(NotFoundError, match="old-prod"):
-        configs.plan_enabled(file, "old", False)
+        configs.plan.switch(file, "old", False)
 
 
 @pytest.mark.parametrize("client_id", CLIENT_IDS)
 def test_disabling_uses_the_clients_own_switch_or_else_parks(configs, client_id):
     file = configs.file(client_id)
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
     installed = file.path.read_bytes()
 
-    configs.apply(configs.plan_enabled(file, "new", False))
+    configs.apply(configs.plan.switch(file, "new", False))
 
     switch = {
         "codex": "enabled = false",
@@ -112,39 +113,39 @@ def test_disabling_uses_the_clients_own_switch_or_else_parks(configs, client_id)
     text, (server,) = file.path.read_text(encoding="utf-8"), configs.read(file).servers
     assert server.entry == replace(NEW, enabled=False)
     assert (switch in text and not server.parked) if switch else (NEW.command not in text and server.parked)
-    configs.apply(configs.plan_enabled(file, "new", True))
+    configs.apply(configs.plan.switch(file, "new", True))
     assert file.path.read_bytes() == installed
 
 
 def test_disabling_does_not_reshape_an_entry(configs, config_file):
     file = config_file("opencode", '{"mcp": {"a": {"command": "node", "args": ["a.js"]}}}')
-    configs.apply(configs.plan_enabled(file, "a", False))
+    configs.apply(configs.plan.switch(file, "a", False))
     assert file.path.read_text() == '{"mcp": {"a": {"command": "node", "args": ["a.js"], "enabled": false}}}'
 
 
 def test_a_parked_entry_comes_back_whole_and_in_its_place_without_history(sandbox, configs, config_file):
     text = '{"mcpServers": {\n  "a": {"command": "a", /* mine */ "odd": [1.50]},\n  "b": {}\n}}'
     file = config_file("cursor", text)
-    configs.apply(configs.plan_enabled(file, "a", False))
+    configs.apply(configs.plan.switch(file, "a", False))
     (sandbox.data_dir / "history.json").unlink()
 
-    configs.apply(configs.plan_enabled(file, "a", True))
+    configs.apply(configs.plan.switch(file, "a", True))
 
     assert file.path.read_text() == text
 
 
 def test_a_parked_entry_can_be_changed_renamed_and_removed(configs, config_file):
     file = config_file("cursor", OLD)
-    configs.apply(configs.plan_enabled(file, "old", False))
+    configs.apply(configs.plan.switch(file, "old", False))
     emptied = file.path.read_bytes()
 
-    configs.apply(configs.plan_put(file, Entry("old", "other", enabled=False), replace=True))
-    configs.apply(configs.plan_rename(file, "old", "renamed"))
+    configs.apply(configs.plan.put(file, Entry("old", "other", enabled=False), overwrite=True))
+    configs.apply(configs.plan.rename(file, "old", "renamed"))
     assert [server.entry for server in configs.read(file).servers] == [Entry("renamed", "other", enabled=False)]
-    configs.apply(configs.plan_remove(file, "renamed"))
+    configs.apply(configs.plan.remove(file, "renamed"))
 
     assert (configs.read(file).servers, file.path.read_bytes()) == ((), emptied)
-    configs.undo()
+    configs.apply(configs.plan.undo())
     assert [server.parked for server in configs.read(file).servers] == [True]
 
 
@@ -154,9 +155,9 @@ def test_a_server_switched_off_in_gemini_itself_is_listed_as_off(sandbox, config
     (server,) = configs.read(file).servers
 
     assert not server.entry.enabled
-    assert "excluded" not in configs.plan_put(file, replace(server.entry, command="x"), replace=True).diff
+    assert "excluded" not in configs.plan.put(file, replace(server.entry, command="x"), overwrite=True).diff
     with pytest.raises(McptrayError, match="gemini mcp enable Old"):
-        configs.plan_enabled(file, "Old", True)
+        configs.plan.switch(file, "Old", True)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +176,7 @@ def test_a_broken_file_is_refused_untouched(configs, config_file, client_id, con
     before = file.path.read_bytes()
 
     with pytest.raises(BrokenFileError, match="mcptray doctor") as caught:
-        configs.plan_put(file, NEW)
+        configs.plan.put(file, NEW)
 
     assert (caught.value.line, caught.value.column) == place
     assert configs.read(file).error.title == caught.value.title
@@ -194,7 +195,7 @@ def test_a_broken_file_is_refused_untouched(configs, config_file, client_id, con
 )
 def test_a_file_that_its_client_cannot_read_is_no_plain_success(configs, config_file, client_id, content, fault):
     file = config_file(client_id, content)
-    applied = configs.apply(configs.plan_put(file, NEW))
+    applied = configs.apply(configs.plan.put(file, NEW))
     assert fault in applied.warnings[0]
     assert applied.advice == ""
     assert configs.read(file).warnings == applied.warnings
@@ -204,12 +205,12 @@ def test_an_edit_that_would_change_other_data_is_never_written(configs, config_f
     file = config_file("cursor", OLD)
     monkeypatch.setattr("mcptray.documents.document.set_value", lambda *_: '{"mcpServers": {}}')
     with pytest.raises(McptrayError, match="cannot edit safely"):
-        configs.plan_put(file, NEW)
+        configs.plan.put(file, NEW)
 
 
 def test_a_stale_plan_is_made_again_and_keeps_the_other_change(sandbox, configs, config_file):
     file = config_file("cursor", OLD)
-    plan = configs.plan_put(file, Entry("old", "ours"), replace=True)
+    plan = configs.plan.put(file, Entry("old", "ours"), overwrite=True)
     sandbox.write(file.path, {"mcpServers": {"old": {"command": "old", "env": {"A": "theirs"}}, "b": {}}})
 
     configs.apply(plan)
@@ -228,7 +229,7 @@ def test_a_write_by_the_client_during_ours_is_kept(sandbox, configs, config_file
         real_fsync(descriptor)
 
     monkeypatch.setattr(os, "fsync", fsync)
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
 
     written = json.loads(file.path.read_bytes())
     assert (written["theirs"], list(written["mcpServers"]), len(configs.history())) == (1, ["old", "new"], 1)
@@ -244,7 +245,7 @@ def python_in(sandbox, code, *args, **options):
 
 def test_eight_installs_at_once_all_land(sandbox, configs, config_file):
     file = config_file("cursor", OLD)
-    code = "plan = configs.plan_put(file, Entry(sys.argv[1], 'x')); print(flush=True); input(); configs.apply(plan)"
+    code = "plan = configs.plan.put(file, Entry(sys.argv[1], 'x')); print(flush=True); input(); configs.apply(plan)"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     installs = [python_in(sandbox, code, f"s{number}", **pipes) for number in range(8)]
     for install in installs:
@@ -260,24 +261,24 @@ def test_eight_installs_at_once_all_land(sandbox, configs, config_file):
 @pytest.mark.parametrize("renames", range(5))
 def test_a_kill_at_any_step_loses_no_entry(sandbox, configs, config_file, renames):
     file = config_file("cursor", OLD)
-    plan = configs.plan_enabled(file, "old", False)
+    plan = configs.plan.switch(file, "old", False)
     code = (
         f"left, rename = iter(range({renames})), os.replace\n"
         "os.replace = lambda *paths: os._exit(9) if next(left, None) is None else rename(*paths)\n"
-        "configs.apply(configs.plan_enabled(file, 'old', False))"
+        "configs.apply(configs.plan.switch(file, 'old', False))"
     )
 
     assert python_in(sandbox, code).wait() == 9
 
     assert file.path.read_bytes() in (plan.before, plan.after)
-    configs.apply(configs.plan_enabled(file, "old", True))
+    configs.apply(configs.plan.switch(file, "old", True))
     assert json.loads(file.path.read_bytes()) == OLD
 
 
 def test_the_copy_that_a_kill_left_is_removed_by_a_later_change(sandbox, configs, config_file):
     file = config_file("cursor", OLD)
     os.utime(sandbox.write(".cursor/.mcptray-0123456789ab.tmp", "{"), (0, 0))
-    configs.apply(configs.plan_put(file, NEW))
+    configs.apply(configs.plan.put(file, NEW))
     assert os.listdir(file.path.parent) == ["mcp.json"]
 
 
@@ -286,11 +287,11 @@ def test_a_full_disk_leaves_the_old_file(sandbox, configs, config_file):
     file = config_file("cursor", OLD | {"padding": "x" * 5000})
     before = file.path.read_bytes()
     # With the backups already there, it is the client's file that cannot grow.
-    configs.apply(configs.plan_put(file, Entry("new", "x")))
-    configs.undo()
+    configs.apply(configs.plan.put(file, Entry("new", "x")))
+    configs.apply(configs.plan.undo())
     code = (
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))\n"
-        "try: configs.apply(configs.plan_put(file, Entry('new', 'x')))\n"
+        "try: configs.apply(configs.plan.put(file, Entry('new', 'x')))\n"
         "except Exception as error: print(error)"
     )
 
@@ -304,7 +305,7 @@ def test_a_read_only_file_is_refused_and_nothing_is_parked(configs, config_file)
     file = config_file("cursor", OLD)
     file.path.chmod(0o444)
     with pytest.raises(McptrayError, match="read-only"):
-        configs.apply(configs.plan_enabled(file, "old", False))
+        configs.apply(configs.plan.switch(file, "old", False))
     assert configs.history() == []
     file.path.chmod(0o644)
     file.path.write_text("{}")
@@ -318,8 +319,8 @@ def test_a_link_and_its_targets_mode_stay_and_our_copies_are_private(sandbox, co
     file.path.parent.mkdir()
     file.path.symlink_to(target)
 
-    configs.apply(configs.plan_put(file, replace(NEW, env={})))
-    configs.apply(configs.plan_enabled(file, "old", False))
+    configs.apply(configs.plan.put(file, replace(NEW, env={})))
+    configs.apply(configs.plan.switch(file, "old", False))
 
     assert file.path.is_symlink() and b"/opt/new" in target.read_bytes()
     assert stat.S_IMODE(target.stat().st_mode) == 0o664
@@ -335,12 +336,12 @@ def test_a_pipe_in_the_files_place_is_not_waited_on(configs):
 
 def test_gemini_would_cut_a_password_at_its_dollar_sign(configs):
     file = configs.file("gemini")
-    (warning,) = configs.plan_put(file, replace(NEW, env={"P": "pa$word"})).warnings
+    (warning,) = configs.plan.put(file, replace(NEW, env={"P": "pa$word"})).warnings
     assert "start of a variable" in warning and "pa$word" not in warning
-    assert configs.plan_put(file, replace(NEW, env={"P": "$WORD", "Q": "a${B}"})).warnings == ()
+    assert configs.plan.put(file, replace(NEW, env={"P": "$WORD", "Q": "a${B}"})).warnings == ()
 
 
 def test_a_secret_in_a_shared_file_is_pointed_out(sandbox, configs):
     file = configs.file("cursor", sandbox.write("work/README", "").parent)
-    assert "Set the variable" in configs.plan_put(file, NEW).warnings[0]
-    assert configs.plan_put(file, replace(NEW, env={"API_KEY": "${env:API_KEY}"})).warnings == ()
+    assert "Set the variable" in configs.plan.put(file, NEW).warnings[0]
+    assert configs.plan.put(file, replace(NEW, env={"API_KEY": "${env:API_KEY}"})).warnings == ()

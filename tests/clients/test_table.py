@@ -58,7 +58,7 @@ def test_each_client_gets_its_own_shape_in_its_own_file(sandbox, client_id, os):
     key, local, remote = SHAPES[client_id]
     entries = [LOCAL, REMOTE] if remote else [LOCAL]
     for entry in entries:
-        configs.apply(configs.plan_put(configs.file(client_id), entry))
+        configs.apply(configs.plan.put(configs.file(client_id), entry))
 
     where = "{app}/Zed/settings.json" if (client_id, os) == ("zed", "windows") else USER_FILES[client_id]
     text = (sandbox.home / where.format(app=APP_FOLDERS[os])).read_text(encoding="utf-8")
@@ -117,7 +117,7 @@ def test_another_edition_is_used_when_it_is_the_one_there(sandbox, client_id, pa
 def test_a_project_is_listed_once_we_have_changed_it(sandbox, configs):
     project = sandbox.write("work/README", "").parent
     for client_id in set(CLIENT_IDS) - {"claude-desktop", "cline"}:
-        configs.apply(configs.plan_put(configs.file(client_id, project), LOCAL))
+        configs.apply(configs.plan.put(configs.file(client_id, project), LOCAL))
 
     assert {server.file.path.relative_to(project).as_posix() for server in configs.find("notes")} == {
         ".cursor/mcp.json", ".codex/config.toml", ".mcp.json", ".vscode/mcp.json", ".gemini/settings.json",
@@ -131,7 +131,7 @@ def test_claude_codes_servers_for_one_project_are_edited_where_they_are(configs,
     file = config_file("claude-code", {"projects": {"/work": {"mcpServers": {"notes": PLAIN}}, "/idle": {}}})
     (server,) = configs.find("notes")
 
-    configs.apply(configs.plan_put(server.file, replace(server.entry, args=("--slow",)), replace=True))
+    configs.apply(configs.plan.put(server.file, replace(server.entry, args=("--slow",)), overwrite=True))
 
     projects = json.loads(file.path.read_bytes())["projects"]
     assert projects == {"/work": {"mcpServers": {"notes": PLAIN | {"args": ["--slow"]}}}, "/idle": {}}
@@ -177,7 +177,7 @@ def test_values_of_the_wrong_type_are_still_listed(client_id):
 )
 def test_what_the_client_would_refuse_is_not_planned(configs, client_id, entry, problem):
     with pytest.raises(McptrayError, match=problem):
-        configs.plan_put(configs.file(client_id), entry)
+        configs.plan.put(configs.file(client_id), entry)
 
 
 def test_claude_codes_file_is_read_once_however_many_projects_it_has(configs, config_file, monkeypatch):

@@ -16,6 +16,7 @@ from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 from tests.support import documents
+from tests.support.clients import fixture_of
 from tests.support.sandbox import Sandbox
 
 NEW = Entry("new", "/opt/new", ("a b", "中文"), {"API_KEY": "s3cret-value"})
@@ -103,13 +104,7 @@ def test_disabling_uses_the_clients_own_switch_or_else_parks(configs, client_id)
 
     configs.apply(configs.plan.switch(file, "new", False))
 
-    switch = {
-        "codex": "enabled = false",
-        "zed": '"enabled": false',
-        "opencode": '"enabled": false',
-        "cline": '"disabled": true',
-        "gemini": '"excluded"',
-    }.get(client_id)
+    switch = fixture_of(client_id).switch
     text, (server,) = file.path.read_text(encoding="utf-8"), configs.read(file).servers
     assert server.entry == replace(NEW, enabled=False)
     assert (switch in text and not server.parked) if switch else (NEW.command not in text and server.parked)

@@ -9,40 +9,12 @@ from mcptray.clients.table import CLIENT_IDS, client_by_id
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
+from tests.support.clients import fixture_of
 
 APP_FOLDERS = {"linux": ".config", "macos": "Library/Application Support", "windows": "AppData/Roaming"}
-USER_FILES = {
-    "claude-desktop": "{app}/Claude/claude_desktop_config.json",
-    "cursor": ".cursor/mcp.json",
-    "codex": ".codex/config.toml",
-    "claude-code": ".claude.json",
-    "vscode": "{app}/Code/User/mcp.json",
-    "gemini": ".gemini/settings.json",
-    "windsurf": ".codeium/windsurf/mcp_config.json",
-    "zed": ".config/zed/settings.json",
-    "cline": ".cline/data/settings/cline_mcp_settings.json",
-    "opencode": ".config/opencode/opencode.json",
-}
 LOCAL = Entry("notes", "/opt/notes", ("--fast",), {"A": "1"})
 REMOTE = Entry("web", url="https://example.com/mcp", transport="http", headers={"X-Team": "a"})
 PLAIN = {"command": "/opt/notes", "args": ["--fast"], "env": {"A": "1"}}
-URL, HEADERS = {"url": REMOTE.url}, {"headers": {"X-Team": "a"}}
-SHAPES = {
-    "claude-desktop": ("mcpServers", PLAIN, None),
-    "cursor": ("mcpServers", PLAIN, URL | HEADERS),
-    "codex": ("mcp_servers", PLAIN, URL | {"http_headers": {"X-Team": "a"}}),
-    "claude-code": ("mcpServers", {"type": "stdio"} | PLAIN, {"type": "http"} | URL | HEADERS),
-    "vscode": ("servers", {"type": "stdio"} | PLAIN, {"type": "http"} | URL | HEADERS),
-    "gemini": ("mcpServers", PLAIN, {"type": "http"} | URL | HEADERS),
-    "windsurf": ("mcpServers", PLAIN, {"serverUrl": REMOTE.url} | HEADERS),
-    "zed": ("context_servers", PLAIN, URL | HEADERS),
-    "cline": ("mcpServers", PLAIN, {"type": "streamableHttp"} | URL | HEADERS),
-    "opencode": (
-        "mcp",
-        {"type": "local", "command": ["/opt/notes", "--fast"], "environment": {"A": "1"}},
-        {"type": "remote"} | URL | HEADERS,
-    ),
-}
 PACKAGE = "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"
 ROAMING = "AppData/Roaming/Claude"
 
@@ -55,14 +27,15 @@ def path_of(sandbox, client_id, os="linux", **env):
 @pytest.mark.parametrize("client_id", CLIENT_IDS)
 def test_each_client_gets_its_own_shape_in_its_own_file(sandbox, client_id, os):
     configs = Service(sandbox.host(os)).configs
-    key, local, remote = SHAPES[client_id]
+    fixture = fixture_of(client_id)
+    key, local, remote = fixture.key, fixture.local, fixture.remote
     entries = [LOCAL, REMOTE] if remote else [LOCAL]
     for entry in entries:
         configs.apply(configs.plan.put(configs.file(client_id), entry))
 
-    where = "{app}/Zed/settings.json" if (client_id, os) == ("zed", "windows") else USER_FILES[client_id]
+    where = (os == "windows" and fixture.on_windows) or fixture.user_file
     text = (sandbox.home / where.format(app=APP_FOLDERS[os])).read_text(encoding="utf-8")
-    written = tomllib.loads(text) if client_id == "codex" else json.loads(text)
+    written = tomllib.loads(text) if where.endswith(".toml") else json.loads(text)
     assert written == {key: {"notes": local} | ({"web": remote} if remote else {})}
     assert [server.entry for server in configs.read(configs.file(client_id)).servers] == entries
 
@@ -116,13 +89,12 @@ def test_another_edition_is_used_when_it_is_the_one_there(sandbox, client_id, pa
 
 def test_a_project_is_listed_once_we_have_changed_it(sandbox, configs):
     project = sandbox.write("work/README", "").parent
-    for client_id in set(CLIENT_IDS) - {"claude-desktop", "cline"}:
+    expected = {client_id: path for client_id in CLIENT_IDS if (path := fixture_of(client_id).project_file)}
+    for client_id in expected:
         configs.apply(configs.plan.put(configs.file(client_id, project), LOCAL))
 
-    assert {server.file.path.relative_to(project).as_posix() for server in configs.find("notes")} == {
-        ".cursor/mcp.json", ".codex/config.toml", ".mcp.json", ".vscode/mcp.json", ".gemini/settings.json",
-        ".devin/mcp_config.json", ".zed/settings.json", "opencode.json",
-    }  # fmt: skip
+    written = {server.file.client: server.file.path.relative_to(project).as_posix() for server in configs.find("notes")}
+    assert written == expected
     with pytest.raises(UsageError, match="no project files"):
         configs.file("claude-desktop", project)
 

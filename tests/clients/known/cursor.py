@@ -1,0 +1,12 @@
+from tests.doctor.files.practice import COMMAND
+from tests.support.clients import Fixture
+
+FIXTURE = Fixture(
+    user_file=".cursor/mcp.json",
+    project_file=".cursor/mcp.json",
+    key="mcpServers",
+    local={"command": "/opt/notes", "args": ["--fast"], "env": {"A": "1"}},
+    remote={"url": "https://example.com/mcp", "headers": {"X-Team": "a"}},
+    switch=None,
+    healthy=f'{{"mcpServers": {{"notes": {{"type": "stdio", {COMMAND}, "env": {{}}, "description": "Mine"}}}}}}',
+)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import mcptray.doctor
+from mcptray.doctor.config.revision import Fault
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.rules import RULES, When
 from mcptray.doctor.signatures import Signature
@@ -32,7 +33,11 @@ def test_a_signature_matches_its_sample_and_not_a_healthy_start(sign):
 def test_every_rule_is_listed_and_has_the_one_shape():
     def is_rule(function):
         shape = inspect.signature(function)
-        return len(shape.parameters) == 1 and shape.return_annotation in (Iterator[Finding], "Iterator[Finding]")
+        return len(shape.parameters) == 1 and shape.return_annotation in (
+            Iterator[Finding],
+            Iterator[Fault],
+            "Iterator[Finding]",
+        )
 
     functions = (item for name in MODULES for item in vars(importlib.import_module(name)).items())
     assert {it for name, it in functions if inspect.isfunction(it) and name[0] != "_" and is_rule(it)} == LISTED

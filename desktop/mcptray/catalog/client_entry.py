@@ -66,7 +66,7 @@ def shown(host: Host, entry: Entry, secrets: list[str]) -> str:
     else:
         lines = [f"cd {join_words([entry.cwd], windows=host.is_windows)}"] if entry.cwd else []
         lines += [f"{name}={value}" for name, value in entry.env.items()]
-        lines.append(join_words([entry.command, *entry.args], windows=host.is_windows))
+        lines.append(join_words(entry.argv, windows=host.is_windows))
     # Fields such as `trust` and `autoApprove` let its tools run unasked.
     extra = redact_data(entry.extra, secrets)
     lines += [f"{key}: {as_text(value)}" for key, value in extra.items() if value]

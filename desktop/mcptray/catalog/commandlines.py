@@ -3,16 +3,37 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import PureWindowsPath
-from urllib.parse import urlsplit
 
-from mcptray.catalog.draft import server_name
-from mcptray.catalog.shell import words_of
-from mcptray.clients.traits import Client
+from mcptray.catalog.naming import host_of, named
+from mcptray.common.shellwords import split_words
 from mcptray.model import Entry, Transport
 from mcptray.system.commands import program_name
-from mcptray.system.launchers import is_interpreter, parse_call, subject_of
+from mcptray.system.launchers import is_interpreter, parse_call
 
+# A line that ends in \, in ^ (cmd) or in a backtick (PowerShell)
+_CONTINUATION = re.compile(r"(?:\\|(?<=\s)[`^])[ \t]*\n[ \t]*")
+# `$ `, `PS C:\> `, `C:\work> `
+_PROMPT = re.compile(r"^\s*(?:PS[^>\n]{0,200}>|[A-Z]:\\[^>\n]{0,200}>|[$%>❯&])\s+")
+# Such as "Run this:" before a command on the same line.
+_LABEL = re.compile(r"^[\w ,'.]{1,60}(?:: +|： *)(?=(?:npx|uvx|docker run|\w+ mcp add) |https?://\S+$)")
+# `C:\a`, `.\a`, `%APPDATA%\a`: there a backslash escapes nothing.
+_WINDOWS_PATH = re.compile(r"(?<!\w)[A-Za-z]:\\|(?<![^\s\"'=])(?:\.{1,2}|%\w+%|\$\{\w+\}|\\)\\\w")
+# `<your api key>` stays one word.
+_ANGLED = re.compile(r"<[^\W\d][^<>\n]{0,80}>")
+# Word processors and blogs put these in place of what was typed.
+_TYPOGRAPHY = str.maketrans({"\u00a0": " ", "\u3000": " ", "\u200b": ""})
+_CURLY_QUOTES = ((r"(?<![^\s=])[“”]([^“”\"]*)[“”]", r'"\1"'), (r"(?<![^\s=])[‘’]([^‘’']*)[‘’]", r"'\1'"))
+_LONG_DASH = re.compile(r"(?<=\s)[–—](?=([A-Za-z]\b)?)")
+# `$KEY`, `$env:KEY`, `%KEY%`, `$(pwd)`. Lower case is left alone, as in the password pa$word.
+_VARIABLE = re.compile(r"(?<![\w\\])\$(?:env:)?([A-Z_]{2}[A-Z0-9_]*)\b(?!\s*=)|%([A-Z_]{3}[A-Z0-9_]*)%|\$\((pwd)\)")
+# A # starts a comment only at the start of a word, and so not in a URL.
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|(?<!\S)#.*""")
+_HELD_SPACE = "\ue000"
+_QUOTED_JSON = re.compile(r"(?<= )'\s*+\{[^']*+'")
+# Words past this are not a command that anybody typed, and shlex is slow.
+_LONGEST_LINE = 32_768
 _ASSIGNMENT = re.compile(r"(?:\$env:)?([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SHELL_OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "&", "2>", "2>&1"}
 # READMEs are full of these, and none of them starts a server.
@@ -25,10 +46,38 @@ _ADD_OPTIONS_WITH_VALUE = (
     "--env", "--header", "--transport", "--scope", "--url", "--bearer-token-env-var", "--timeout", "--description",
     "--client-id", "--callback-port", "--include-tools", "--exclude-tools",
 )  # fmt: skip
-_GENERIC_NAMES = (
-    "server", "mcp", "mcp-server", "index", "main", "cli", "app", "dist", "build", "src", "bin", "to", "path",
-)  # fmt: skip
+# People take a project's page for its server.
 _PAGES = ("github.com", "gitlab.com", "gitee.com")
+
+
+def commands_in(text: str) -> list[list[str]]:
+    """The words of each line, with variables as ${NAME}. A line with a quote that is never closed is prose."""
+    text = _CONTINUATION.sub(" ", text.translate(_TYPOGRAPHY))
+    # Only JSON in quotes, as `claude mcp add-json` takes it, goes on over several lines.
+    text = _QUOTED_JSON.sub(lambda found: found[0].replace("\n", " "), text)
+    lines = (_with_braced_variables(_PROMPT.sub("", _LABEL.sub("", line))) for line in text.split("\n"))
+    return [words for line in lines if (words := words_of(line))]
+
+
+def words_of(line: str) -> list[str] | None:
+    """The line's words, with typographic quotes and dashes made plain. None if a quote is open or it is too long."""
+    if len(line) > _LONGEST_LINE:
+        return None
+    for pattern, straight in _CURLY_QUOTES:
+        line = re.sub(pattern, straight, line)
+    line = _LONG_DASH.sub(lambda found: "-" if found[1] else "--", line)
+    line = _ANGLED.sub(lambda found: found[0].replace(" ", _HELD_SPACE), line)
+    line = _QUOTED_OR_COMMENT.sub(r"\1", line)
+    words = split_words(line, escapes=not _WINDOWS_PATH.search(line))
+    return words and [word.replace(_HELD_SPACE, " ") for word in words]
+
+
+def _with_braced_variables(line: str) -> str:
+    def braced(found: re.Match[str]) -> str:
+        return f"${{{found[found.lastindex or 0].upper()}}}"
+
+    parts = re.split(r"""('[^']*'|"[^"]*")""", line)
+    return "".join(part if part.startswith("'") else _VARIABLE.sub(braced, part) for part in parts)
 
 
 def added_entry(words: Sequence[str]) -> Entry | None:
@@ -56,14 +105,15 @@ def plain_entries(commands: Sequence[Sequence[str]]) -> Iterator[Entry]:
     """Each line that starts a server, with the variables and the folder that the lines before it set."""
     exported: dict[str, str] = {}
     folder = None
-    for words in (part for line in commands for part in _split_at_and(line)):
+    for words in (list(part) for line in commands for _, part in groupby(line, lambda word: word == "&&")):
         env, rest = _leading_assignments(words)
         if not rest:
             exported |= env
         elif rest[0] == "cd" and len(rest) == 2:
             folder = rest[1] if PureWindowsPath(rest[1]).anchor or rest[1].startswith("~") else None
         elif len(words) == 1 and _is_url(url := re.sub(r"^<(.*)>$", r"\1", rest[0])):
-            yield from filter(None, [remote_entry(url)])
+            if host_of(url) not in ("", *_PAGES):
+                yield named(Entry("", url=url, transport=transport_for(url)))
         elif (
             starts_server(rest) and not _SHELL_OPERATORS.intersection(rest) and not _NOT_SERVERS.search(" ".join(rest))
         ):
@@ -72,15 +122,10 @@ def plain_entries(commands: Sequence[Sequence[str]]) -> Iterator[Entry]:
 
 def without_env_command(entry: Entry) -> Entry:
     """`env NAME=value program` as the entry's own variables, since Windows has no `env`."""
-    env, rest = _leading_assignments((entry.command, *entry.args))
+    env, rest = _leading_assignments(entry.argv)
     if entry.command != "env" or not rest or rest[0].startswith("-"):
         return entry
-    return replace(entry, command=rest[0], args=tuple(rest[1:]), env={**entry.env, **env})
-
-
-def remote_entry(url: str) -> Entry | None:
-    """None for the page of a project, which people take for its server."""
-    return None if _host_of(url) in ("", *_PAGES) else named(Entry("", url=url, transport=transport_for(url)))
+    return replace(entry.with_argv(rest), env={**entry.env, **env})
 
 
 def transport_for(url: str) -> Transport:
@@ -90,38 +135,6 @@ def transport_for(url: str) -> Transport:
 def split_header(text: str) -> tuple[str, str] | None:
     found = re.fullmatch(r"\s*([\w.-]+)\s*[:=：]\s*([^\r\n]*?)\s*", text)
     return (found[1], found[2]) if found else None
-
-
-def named(entry: Entry) -> Entry:
-    """With a name made from its package, script or host, if it has none."""
-    if entry.name:
-        return entry
-    if entry.is_remote:
-        labels = _host_of(entry.url).split(".")
-        is_local = labels == ["localhost"] or not labels[-1].isalpha()
-        return replace(entry, name="local" if is_local else server_name(labels[-2:][0]))
-    return replace(entry, name=_name_in(subject_of((entry.command, *entry.args))))
-
-
-def program_of(entry: Entry) -> str:
-    """What it runs or contacts, as a name that is the same for any launcher, version and options."""
-    return named(replace(entry, name="")).name
-
-
-def accepted_name(entry: Entry, clients: Sequence[Client]) -> str:
-    """The entry's name, or one like it if any of `clients` would refuse it."""
-    rules = [client.names for client in clients]
-    plain = re.sub(r"[^a-z0-9]+", "-", entry.name.lower()).strip("-") or program_of(entry)
-    names = (entry.name, plain, f"{plain}-mcp")
-    fits = (it for it in names if all(re.fullmatch(rule.pattern, it) and it not in rule.reserved for rule in rules))
-    return next(fits, entry.name)
-
-
-def _name_in(subject: str) -> str:
-    parts = re.split(r"[/\\]", subject)
-    parts[-1] = re.split(r"(?<=.)[@:=<>\[]|\.(?:[cm]?js|ts|py|jar|exe|dll|sh)$", parts[-1])[0]
-    telling = (name for name in map(server_name, reversed(parts)) if name not in _GENERIC_NAMES)
-    return next(telling, server_name(parts[-1]))
 
 
 def _add_arguments(words: list[str]) -> tuple[dict[str, list[str]], list[str]]:
@@ -145,16 +158,6 @@ def _add_arguments(words: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     return options, rest + words
 
 
-def _split_at_and(words: Sequence[str]) -> Iterator[list[str]]:
-    part: list[str] = []
-    for word in (*words, "&&"):
-        if word == "&&":
-            yield part
-            part = []
-        else:
-            part.append(word)
-
-
 def _leading_assignments(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     env, rest = {}, list(words[1:] if words and words[0] in ("env", "export", "set") else words)
     while rest and (found := _ASSIGNMENT.fullmatch(rest[0])):
@@ -165,8 +168,6 @@ def _leading_assignments(words: Sequence[str]) -> tuple[dict[str, str], list[str
 
 def starts_server(words: Sequence[str]) -> bool:
     """Tells a command from prose, which can also begin with a program's name ("node is needed")."""
-    if not words:
-        return False
     first, *args = words
     program = program_name(first)
     if program == "cmd":
@@ -189,10 +190,3 @@ def _is_quoted_command(word: str) -> bool:
 
 def _is_url(word: str) -> bool:
     return word.lower().startswith(("http://", "https://"))
-
-
-def _host_of(url: str) -> str:
-    try:
-        return (urlsplit(url).hostname or "").removeprefix("www.")
-    except ValueError:
-        return ""

@@ -1,21 +1,26 @@
 """The servers in a piece of some client's config, whichever client's it is and however deep they sit."""
 
+import base64
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
+from urllib.parse import parse_qsl, unquote
 
-from mcptray.catalog.commandlines import named, starts_server, without_env_command
+from mcptray.catalog.commandlines import starts_server, without_env_command, words_of
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.json_fields import as_text, list_in, object_in, objects_in, text_in
+from mcptray.catalog.naming import named
 from mcptray.catalog.placeholders import with_fields
-from mcptray.catalog.shell import words_of
 from mcptray.clients.table import CLIENTS
 from mcptray.clients.traits import Client, Snippet
+from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field, FieldType
+from mcptray.common.i18n import tr
+from mcptray.documents.repairs import Reading, repair
 from mcptray.documents.syntax import KeyPath, Syntax
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
@@ -29,6 +34,25 @@ _NEEDLESS_KEYS = ("name", "source", "enabled", "disabled", "isActive")
 _DEEPEST = 8
 # What a README's sample of a tool call keeps its values under.
 _CALL_KEYS = {"arguments", "params", "parameters", "input", "tool_input", "result", "request", "response"}
+# `"name":`, with any kind of quotes and colon
+_KEY = r"""["“”'＂][^"“”'＂\n]{1,200}["“”'＂]\s*[:：]"""
+# A brace at the start of a line, `{"key":`, `"key": {` or `"key":` at the start of a line
+_JSON_START = re.compile(
+    rf"^[ \t]*(?:\[\s{{0,100}})?[{{｛]|[{{｛](?=\s*{_KEY})|{_KEY}\s*[{{｛\[]|^[ \t]*{_KEY}", re.MULTILINE
+)
+# `[mcp_servers.notes]`, `command = "npx"`
+_TOML_START = re.compile(
+    r"^[ \t]*(?:\[[\w.\"'“” -]+\][ \t]*(?:#.*)?$|(?:command|url|mcp_servers\S*) *= *\S)", re.MULTILINE
+)
+_TOML_LINE = re.compile(r"\s*(?:$|[\[\]{}#\"'“”]|[\w.-]+\s*[=＝])")
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}]')
+_SERVER_FIELD = re.compile(r"""(?:command|[uU]rl)["“”'＂]?\s*[:=：＝]""")
+# run_shell({"command": "ls"})
+_CALL = re.compile(r"""\w\((?:["'][\w.-]+["'],)?\s*\{\s*["']?\w+["']?\s*:\s*[^\s{]""")
+_ELLIPSIS_LINE = re.compile(r"^[ \t]*(?:\.{3}|…+)[^\n\"{}\[\]]*$", re.MULTILINE)
+# A fragment lacks its outer braces, and a README's comments are meant: neither is worth a note.
+_HARMLESS_REPAIRS = ("comment", "comment-style", "trailing-comma", "stray-comma", "missing-bracket", "stray-text")
+_BUTTON_QUERY = re.compile(r"""(?:\bmcp/install|/install-mcp)\?([^\s"'<>()]+)""")
 
 
 class Certainty(IntEnum):
@@ -48,13 +72,105 @@ class Candidate:
     certainty: Certainty = Certainty.LISTED
 
 
+def listings_in(block: str) -> list[list[Candidate]]:
+    """One list for each config in a block of text."""
+    parts = [found for part in _objects(block) if (found := candidates_in(part))]
+    are_whole = len(parts) > 1 and all(it.certainty == Certainty.LISTED for found in parts for it in found)
+    listings = parts if are_whole or not (whole := candidates_in(block)) else [whole]
+    is_call = _CALL.search(block)
+    return [[it for it in found if it.certainty == Certainty.LISTED or not is_call] for found in listings]
+
+
+def candidates_in(block: str) -> list[Candidate]:
+    """Where a repair is in doubt, each reading's form of a server is offered, the likeliest first."""
+    candidates: list[Candidate] = []
+    for syntax, text in _config_texts(block):
+        for reading in repair(text, syntax):
+            if any(change.kind == "cut-off" for change in reading.changes):
+                continue
+            names, notes = {it.draft.name for it in candidates}, _repair_notes(reading)
+            candidates += [
+                replace(it, draft=replace(it.draft, notes=notes))
+                for it in _candidates(reading.data, syntax)
+                if not names or it.draft.name in names
+            ]
+        if candidates:
+            break
+    return candidates
+
+
+def _config_texts(block: str) -> Iterator[tuple[Syntax, str]]:
+    """The part of a block that is config, with blank lines for the prose so that lines keep their numbers."""
+    if not _SERVER_FIELD.search(block):
+        return
+    block = _ELLIPSIS_LINE.sub("", block)
+    if start := _TOML_START.search(block):
+        lines = block[start.start() :].split("\n")
+        text = "\n".join(line if _TOML_LINE.match(line) or '"""' in block else "" for line in lines)
+        yield "toml", "\n" * block.count("\n", 0, start.start()) + text
+    if start := _JSON_START.search(block):
+        before, text = "\n" * block.count("\n", 0, start.start()), block[start.start() :]
+        end = max(map(text.rfind, "}｝]")) + 1
+        yield "json", before + (text[:end] if end and not re.search(_KEY, text[end:]) else text)
+
+
+def _repair_notes(reading: Reading) -> tuple[str, ...]:
+    first_of_kind = {change.kind: change for change in reversed(reading.changes)}
+    changes = [change for kind, change in reversed(first_of_kind.items()) if kind not in _HARMLESS_REPAIRS]
+    return tuple(tr("Repaired: {fault}", fault=change.description) for change in changes)
+
+
+def refuse_broken(blocks: Sequence[str]) -> None:
+    for block in blocks:
+        readings = [repair(text, syntax) for syntax, text in _config_texts(block)]
+        cut = [change for found in readings for it in found for change in it.changes if change.kind == "cut-off"]
+        if cut or (readings and not any(readings)):
+            raise McptrayError(
+                tr("This looks like a server's JSON or TOML, but it is too damaged to read."),
+                " ".join([*(change.description for change in cut[:1]), tr("Copy the whole block again.")]),
+            )
+
+
+def _objects(block: str) -> Iterator[str]:
+    """Each outermost pair of braces, for JSON that has prose between its parts and no fences."""
+    depth = start = 0
+    for token in _STRING_OR_BRACE.finditer(block):
+        if token[0] == "{":
+            start, depth = start if depth else token.start(), depth + 1
+        elif token[0] == "}" and depth:
+            depth -= 1
+            if not depth and token.end() - start < len(block.strip()):
+                yield block[start : token.end()]
+
+
+def button_configs(text: str) -> Iterator[str]:
+    """The JSON in each link of an "Add to Cursor" or "Install in VS Code" button, unless it cannot be decoded."""
+    for query in _BUTTON_QUERY.findall(text):
+        # A plus in these links is base64's, and never a space.
+        fields = dict(parse_qsl(query.replace("&amp;", "&").replace("+", "%2B")))
+        config = fields.get("config") or unquote(query)
+        try:
+            entry = json.loads(config if config.startswith("{") else _from_base64(config))
+            inputs = json.loads(fields.get("inputs", "[]"))
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(entry, dict):
+            inputs = entry.pop("inputs", inputs)
+            yield json.dumps({"inputs": inputs, "servers": [{"name": fields.get("name"), **entry}]})
+
+
+def _from_base64(config: str) -> str:
+    text = base64.urlsafe_b64decode(config + "==").decode()
+    return unquote(text) if text.startswith("%") else text
+
+
 def inputs_in(data: Any) -> dict[str, Field]:
     """The `inputs` of a VS Code file, by their id."""
     described = (item for holder in (data, object_in(data, "mcp")) for item in objects_in(holder, "inputs"))
     return {field.key: field for field in map(_input_field, described)}
 
 
-def candidates_in(data: Any, syntax: Syntax) -> Iterator[Candidate]:
+def _candidates(data: Any, syntax: Syntax) -> Iterator[Candidate]:
     inputs = inputs_in(data)
     for path, raw in _servers(data, ()):
         client = _likeliest_client(path, raw, syntax)
@@ -71,12 +187,11 @@ def _certainty(path: KeyPath, raw: dict[str, Any], entry: Entry) -> Certainty | 
     if entry.is_remote:
         is_likely = _REMOTE_TYPES.fullmatch(text_in(raw, "type")) or re.search(r"//mcp\.|/(?:mcp|sse)\b", entry.url)
         return Certainty.LIKELY if is_likely else Certainty.POSSIBLE
-    words = (entry.command, *entry.args)
     has_fields = bool(raw.keys() & {"args", "env", "environment", "transport"})
-    says_so = any(re.search(r"(?i)mcp|server|stdio", word) for word in words)
-    if starts_server(words) and (says_so or (has_fields and (path or program_name(entry.command) in RUNNERS))):
-        return Certainty.LIKELY
-    if path and has_fields and says_so:
+    # Two of these signs are needed, since "systemctl restart server" and "python report.py" each show one.
+    says_so = any(re.search(r"(?i)mcp|server|stdio", word) for word in entry.argv)
+    is_shaped = has_fields and (bool(path) or program_name(entry.command) in RUNNERS)
+    if says_so + is_shaped + starts_server(entry.argv) > 1:
         return Certainty.LIKELY
     return Certainty.POSSIBLE if has_fields or (len(path) == 1 and not entry.args) else None
 
@@ -150,7 +265,7 @@ def _split(entry: Entry, raw: dict[str, Any]) -> Entry:
     words = words_of(entry.command) or []
     starts_with_program = len(words) > 1 and (re.fullmatch(r"[\w.-]+", words[0]) or os.path.isfile(words[0]))
     if starts_with_program and not os.path.exists(entry.command):
-        entry = replace(entry, command=words[0], args=(*words[1:], *entry.args))
+        entry = entry.with_argv((*words, *entry.args))
     return entry
 
 

@@ -109,13 +109,6 @@ def slot(key: str) -> str:
     return f"⟨{key}⟩"
 
 
-def server_name(text: str) -> str:
-    """A name that every client takes, made from a package's, a file's or a host's."""
-    words = re.findall(r"[a-z0-9]+", text.lower())
-    telling = [word for word in words if word not in ("mcp", "server")]
-    return "-".join(telling or words)[:32].strip("-") or "server"
-
-
 def texts_of(entry: Entry) -> list[str]:
     return [entry.command, *entry.args, *entry.env.values(), entry.cwd or "", entry.url, *entry.headers.values()]
 

@@ -16,11 +16,14 @@ from mcptray.common.masking.redaction import is_secret_name
 # No sample value is longer, and the patterns below are not linear.
 _LONGEST_VALUE = 2000
 _SAMPLE_USER = r"(?:user_?name|your[\w -]*|you|<[^<>]+>|\[[^\[\]]+\]|\{[^{}]+\}|你的用户名|用户名)"
+# `/path/to/notes`, `<absolute-path>`, `C:\Users\YourName\notes`
 _SAMPLE_PATH = (
     r"(?<![^\s=,:\"'])(?!//)(?:[a-z]:(?=[/\\]))?[{<]?[\w./\\~-]*?<?"
     rf"(?:(?<![a-z0-9])path(?:[/\\_-]+| (?=[^<>]*>))to(?![a-z0-9])|(?<![a-z0-9])(?:absolute|your)[/\\_-]+path"
     rf"|[/\\](?:users|home)[/\\]+{_SAMPLE_USER}(?![^/\\,;:]))[^,;:\"']*"
 )
+# In order: <KEY>, {{key}}, [YOUR KEY], ${YOUR_KEY}, your.name@a.com, "your api key", fc-YOUR_KEY, KEY_HERE, CHANGE_ME,
+# sk-xxxx, 你的密钥
 _SAMPLE_VALUES = (
     r"<(?=[^\W\d])[^<>=\n]{1,80}>",
     r"(?<!\$)\{\{ ?[\w. -]{1,60} ?\}\}",
@@ -168,10 +171,9 @@ class _Fields:
         """`mark`, for a text that may also be a sample from end to end."""
         if option := re.fullmatch(r"(--?([\w-]+)=)(.+)", text):
             return option[1] + self.value(option[3], option[2])
-        is_described = label and _DESCRIPTION.search(text)
-        if not _may_be_sample(text) or (not is_described and (_PLACEHOLDER.search(text) or _SAMPLE_LOGIN.search(text))):
-            return self.mark(text, label)
-        if not (kind := _whole_sample(text, label)):
+        has_part = _PLACEHOLDER.search(text[:_LONGEST_VALUE]) or _SAMPLE_LOGIN.search(text[:_LONGEST_VALUE])
+        may_be_whole = _may_be_sample(text) and (not has_part or (label and _DESCRIPTION.search(text)))
+        if not may_be_whole or not (kind := _whole_sample(text, label)):
             return self.mark(text, label)
         key, is_optional = label or "path", re.match(r"(?i)\(?optional|可选", text)
         return self._add(Field(key, key, kind, tr("In place of {sample}", sample=text), required=not is_optional))

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from mcptray.catalog.draft import Draft, server_name, slot
+from mcptray.catalog.draft import Draft, slot
 from mcptray.catalog.json_fields import as_text, list_in, object_in, objects_in, text_in
+from mcptray.catalog.naming import server_name
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr

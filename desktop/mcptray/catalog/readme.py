@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
-from mcptray.catalog import buttons, commandlines, shell
-from mcptray.catalog import configs as fragments
+from mcptray.catalog import commandlines, configs
 from mcptray.catalog.configs import Candidate, Certainty
-from mcptray.catalog.draft import Draft, server_name, slot, with_texts
+from mcptray.catalog.draft import Draft, slot, with_texts
+from mcptray.catalog.naming import program_of, server_name
 from mcptray.catalog.placeholders import with_fields
 from mcptray.clients.table import CLIENTS
 from mcptray.clients.variables import BRACED
@@ -19,11 +19,10 @@ from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.common.text import without_colours
 from mcptray.documents.encoding import decode
-from mcptray.documents.repairs import Reading, repair
-from mcptray.documents.syntax import DocumentError, Syntax
+from mcptray.documents.syntax import DocumentError
 from mcptray.model import Entry
 from mcptray.system.host import Host
-from mcptray.system.launchers import subject_of
+from mcptray.system.launchers import package_name, subject_of
 
 MAX_BYTES = 1024 * 1024
 MAX_LINES = 20_000
@@ -31,21 +30,6 @@ MAX_SERVERS = 200
 
 _FENCE = re.compile(r"([ \t>]*+)(?:`{3,}+|~{3,}+)[^`]*")
 _INLINE_CODE = re.compile(r"(?<!`)`++([^`\n]++)`")
-_KEY = r"""["“”'＂][^"“”'＂\n]{1,200}["“”'＂]\s*[:：]"""
-_JSON_START = re.compile(
-    rf"^[ \t]*(?:\[\s{{0,100}})?[{{｛]|[{{｛](?=\s*{_KEY})|{_KEY}\s*[{{｛\[]|^[ \t]*{_KEY}", re.MULTILINE
-)
-_TOML_START = re.compile(
-    r"^[ \t]*(?:\[[\w.\"'“” -]+\][ \t]*(?:#.*)?$|(?:command|url|mcp_servers\S*) *= *\S)", re.MULTILINE
-)
-_TOML_LINE = re.compile(r"\s*(?:$|[\[\]{}#\"'“”]|[\w.-]+\s*[=＝])")
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}]')
-_SERVER_FIELD = re.compile(r"""(?:command|[uU]rl)["“”'＂]?\s*[:=：＝]""")
-# run_shell({"command": "ls"})
-_CALL = re.compile(r"""\w\((?:["'][\w.-]+["'],)?\s*\{\s*["']?\w+["']?\s*:\s*[^\s{]""")
-_ELLIPSIS_LINE = re.compile(r"^[ \t]*(?:\.{3}|…+)[^\n\"{}\[\]]*$", re.MULTILINE)
-# A fragment lacks its outer braces, and a README's comments are meant: neither is worth a note.
-_HARMLESS_REPAIRS = ("comment", "comment-style", "trailing-comma", "stray-comma", "missing-bracket", "stray-text")
 
 
 def read_text(file: BinaryIO) -> str:
@@ -69,10 +53,12 @@ def read_snippet(host: Host, text: str) -> list[Draft]:
     inline = list(dict.fromkeys(_INLINE_CODE.findall(prose)))
     blocks = list(dict.fromkeys([*fenced, prose, *inline]))
     is_bare = not prose.strip() if fenced else prose.lstrip().startswith(tuple("{｛[\"“'/"))
-    listings = _believed([found for block in blocks for found in _definite(block)], is_bare and len(fenced) < 2)
+    listings = _without_tool_calls(
+        [found for block in blocks for found in _definite(block)], is_bare and len(fenced) < 2
+    )
     if not listings:
-        _refuse_broken_config(blocks)
-        listings = _believed(list(map(_configured, buttons.configs_in(text))), is_bare=True)
+        configs.refuse_broken(blocks)
+        listings = _without_tool_calls(list(map(configs.candidates_in, configs.button_configs(text))), is_bare=True)
     for place in (fenced, [prose], inline):
         plain = [] if listings else _without_links([draft for block in place for draft in _plain(block)])
         # Among a README's commands, two lines are two ways to start its server.
@@ -112,18 +98,14 @@ def _split_at_fences(text: str) -> tuple[list[str], str]:
 
 def _definite(block: str) -> list[list[Candidate]]:
     """One list for each config, or run of `mcp add` lines, in the block."""
-    commands = shell.commands_in(block) if re.search(r"mcp\s+add|-add-mcp", block) else []
+    commands = commandlines.commands_in(block) if re.search(r"mcp\s+add|-add-mcp", block) else []
     if added := [Candidate(draft) for words in commands for draft in _added(words)]:
         return [added]
-    parts = [found for part in _objects(block) if (found := _configured(part))]
-    are_whole = len(parts) > 1 and all(it.certainty == Certainty.LISTED for found in parts for it in found)
-    configs = parts if are_whole or not (whole := _configured(block)) else [whole]
-    is_call = _CALL.search(block)
-    return [[it for it in found if it.certainty == Certainty.LISTED or not is_call] for found in configs]
+    return configs.listings_in(block)
 
 
-def _believed(listings: Sequence[Sequence[Candidate]], is_bare: bool) -> list[list[Draft]]:
-    """Without what may be a tool call. `is_bare` says that the text is one snippet, with no prose around it."""
+def _without_tool_calls(listings: Sequence[Sequence[Candidate]], is_bare: bool) -> list[list[Draft]]:
+    """`is_bare` says that the text is one snippet, with no prose around it."""
     listed = [it.draft for found in listings for it in found if it.certainty == Certainty.LISTED]
     known = {name for draft in listed for name in _names_of(draft)}
 
@@ -140,7 +122,7 @@ def _own_server_first(listings: list[list[Draft]], text: str) -> list[list[Draft
     if len(listings) < 2 or len(listings[0]) > 1:
         return listings
     drafts = [found[0] for found in listings[:2]]
-    first, second = (re.sub(r"(?<=.)@.*", "", subject_of((it.entry.command, *it.entry.args))) for it in drafts)
+    first, second = (package_name(subject_of(it.entry.argv)) for it in drafts)
     words = [{word for name in _names_of(draft) for word in name.split("-")} for draft in drafts]
     is_foreign = words[0].isdisjoint(words[1]) and len(second) > 3 and 0 <= text.find(second) < text.find(first)
     return [*listings[1:], listings[0]] if is_foreign else listings
@@ -161,24 +143,12 @@ def _as_forms(listings: Iterable[Sequence[Draft]]) -> Iterator[Draft]:
 
 def _names_of(draft: Draft) -> tuple[str, ...]:
     """What two forms of one server are likely to share. A name in another script says nothing here."""
-    names = (server_name(draft.name), commandlines.program_of(draft.entry))
+    names = (server_name(draft.name), program_of(draft.entry))
     return tuple(name for name in names if name != "server") or (draft.name,)
 
 
 def _launch_of(entry: Entry) -> str:
     return re.sub("⟨[^⟩]*⟩", "⟨⟩", repr(replace(entry, name="", extra={}, enabled=True)))
-
-
-def _objects(block: str) -> Iterator[str]:
-    """Each outermost pair of braces, for JSON that has prose between its parts and no fences."""
-    depth = start = 0
-    for token in _STRING_OR_BRACE.finditer(block):
-        if token[0] == "{":
-            start, depth = start if depth else token.start(), depth + 1
-        elif token[0] == "}" and depth:
-            depth -= 1
-            if not depth and token.end() - start < len(block.strip()):
-                yield block[start : token.end()]
 
 
 def _added(words: Sequence[str]) -> Iterator[Draft]:
@@ -187,14 +157,14 @@ def _added(words: Sequence[str]) -> Iterator[Draft]:
     elif list(words[1:3]) == ["mcp", "add-json"] or "--add-mcp" in words:
         for before, word in itertools.pairwise(words):
             # Under a key of servers, since the command says that it is one.
-            for found in _configured(f'{{"servers": [{word}]}}') if word.lstrip().startswith("{") else []:
+            for found in configs.candidates_in(f'{{"servers": [{word}]}}') if word.lstrip().startswith("{") else []:
                 yield found.draft if before.startswith("-") else found.draft.named(before)
 
 
 def _plain(block: str) -> Iterator[Draft]:
     if re.search(r'"args"\s*:', block):
         return  # An entry that lacks its command, whose arguments would pass for commands.
-    for entry in commandlines.plain_entries(shell.commands_in(block)):
+    for entry in commandlines.plain_entries(commandlines.commands_in(block)):
         draft = _from_shell(entry)
         if entry.is_remote and not draft.fields:
             help_text = tr("Only if the server wants one. It is sent as “Authorization: Bearer …”.")
@@ -212,56 +182,6 @@ def _without_links(drafts: list[Draft]) -> list[Draft]:
 def _from_shell(entry: Entry) -> Draft:
     like_a_shell = next(client for client in CLIENTS if client.variables.patterns == (BRACED,))
     return with_fields(Draft(entry, dialect=like_a_shell.id))
-
-
-def _configured(block: str) -> list[Candidate]:
-    """Where a repair is in doubt, each reading's form of a server is offered, the likeliest first."""
-    candidates: list[Candidate] = []
-    for syntax, text in _config_texts(block):
-        for reading in repair(text, syntax):
-            if any(change.kind == "cut-off" for change in reading.changes):
-                continue
-            names, notes = {it.draft.name for it in candidates}, _repair_notes(reading)
-            candidates += [
-                replace(it, draft=replace(it.draft, notes=notes))
-                for it in fragments.candidates_in(reading.data, syntax)
-                if not names or it.draft.name in names
-            ]
-        if candidates:
-            break
-    return candidates
-
-
-def _config_texts(block: str) -> Iterator[tuple[Syntax, str]]:
-    """The part of a block that is config, with blank lines for the prose so that lines keep their numbers."""
-    if not _SERVER_FIELD.search(block):
-        return
-    block = _ELLIPSIS_LINE.sub("", block)
-    if start := _TOML_START.search(block):
-        lines = block[start.start() :].split("\n")
-        text = "\n".join(line if _TOML_LINE.match(line) or '"""' in block else "" for line in lines)
-        yield "toml", "\n" * block.count("\n", 0, start.start()) + text
-    if start := _JSON_START.search(block):
-        before, text = "\n" * block.count("\n", 0, start.start()), block[start.start() :]
-        end = max(map(text.rfind, "}｝]")) + 1
-        yield "json", before + (text[:end] if end and not re.search(_KEY, text[end:]) else text)
-
-
-def _repair_notes(reading: Reading) -> tuple[str, ...]:
-    first_of_kind = {change.kind: change for change in reversed(reading.changes)}
-    changes = [change for kind, change in reversed(first_of_kind.items()) if kind not in _HARMLESS_REPAIRS]
-    return tuple(tr("Repaired: {fault}", fault=change.description) for change in changes)
-
-
-def _refuse_broken_config(blocks: Sequence[str]) -> None:
-    for block in blocks:
-        readings = [repair(text, syntax) for syntax, text in _config_texts(block)]
-        cut = [change for found in readings for it in found for change in it.changes if change.kind == "cut-off"]
-        if cut or (readings and not any(readings)):
-            raise McptrayError(
-                tr("This looks like a server's JSON or TOML, but it is too damaged to read."),
-                " ".join([*(change.description for change in cut[:1]), tr("Copy the whole block again.")]),
-            )
 
 
 def _distinct(host: Host, drafts: Iterator[Draft]) -> list[Draft]:

@@ -58,7 +58,7 @@ def missing_runtime(host: Host, command: str, path: str = "") -> Runtime | None:
 
 
 def require_runtime(host: Host, entry: Entry) -> None:
-    command = unwrap_cmd((entry.command, *entry.args))[0]
+    command = unwrap_cmd(entry.argv)[0]
     name = command if host.is_windows or "/" in command else program_name(command)
     if runtime := missing_runtime(host, name, entry.env.get("PATH", "")):
         title = tr("{command} needs {runtime}, which is not installed.", command=name, runtime=runtime.title)

@@ -4,6 +4,7 @@ A trait has a default only where that means "this client has no such quirk". All
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +41,13 @@ class NameRule(NamedTuple):
     reserved: tuple[str, ...] = ()
     # Only its own `add` command applies the pattern: a name that is already in the file loads.
     loads_any: bool = False
+
+    def accepted(self, name: str) -> str:
+        """`name` if the client takes it, or else one like it: `my-notes` for `My Notes`. Empty if nothing is left."""
+        if name not in self.reserved and re.fullmatch(self.pattern, name):
+            return name
+        plain = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")
+        return f"my-{plain}" if name in self.reserved or plain in self.reserved else plain
 
 
 class Decoy(NamedTuple):

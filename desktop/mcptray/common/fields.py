@@ -11,7 +11,7 @@ from mcptray.common.i18n import tr
 
 FieldType = Literal["text", "secret", "integer", "number", "boolean", "choice", "folder", "file"]
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _convert(field: Field, value: Any, paths_must_exist: bool) -> Any:
         raise ValueError(tr("The value contains a NUL character."))
     match field.type:
         case "boolean":
-            if (flag := _BOOLEANS.get(text.strip().lower())) is None:
+            if (flag := BOOLEANS.get(text.strip().lower())) is None:
                 raise ValueError(tr("Use true or false."))
             return flag
         case "integer" | "number":

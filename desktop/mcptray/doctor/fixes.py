@@ -1,13 +1,19 @@
 """Fixes as data. A rule only describes a change; `fixing` tries it, and the service applies it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from mcptray.clients.table import client_by_id
+from mcptray.common.errors import ConflictError
 from mcptray.common.fields import Field
-from mcptray.documents.document import set_value
-from mcptray.documents.encoding import decode
-from mcptray.documents.syntax import Syntax
+from mcptray.common.i18n import tr
+from mcptray.documents.document import parse, rename_key, set_value
+from mcptray.documents.encoding import Decoded, decode
+from mcptray.documents.repairing.moves import moved, with_comments_of
+from mcptray.documents.syntax import DocumentError, KeyPath, Syntax, value_at
 from mcptray.model import ConfigFile, Entry
 
 
@@ -36,13 +42,52 @@ class BridgeEntry(Change):
 
 
 @dataclass(frozen=True)
+class ValueEdit:
+    """Replaces or moves one value of a file. It applies for as long as that value is still `expected`."""
+
+    path: KeyPath
+    expected: Any = field(repr=False)
+    value: Any = field(default=None, repr=False)
+    # Pairs of keys inside the value that are only renamed, so that their text and comments stay.
+    renames: tuple[tuple[str, str], ...] = ()
+    # If set, the value goes there as it is, once `removals` have made room.
+    new_path: KeyPath = ()
+    removals: tuple[KeyPath, ...] = ()
+
+    def applied_to(self, text: str, syntax: Syntax) -> str:
+        if self.new_path:
+            return moved(text, syntax, {self.path: self.new_path}, self.removals)
+        renamed = text
+        for old, new in self.renames:
+            renamed = rename_key(renamed, syntax, (*self.path, old), new)
+        return with_comments_of(text, set_value(renamed, syntax, self.path, self.value), syntax)
+
+
+@dataclass(frozen=True)
 class RewriteFile(Change):
-    """Changes a file's text, which need not parse. `rewrite` is given the bytes that are there when it is applied."""
+    """Turns the bytes `before`, which need not parse, into `repaired` with `edit` made in it."""
 
     file: ConfigFile
-    rewrite: Callable[[bytes], bytes]
+    before: bytes | None = field(default=None, repr=False)
+    repaired: Decoded = field(default=Decoded(""), repr=False)
+    edit: ValueEdit | None = None
     # The only entry that it edits, if it still applies after the others have been edited.
     entry: str | None = None
+
+    def rewrite(self, content: bytes) -> bytes:
+        """Given the bytes that are there now. Raises ConflictError if the change no longer fits them."""
+        syntax, repaired = client_by_id(self.file.client).syntax, self.repaired
+        if not self.edit:
+            if content in (self.before, after := repaired.encode(repaired.text)):
+                return after
+        elif content == self.before:
+            return repaired.encode(self.edit.applied_to(repaired.text, syntax))
+        else:
+            with contextlib.suppress(DocumentError):
+                now = decode(content)
+                if value_at(parse(now.text, syntax), self.edit.path) == self.edit.expected:
+                    return now.encode(self.edit.applied_to(now.text, syntax))
+        raise ConflictError(tr("{path} has changed since it was checked.", path=self.file.path), tr("Diagnose again."))
 
 
 @dataclass(frozen=True)

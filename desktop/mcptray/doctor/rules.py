@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import Any
 
+from mcptray.doctor.config import activation, encoding, fields, missing, placement, syntax, value_types
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.history import rules as history
 from mcptray.doctor.remote import rules as remote
@@ -34,6 +35,19 @@ Rule = Callable[[Any], Iterator[Finding]]
 class When(Enum):
     """The points of a diagnosis at which rules are asked."""
 
+    # For a config file, in turn, with `Decoding`, `Parsing`, `Revision` and `EntryEvidence`. In KEYS and FIELDS each
+    # rule is given the evidence with the faults before it repaired.
+    BYTES = auto()
+    SYNTAX = auto()
+    KEYS = auto()
+    FIELDS = auto()
+    # With `EntryEvidence`: why the client does not start a sound entry, in its file or kept by us.
+    ACTIVATION = auto()
+    PARKED = auto()
+    # With `DecoyEntry`, `Remains` and `Revision`.
+    DECOY = auto()
+    LOSSES = auto()
+    FOLDER = auto()
     # With `RemoteEvidence`. Of NOT_REACHED only the first rule to find something counts; the rest see its symptoms.
     REMOTE_ENTRY = auto()
     NOT_REACHED = auto()
@@ -51,6 +65,40 @@ class When(Enum):
 
 
 RULES: dict[When, tuple[Rule, ...]] = {
+    When.BYTES: (encoding.no_text, encoding.byte_order_mark, encoding.legacy_encoding),
+    When.SYNTAX: (syntax.refused_syntax, syntax.misread_syntax, syntax.unmeasured_comments),
+    When.KEYS: (
+        placement.unnamed_servers,
+        placement.misplaced_entries,
+        placement.second_definitions,
+        placement.fields_outside_entries,
+    ),
+    When.FIELDS: (
+        value_types.whole_entry,
+        value_types.variable_names,
+        fields.misspelt_fields,
+        fields.address_as_command,
+        fields.misplaced_fields,
+        fields.misplaced_variables,
+        value_types.text_values,
+        value_types.word_lists,
+        value_types.numbers_and_switches,
+        fields.transport_type,
+        fields.smart_punctuation,
+        value_types.other_types,
+        fields.mixed_transports,
+        fields.nothing_to_start,
+    ),
+    When.ACTIVATION: (
+        activation.project_gone,
+        activation.untrusted_project,
+        activation.switched_off,
+        activation.refused_name,
+    ),
+    When.PARKED: (activation.switched_off,),
+    When.DECOY: (missing.wrong_file,),
+    When.LOSSES: (missing.lost_entries,),
+    When.FOLDER: (activation.distrusted_folder,),
     When.REMOTE_ENTRY: (remote.entry_shape,),
     When.NOT_REACHED: (
         remote.not_an_address,

@@ -16,7 +16,7 @@ from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.doctor import fixes, fixing
 from mcptray.doctor.config.check import FileCheck, check_file
-from mcptray.doctor.config.decoys import files_with_decoys
+from mcptray.doctor.config.evidence import files_with_decoys
 from mcptray.doctor.diagnosis import Diagnosis
 from mcptray.doctor.examination import Options
 from mcptray.doctor.findings import Finding, Progress, Report
@@ -267,8 +267,8 @@ class DoctorService:
                 entry, notes = translate(self._host, entry, file.client, file.client, bridged=True)
                 entry = bridged_entry(self._host, entry, store=False)
                 return configs.plan.put(file, entry, overwrite=True, summary=summary).with_warnings(notes)
-            case fixes.RewriteFile(other_file, rewrite):
-                return configs.plan.rewrite(other_file, rewrite, summary)
+            case fixes.RewriteFile(other_file) as repair:
+                return configs.plan.rewrite(other_file, repair.rewrite, summary)
             case fixes.SetSetting() as setting:
                 return configs.plan.rewrite(
                     file, partial(setting.applied_to, client_by_id(file.client).syntax), summary

@@ -71,7 +71,7 @@ class InstallService(Proposer):
 
     def accepted_name(self, draft: Draft, client_ids: Sequence[str]) -> str:
         """The draft's name, or one like it that all these clients take."""
-        from mcptray.catalog.commandlines import accepted_name
+        from mcptray.catalog.naming import accepted_name
 
         is_kept = draft.kind or not draft.name.strip()
         return draft.name if is_kept else accepted_name(draft.entry, list(map(client_by_id, client_ids)))
@@ -140,13 +140,12 @@ class InstallService(Proposer):
 
     def drafts_from_file(self, path: Path) -> list[Draft]:
         """A bundle, or a file that holds a snippet."""
-        from mcptray.catalog import bundles
-        from mcptray.catalog import readme as paste
+        from mcptray.catalog import bundles, readme
 
         if bundles.is_bundle(path):
             return [bundles.read_bundle(self._host, path)]
         with path.open("rb") as file:
-            return self.drafts_from_text(paste.read_text(file), path.absolute().parent)
+            return self.drafts_from_text(readme.read_text(file), path.absolute().parent)
 
     async def search(self, words: str, cursor: str = "") -> SearchPage:
         return await (await self._registry()).search(words, cursor)

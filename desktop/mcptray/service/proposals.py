@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcptray.catalog import client_entry as fitting
-from mcptray.catalog import trials
+from mcptray.catalog import client_entry, trials
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.editing.plan import Plan
@@ -115,7 +114,7 @@ class Proposer:
             if not request.confirmed:
                 self._bundled.require_unshared(draft.name, values)
         else:
-            values = fitting.checked_values(draft, request.values)
+            values = client_entry.checked_values(draft, request.values)
         if not files:
             raise UsageError(tr("Choose at least one client."))
         return Proposal(request, values, tuple(self._target(request, values, file) for file in files))
@@ -141,10 +140,10 @@ class Proposer:
 
     def _target(self, request: Request, values: Mapping[str, Any], file: ConfigFile) -> Target:
         host, draft = self._host, request.draft
-        entry, notes = fitting.fitted(host, draft, values, file, request.cmd)
+        entry, notes = client_entry.fitted(host, draft, values, file, request.cmd)
         secrets = draft.secrets(values)
-        shown, bridged = fitting.shown(host, entry, secrets), None
-        if fitting.needs_bridge(draft, file):
+        shown, bridged = client_entry.shown(host, entry, secrets), None
+        if client_entry.needs_bridge(draft, file):
             bridged, entry = entry, bridged_entry(host, entry, store=False)
         elif entry.is_remote and not client_by_id(file.client).variables.find(entry.url):
             check_remote(entry)

@@ -26,7 +26,7 @@ def check_name(client: Client, name: str) -> None:
             tr(
                 "Use only {characters}, as in {example}.",
                 characters=client.names.allowed,
-                example=re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "my-server",
+                example=client.names.accepted(name) or "my-server",
             ),
         )
 

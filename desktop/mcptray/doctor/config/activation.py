@@ -5,47 +5,46 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcptray.clients.shapes import suggested_name
-from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.table import is_shared
 from mcptray.clients.traits import Settings, Switch
 from mcptray.common.i18n import tr
-from mcptray.doctor.config.revision import Draft
+from mcptray.doctor.config.revision import EntryEvidence, Revision
 from mcptray.doctor.findings import Finding
-from mcptray.doctor.fixes import EnableEntry, Fix, PutEntry, RenameEntry, RewriteFile
+from mcptray.doctor.fixes import EnableEntry, Fix, PutEntry, RenameEntry, RewriteFile, ValueEdit
 from mcptray.doctor.ids import FindingId, Stage
-from mcptray.documents.document import parse, set_value, value_at
-from mcptray.documents.encoding import decode
+from mcptray.documents.document import value_at
 from mcptray.documents.repairing.duplicates import free_name
-from mcptray.model import Installed
 
 
-def refused_name(draft: Draft, installed: Installed) -> Iterator[Finding]:
-    client, name = draft.evidence.client, installed.entry.name
+def refused_name(subject: EntryEvidence) -> Iterator[Finding]:
+    revision, client, name = subject.revision, subject.client, subject.name
     if name in client.names.reserved:
         title = tr("{client} keeps the name {name} for a server of its own", client=client.title, name=name)
-        remedy, better = tr("Give the server another name."), "my-" + name.lower().replace(" ", "-")
+        remedy = tr("Give the server another name.")
     elif not client.names.loads_any and not re.fullmatch(client.names.pattern, name):
         title = tr("{client} never starts a server called “{name}”", client=client.title, name=name)
         remedy = tr("Use only these characters in its name: {allowed}", allowed=client.names.allowed or "a-z 0-9 -")
-        better = re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-").lower() or suggested_name(installed.raw)
     else:
         return
-    better = free_name(better, draft.servers) if better in draft.servers else better
+    better = client.names.accepted(name) or suggested_name(subject.raw)
+    better = free_name(better, revision.servers) if better in revision.servers else better
     fix = Fix(tr("Rename it to {name}", name=better), RenameEntry(better))
-    yield Finding(FindingId.SERVER_NAME, title, _line_of(draft, name), remedy, (fix,))
+    yield Finding(FindingId.SERVER_NAME, title, revision.quote_key(subject.path), remedy, (fix,))
 
 
-def switched_off(draft: Draft, installed: Installed) -> Iterator[Finding]:
-    evidence, name = draft.evidence, installed.entry.name
+def switched_off(subject: EntryEvidence) -> Iterator[Finding]:
+    revision, name, installed = subject.revision, subject.name, subject.parked or subject.installed
+    evidence = revision.evidence
     dialect, summary = evidence.client.dialect, tr("Switch it on")
     fix = Fix(summary, EnableEntry(), automatic=False)
     if installed.parked:
         shown = tr("You switched it off in mcptray, which keeps its entry.")
     elif not installed.entry.enabled:
-        shown = _line_of(draft, name, *(flag for flag in dialect.off_flags if flag in installed.raw))
+        shown = revision.quote_key((*subject.path, *(flag for flag in dialect.off_flags if flag in installed.raw)))
         if dialect.off_list and dialect.read(name, installed.raw).enabled:
-            shown = draft.quote_key(dialect.off_list)
+            shown = revision.quote_key(dialect.off_list)
     elif switch := next(
-        iter(evidence.client.switches(evidence.around, Settings(evidence.file, draft.data), name)), None
+        iter(evidence.client.switches(evidence.around, Settings(evidence.file, revision.data), name)), None
     ):
         shown = f"{switch.settings.file.path}: {' → '.join(switch.path)}"
         fix = _settings_fix(summary, switch)
@@ -57,13 +56,13 @@ def switched_off(draft: Draft, installed: Installed) -> Iterator[Finding]:
     )
 
 
-def project_gone(draft: Draft, installed: Installed) -> Iterator[Finding]:
+def project_gone(subject: EntryEvidence) -> Iterator[Finding]:
     """Claude Code keeps a project's servers in the user's file long after the folder is deleted."""
-    evidence = draft.evidence
+    evidence = subject.revision.evidence
     if evidence.is_section and not evidence.folder_exists:
         yield Finding(
             FindingId.WORKING_DIRECTORY,
-            tr("{name} belongs to a project folder that no longer exists", name=installed.entry.name),
+            tr("{name} belongs to a project folder that no longer exists", name=subject.name),
             tr("There is no folder {path}.", path=evidence.file.project),
             tr("If the project has moved, add the server again in its new folder."),
             severity="warning",
@@ -71,12 +70,12 @@ def project_gone(draft: Draft, installed: Installed) -> Iterator[Finding]:
         )
 
 
-def distrusted_folder(draft: Draft) -> Iterator[Finding]:
+def distrusted_folder(revision: Revision) -> Iterator[Finding]:
     """In such a folder the client starts not even the user's own servers. Of a folder with no record, it asks."""
-    evidence, client, folder = draft.evidence, draft.evidence.client, draft.evidence.around.folder
-    if evidence.file.project or not (client.distrust_stops_all and client.trust and folder and draft.servers):
+    evidence, client, folder = revision.evidence, revision.client, revision.evidence.around.folder
+    if evidence.file.project or not (client.distrust_stops_all and client.trust and folder and revision.servers):
         return
-    trust = client.trust(replace(evidence.around, user=Settings(evidence.file, draft.data)), folder)
+    trust = client.trust(replace(evidence.around, user=Settings(evidence.file, revision.data)), folder)
     if trust and trust.is_trusted is False:
         yield Finding(
             FindingId.UNTRUSTED_PROJECT,
@@ -87,16 +86,16 @@ def distrusted_folder(draft: Draft) -> Iterator[Finding]:
         )
 
 
-def untrusted_project(draft: Draft, installed: Installed) -> Iterator[Finding]:
-    evidence, client = draft.evidence, draft.evidence.client
+def untrusted_project(subject: EntryEvidence) -> Iterator[Finding]:
+    evidence, client = subject.revision.evidence, subject.client
     project, user = evidence.file.project, evidence.around.user
     trust = client.trust(evidence.around, project) if client.trust and project and is_shared(evidence.file) else None
     if not (user and trust) or trust.is_trusted:
         return
     summary = tr("Trust this folder in {client}", client=client.title)
     fixes = [_settings_fix(summary, trust.grant)] if trust.grant else []
-    if installed.entry.name not in (value_at(user.data, (client.key,)) or ()):
-        copy = PutEntry(installed.entry, user.file)
+    if subject.name not in (value_at(user.data, (client.key,)) or ()):
+        copy = PutEntry(subject.installed.entry, user.file)
         fixes.append(Fix(tr("Add the server to your own config file instead"), copy, automatic=False))
     yield Finding(
         FindingId.UNTRUSTED_PROJECT,
@@ -110,16 +109,6 @@ def untrusted_project(draft: Draft, installed: Installed) -> Iterator[Finding]:
 
 
 def _settings_fix(summary: str, switch: Switch) -> Fix:
-    settings, path, change = switch
-    syntax = client_by_id(settings.file.client).syntax
-
-    def rewrite(content: bytes) -> bytes:
-        decoded = decode(content)
-        value = change(value_at(parse(decoded.text, syntax), path, []))
-        return decoded.encode(set_value(decoded.text, syntax, path, value))
-
-    return Fix(summary, RewriteFile(settings.file, rewrite), automatic=False)
-
-
-def _line_of(draft: Draft, *keys: str) -> str:
-    return draft.quote_key((*draft.evidence.container, *keys))
+    present = value_at(switch.settings.data, switch.path)
+    edit = ValueEdit(switch.path, present, switch.turn_on(present))
+    return Fix(summary, RewriteFile(switch.settings.file, edit=edit), automatic=False)

@@ -1,49 +1,36 @@
-"""Judges one file as its client would: from its bytes to the entries that the client goes on to start."""
+"""Judges one file as its client would: from its bytes to the entries that the client goes on to start.
 
-from collections.abc import Callable, Iterator, Sequence
+The file is repaired step by step, in memory, and each rule is given it with the faults before that rule repaired.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from mcptray.clients.reading import BrokenFileError, Listing, snapshot_of
 from mcptray.clients.shapes import is_entry
 from mcptray.common.i18n import tr
-from mcptray.doctor.config import activation as standing
-from mcptray.doctor.config import fields, value_types
-from mcptray.doctor.config import missing as elsewhere
-from mcptray.doctor.config.entries import Flaw, Subject
+from mcptray.doctor.config.encoding import decoding_of
 from mcptray.doctor.config.evidence import FileEvidence, gather
-from mcptray.doctor.config.placement import placed_draft
-from mcptray.doctor.config.revision import Draft, Fault
-from mcptray.doctor.config.slipped import rejoined_draft
-from mcptray.doctor.config.syntax import decoded_draft, parsed_draft, parsed_once
-from mcptray.doctor.findings import Finding, Severity
+from mcptray.doctor.config.fields import is_no_server
+from mcptray.doctor.config.missing import DecoyEntry, Remains
+from mcptray.doctor.config.revision import EntryEvidence, Fault, Revision
+from mcptray.doctor.config.syntax import parsed_once, parsing_of
+from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, RewriteFile
-from mcptray.doctor.ids import FindingId, Stage
-from mcptray.documents.document import rename_key, set_value, value_at
+from mcptray.doctor.ids import Stage
+from mcptray.doctor.rules import RULES, When, ask
 from mcptray.documents.encoding import decode
-from mcptray.documents.repairing.moves import with_comments_of
 from mcptray.documents.syntax import DocumentError
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.system.host import Host
 
-# Each is given the entry with the flaws of those before it corrected.
-FIELD_RULES: tuple[Callable[[Subject], Iterator[Flaw]], ...] = (
-    value_types.variable_names,
-    fields.misspelt_fields,
-    fields.address_as_command,
-    fields.misplaced_fields,
-    fields.misplaced_variables,
-    value_types.text_values,
-    value_types.word_lists,
-    value_types.numbers_and_switches,
-    fields.transport_type,
-    fields.smart_punctuation,
-    value_types.other_types,
-    fields.mixed_transports,
-    fields.nothing_to_start,
-)
-STANDING_RULES = (standing.project_gone, standing.untrusted_project, standing.switched_off, standing.refused_name)
-_MOST_FLAWS_PER_RULE = 8
+_MOST_FAULTS_PER_RULE = 8
+_Finding = TypeVar("_Finding", bound=Finding)
+# Whether a text is the path of a file that exists.
+_NamesFile = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -76,73 +63,125 @@ def check_file(
 ) -> FileCheck:
     """Only reads. `listing` supplies the entries that we keep while they are switched off."""
     parked = [installed for installed in listing.servers if installed.parked] if listing else []
-    return judge(gather(host, file, vanished), parked)
+    evidence = gather(host, file, vanished)
+    return judge(evidence, parked, lambda text: os.path.exists((evidence.around.folder or host.home) / text))
 
 
-def judge(evidence: FileEvidence, parked: Sequence[Installed] = ()) -> FileCheck:
-    draft, faults, corrected = _repaired(evidence)
-    fatal = [fault.finding for fault in faults if fault.effect == "fatal"]
-    servers: dict[str, CheckedServer] = {}
-    if draft:
-        as_written = _as_written(draft)
-        for name, raw in corrected.items():
-            own = [fault for fault in faults if name in fault.servers]
-            if draft.is_garbled and not fatal and as_written.get(name, raw) != draft.servers[name]:
-                own.insert(0, replace(faults[0], effect="suspect"))
-            servers[name] = _checked(draft, name, raw, as_written.get(name, raw), own, fatal)
-        for kept in parked:
-            servers.setdefault(
-                kept.entry.name, CheckedServer(kept, tuple(standing.switched_off(draft, kept)), False, kept)
-            )
+def judge(
+    evidence: FileEvidence, parked: Sequence[Installed] = (), names_file: _NamesFile = lambda _: False
+) -> FileCheck:
+    revision, faults, entries = _repaired(evidence, names_file)
+    fatal = [fault for fault in faults if fault.effect == "fatal"][:1]
+    as_written = _as_written(revision) if revision else {}
+    servers = {entry.name: _checked(entry, faults, fatal, as_written) for entry in entries}
+    for kept in parked:
+        if revision and kept.entry.name not in servers:
+            off = ask(When.PARKED, EntryEvidence(revision, kept.entry.name, kept.raw, parked=kept))
+            servers[kept.entry.name] = CheckedServer(kept, tuple(off), False, kept)
     for decoy, content in evidence.decoys:
-        for found in _entries_in(evidence, content):
-            finding = elsewhere.wrong_file(evidence, decoy, found.entry)
-            finding = _unfixable(finding) if _is_guessed(content, found) else finding
-            servers.setdefault(found.entry.name, CheckedServer(found, (*fatal[:1], finding), False, found))
+        for found in _entries_in(evidence, content, names_file):
+            elsewhere = ask(When.DECOY, DecoyEntry(evidence, decoy, found.entry))
+            elsewhere = _without_fixes(elsewhere) if _is_guessed(content, found) else elsewhere
+            servers.setdefault(found.entry.name, CheckedServer(found, (*fatal, *elsewhere), False, found))
     copies = {
-        path: [found for found in _entries_in(evidence, content) if not _is_guessed(content, found)]
+        path: [found for found in _entries_in(evidence, content, names_file) if not _is_guessed(content, found)]
         for path, content in evidence.damaged_copies
     }
-    findings = [] if evidence.is_section else [fault.finding for fault in faults if not fault.servers]
-    losses = elsewhere.lost_entries(evidence, draft, copies)
-    findings += map(_unfixable, losses) if draft and draft.is_garbled else losses
-    findings += standing.distrusted_folder(draft) if draft else ()
+    findings: list[Finding] = [] if evidence.is_section else [fault for fault in faults if not fault.servers]
+    losses = ask(When.LOSSES, Remains(evidence, revision, copies))
+    findings += _without_fixes(losses) if revision and revision.is_garbled else losses
+    findings += ask(When.FOLDER, revision) if revision else ()
     findings.sort(key=lambda finding: (finding.severity != "error", finding.stage != Stage.FILE))
     return FileCheck(evidence.file, tuple(findings), tuple(servers.values()), is_readable=not fatal)
 
 
-def _repaired(evidence: FileEvidence) -> tuple[Draft | None, list[Fault], dict[str, Any]]:
+def _repaired(
+    evidence: FileEvidence, names_file: _NamesFile
+) -> tuple[Revision | None, list[Fault], list[EntryEvidence]]:
     """The file with its syntax and keys repaired, all faults on the way, and each entry with its fields corrected."""
-    if error := evidence.unreadable:
-        title = tr("{client} cannot open its config file", client=evidence.client.title)
-        return (
-            None,
-            [Fault(Finding(FindingId.CONFIG_SYNTAX, title, error.title, error.remedy, at=Stage.FILE), "fatal")],
-            {},
-        )
-    draft, faults = decoded_draft(evidence)
-    is_garbled = draft is not None and draft.is_garbled
-    for step in (parsed_draft, placed_draft, rejoined_draft):
-        if draft:
-            draft, more = step(draft)
-            faults += more
-    faults = faults if is_garbled else _with_writable_fixes(evidence, faults)
-    corrected = {}
-    for name, raw in draft.servers.items() if draft else ():
-        assert draft
-        if not fields.is_no_server(subject := Subject(draft, name, raw)):
-            is_hidden = any(fault.effect == "hides" and name in fault.servers for fault in faults)
-            corrected[name], more = _corrected(subject, is_hidden)
-            faults += more
-    if is_garbled:
-        faults[1:] = [replace(fault, finding=_unfixable(fault.finding)) for fault in faults[1:]]
-    return draft, faults, corrected
+    decoding = decoding_of(evidence, names_file)
+    revision, faults, entries = decoding.revision, _faults(ask(When.BYTES, decoding)), []
+    if revision:
+        parsing = parsing_of(revision)
+        revision, faults = parsing.repaired, faults + _faults(ask(When.SYNTAX, parsing))
+    for rule in RULES[When.KEYS] if revision else ():
+        for fault in _faults(rule(revision)):
+            faults.append(fault)
+            revision = fault.after or revision
+    faults = faults if decoding.choices else _with_writable_fixes(evidence, faults)
+    for entry in _entries_of(revision, faults, names_file) if revision else ():
+        corrected, more = _corrected(entry)
+        entries.append(corrected)
+        faults += more
+    return revision, faults[:1] + _without_fixes(faults[1:]) if decoding.choices else faults, entries
 
 
-def _unfixable(finding: Finding) -> Finding:
+def _faults(findings: Iterable[Finding]) -> list[Fault]:
+    return [finding for finding in findings if isinstance(finding, Fault)]
+
+
+def _entries_of(revision: Revision, faults: list[Fault], names_file: _NamesFile) -> list[EntryEvidence]:
+    hidden = {name for fault in faults if fault.effect == "hides" for name in fault.servers}
+    entries = (
+        EntryEvidence(revision, name, raw, frozenset(filter(names_file, _texts_with_spaces(raw))), name in hidden)
+        for name, raw in revision.servers.items()
+    )
+    return [entry for entry in entries if not is_no_server(entry)]
+
+
+def _texts_with_spaces(raw: Any) -> list[str]:
+    """Those of an entry's own values that a rule may split into words."""
+    holder = raw[0] if isinstance(raw, list) and raw else raw
+    values = holder.values() if isinstance(holder, dict) else [holder]
+    return [value for value in values if isinstance(value, str) and re.search(r"[\s'\"]", value)]
+
+
+def _corrected(entry: EntryEvidence) -> tuple[EntryEvidence, list[Fault]]:
+    """It stops at a fault that has no correction, since the later rules rely on the earlier ones."""
+    faults: list[Fault] = []
+    for rule in RULES[When.FIELDS]:
+        for _ in range(_MOST_FAULTS_PER_RULE):
+            if not isinstance(fault := next(rule(entry), None), Fault):
+                break
+            faults.append(fault)
+            if fault.after is None:
+                return entry, faults
+            entry = fault.after
+    return entry, faults
+
+
+def _checked(
+    entry: EntryEvidence, faults: list[Fault], fatal: list[Fault], as_written: dict[str, Any]
+) -> CheckedServer:
+    revision, repaired = entry.revision, entry.installed
+    own = [fault for fault in faults if entry.name in fault.servers]
+    written = as_written.get(entry.name, entry.raw)
+    obstacles = ask(When.ACTIVATION, entry) if isinstance(entry.raw, dict) else []
+    if revision.is_garbled:
+        obstacles = _without_fixes(obstacles)
+        if not fatal and written != revision.servers[entry.name]:
+            own.insert(0, replace(faults[0], effect="suspect"))
+    is_loaded = not fatal and not obstacles and all(fault.effect != "hides" for fault in own)
+    suspicions = tuple(fault for fault in own if fault.effect == "suspect" and is_loaded)
+    others = (fault for fault in own if fault not in (*fatal, *suspicions))
+    findings = sorted([*fatal, *others, *obstacles], key=lambda it: it.severity != "error")
+    started = replace(entry, raw=written).installed if is_loaded else repaired
+    return CheckedServer(started, tuple(findings), is_loaded, repaired, suspicions)
+
+
+def _as_written(revision: Revision) -> dict[str, Any]:
+    """The entries as the client reads them now."""
+    text = (revision.evidence.content or b"").decode(errors="replace") if revision.is_garbled else revision.original
+    try:
+        return replace(revision, data=parsed_once(text, revision.client.syntax)).servers
+    except DocumentError:
+        return {}
+
+
+def _without_fixes(findings: Sequence[_Finding]) -> list[_Finding]:
     """Any fix would write the text in the guessed encoding, so the user chooses the encoding first."""
-    remedy = f"{finding.remedy} {tr('mcptray can fix this once that file is saved as UTF-8.')}"
-    return replace(finding, remedy=remedy, fixes=()) if finding.fixes else finding
+    note = tr("mcptray can fix this once that file is saved as UTF-8.")
+    return [replace(it, remedy=f"{it.remedy} {note}", fixes=()) if it.fixes else it for it in findings]
 
 
 def _with_writable_fixes(evidence: FileEvidence, faults: list[Fault]) -> list[Fault]:
@@ -150,11 +189,9 @@ def _with_writable_fixes(evidence: FileEvidence, faults: list[Fault]) -> list[Fa
     following: tuple[Fix, ...] = ()
     kept = []
     for fault in reversed(faults):
-        if not fault.servers and fault.finding.severity != "info":
-            following = (
-                fault.finding.fixes if all(_is_writable(evidence, fix) for fix in fault.finding.fixes) else following
-            )
-            fault = replace(fault, finding=replace(fault.finding, fixes=following))
+        if not fault.servers and fault.severity != "info":
+            following = fault.fixes if all(_is_writable(evidence, fix) for fix in fault.fixes) else following
+            fault = replace(fault, fixes=following)
         kept.append(fault)
     return kept[::-1]
 
@@ -168,97 +205,10 @@ def _is_writable(evidence: FileEvidence, fix: Fix) -> bool:
     return True
 
 
-def _corrected(subject: Subject, is_hidden: bool) -> tuple[Any, list[Fault]]:
-    faults, flaws = [], list[Flaw]()
-    for rule in (value_types.whole_entry, *FIELD_RULES):
-        for _ in range(_MOST_FLAWS_PER_RULE):
-            if (flaw := next(rule(subject), None)) is None:
-                break
-            # An entry that the client does not see cannot make it refuse the file.
-            if is_hidden and flaw.effect == "fatal":
-                flaw = replace(flaw, effect="hides")
-            flaws.append(flaw)
-            faults.append(Fault(_finding(subject, tuple(flaws)), flaw.effect, (subject.name,)))
-            if flaw.corrected is None:
-                return subject.raw, faults
-            subject = replace(subject, raw=flaw.corrected)
-    return subject.raw, faults
-
-
-def _finding(subject: Subject, flaws: tuple[Flaw, ...]) -> Finding:
-    """About the last flaw. Its fix includes the corrections before it."""
-    draft, flaw, syntax = subject.draft, flaws[-1], subject.client.syntax
-
-    def edit(old_text: str) -> str:
-        text = old_text
-        for old, new in (pair for earlier in flaws for pair in earlier.renamed.items()):
-            text = rename_key(text, syntax, (*subject.path, old), new)
-        return with_comments_of(old_text, set_value(text, syntax, subject.path, flaw.corrected), syntax)
-
-    automatic = all(earlier.automatic for earlier in flaws)
-    fixes = () if flaw.corrected is None else (draft.fix_at(subject.path, edit, flaw.summary, automatic=automatic),)
-    remedy = flaw.remedy
-    if flaw.effect == "fatal":
-        remedy += " " + tr(
-            "Because of this fault in {name}, {client} loads none of its servers.",
-            name=subject.name,
-            client=subject.client.title,
-        )
-    severity: Severity = "warning" if flaw.effect == "suspect" else "error"
-    return Finding(
-        flaw.id,
-        flaw.title,
-        draft.quote_key(subject.path + flaw.place),
-        remedy,
-        fixes,
-        severity=severity,
-        at=Stage.SYNTAX,
-    )
-
-
-def _as_written(draft: Draft) -> dict[str, Any]:
-    text = (draft.evidence.content or b"").decode(errors="replace") if draft.is_garbled else draft.original
-    try:
-        return replace(draft, data=parsed_once(text, draft.evidence.client.syntax)).servers
-    except DocumentError:
-        return {}
-
-
-def _checked(draft: Draft, name: str, raw: Any, written: Any, own: list[Fault], fatal: list[Finding]) -> CheckedServer:
-    repaired = _installed(draft, name, raw)
-    obstacles = (
-        [finding for rule in STANDING_RULES for finding in rule(draft, repaired)] if isinstance(raw, dict) else []
-    )
-    obstacles = list(map(_unfixable, obstacles)) if draft.is_garbled else obstacles
-    is_loaded = not fatal and not obstacles and all(fault.effect != "hides" for fault in own)
-    suspicions = tuple(fault.finding for fault in own if fault.effect == "suspect" and is_loaded)
-    findings = [
-        *fatal[:1],
-        *(fault.finding for fault in own if not (is_loaded and fault.effect == "suspect")),
-        *obstacles,
-    ]
-    unique = sorted({id(finding): finding for finding in findings}.values(), key=lambda it: it.severity != "error")
-    return CheckedServer(
-        _installed(draft, name, written) if is_loaded else repaired, tuple(unique), is_loaded, repaired, suspicions
-    )
-
-
-def _installed(draft: Draft, name: str, raw: Any) -> Installed:
-    dialect = draft.evidence.client.dialect
-    entry = dialect.read(name, raw)
-    # With both, a client that goes by the type ignores the command.
-    if entry.command and entry.url and raw.get("type") in ("http", "sse") and "http" in dialect.types:
-        entry = replace(entry, transport=raw["type"])
-    switched_off = value_at(draft.data, dialect.off_list) if dialect.off_list else None
-    if isinstance(switched_off, list) and name in switched_off:
-        entry = replace(entry, enabled=False)
-    return Installed(draft.evidence.file, entry, raw)
-
-
-def _entries_in(evidence: FileEvidence, content: bytes) -> list[Installed]:
+def _entries_in(evidence: FileEvidence, content: bytes, names_file: _NamesFile) -> list[Installed]:
     """What another file holds, as entries of this one."""
-    draft, _, corrected = _repaired(FileEvidence(evidence.file, content, is_decoy=True, names_file=evidence.names_file))
-    return [_installed(draft, name, raw) for name, raw in corrected.items() if draft and is_entry(raw)]
+    _, _, entries = _repaired(FileEvidence(evidence.file, content, is_decoy=True), names_file)
+    return [entry.installed for entry in entries if is_entry(entry.raw)]
 
 
 def _is_guessed(content: bytes, found: Installed) -> bool:

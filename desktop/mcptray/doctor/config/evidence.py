@@ -2,16 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mcptray.clients.editing.seen import LastSeen, SeenEntries
+from mcptray.clients.files import project_file
 from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
-from mcptray.clients.table import client_by_id, is_shared, servers_path
+from mcptray.clients.table import CLIENTS, client_by_id, is_shared, servers_path
 from mcptray.clients.traits import Client, Decoy, Settings, Surroundings
-from mcptray.doctor.config.decoys import decoys_of
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
@@ -36,7 +36,6 @@ class FileEvidence:
     folder_exists: bool = True
     # The content is a decoy's, which may hold any other settings too.
     is_decoy: bool = False
-    names_file: Callable[[str], bool] = lambda text: False
 
     @property
     def client(self) -> Client:
@@ -71,7 +70,7 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         evidence,
         decoys=tuple(
             (decoy, content)
-            for decoy in decoys_of(host, file)
+            for decoy in _decoys_of(host, file)
             if not _is_same_file(decoy.path, file.path) and (content := _content(decoy.path))
         ),
         vanished=tuple(vanished),
@@ -80,7 +79,6 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         damaged_copies=tuple((path, content) for path in _damaged_copies(file) if (content := _content(path))),
         around=Surroundings(_settings(user_file), beside, folder, repository, host.is_windows),
         folder_exists=folder is not None and os.path.isdir(folder),
-        names_file=lambda text: "\0" not in text and os.path.exists((folder or host.home) / text),
     )
 
 
@@ -117,3 +115,24 @@ def _current_folder() -> Path | None:
     with contextlib.suppress(OSError):
         return Path.cwd()
     return None
+
+
+def _decoys_of(host: Host, file: ConfigFile) -> list[Decoy]:
+    """Files that people put this one's servers in, and that the client does not read."""
+    if file.project and not is_shared(file):
+        return []
+    # Notepad adds the first, and Explorer with extensions hidden the second.
+    decoys = [Decoy(file.path.with_name(file.path.name + suffix)) for suffix in (".txt", file.path.suffix) if suffix]
+    client = client_by_id(file.client)
+    if file.project:
+        return decoys + [Decoy(file.project / name) for name in client.project_decoys if file.project != host.home]
+    beside = [Decoy(Path(os.path.normpath(file.path.parent / name))) for name in client.decoys_beside]
+    former = [Decoy(path, is_certain=False) for path in client.user_files(host) if path != file.path]
+    return decoys + beside + ((client.decoys_elsewhere and client.decoys_elsewhere(host, file.path)) or former)
+
+
+def files_with_decoys(host: Host, clients: Sequence[str], project: Path) -> list[ConfigFile]:
+    """A project's files that are worth a look even if they do not exist. No `clients` means all of them."""
+    chosen = [client for client in CLIENTS if client.project_file and (not clients or client.id in clients)]
+    files = [project_file(client, project) for client in chosen] if project.resolve() != host.home.resolve() else []
+    return [file for file in files if any(os.path.exists(decoy.path) for decoy in _decoys_of(host, file))]

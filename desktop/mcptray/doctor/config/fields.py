@@ -6,7 +6,7 @@ from typing import Any
 
 from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of
 from mcptray.common.i18n import tr
-from mcptray.doctor.config.entries import Flaw, Subject
+from mcptray.doctor.config.revision import EntryEvidence, Fault
 from mcptray.doctor.ids import FindingId
 from mcptray.model import Transport
 
@@ -27,7 +27,7 @@ _LONG_DASH = re.compile(rf"(?:[{_DASHES}][{_DASHES}-]?|-[{_DASHES}])(?=([A-Za-z]
 _CURLY_QUOTED = re.compile(r"((?:--?[\w-]+=)?)[“”‘]([^“”‘’]*)[”“’]")
 
 
-def misspelt_fields(subject: Subject) -> Iterator[Flaw]:
+def misspelt_fields(subject: EntryEvidence) -> Iterator[Fault]:
     raw, dialect = subject.raw, subject.client.dialect
     proper = {"command": "command", "args": "args", "env": dialect.env_key, "url": dialect.url_keys[0]}
     proper |= {"headers": dialect.headers_key} | ({"cwd": "cwd"} if dialect.honours_cwd else {})
@@ -45,7 +45,7 @@ def misspelt_fields(subject: Subject) -> Iterator[Flaw]:
         if present and not can_merge:
             continue
         corrected = {right if name == key else name: item for name, item in raw.items() if name != right}
-        yield Flaw(
+        yield subject.fault(
             FindingId.REMOTE_ENTRY_SHAPE if role == "url" else FindingId.WRONG_KEY,
             subject.rejection if is_essential else "suspect",
             tr(
@@ -62,13 +62,13 @@ def misspelt_fields(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def address_as_command(subject: Subject) -> Iterator[Flaw]:
+def address_as_command(subject: EntryEvidence) -> Iterator[Fault]:
     dialect = subject.client.dialect
     entry = dialect.read(subject.name, subject.raw)
     if re.fullmatch(r"https?://\S+", entry.command) and not entry.url:
         rest = {key: value for key, value in subject.raw.items() if key != "command" and (value or key != "args")}
         remote = dialect.read(subject.name, {dialect.url_keys[0]: entry.command})
-        yield Flaw(
+        yield subject.fault(
             FindingId.TRANSPORT_MISMATCH,
             "hides",
             tr("The command is a web address, not a program"),
@@ -80,13 +80,13 @@ def address_as_command(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def misplaced_fields(subject: Subject) -> Iterator[Flaw]:
+def misplaced_fields(subject: EntryEvidence) -> Iterator[Fault]:
     """A brace in the wrong place, or a line added below TOML's table `env`, leaves a field among the variables."""
     raw, env_key = subject.raw, subject.client.dialect.env_key
     env = raw.get(env_key)
     for key, kind in _FIELD_TYPES.items() if isinstance(env, dict) else ():
         if key not in raw and isinstance(env.get(key), kind):
-            yield Flaw(
+            yield subject.fault(
                 FindingId.WRONG_KEY,
                 "suspect" if key == "cwd" else subject.rejection,
                 tr("{field} is inside {place}, so it is taken for a variable", field=key, place=env_key),
@@ -97,7 +97,7 @@ def misplaced_fields(subject: Subject) -> Iterator[Flaw]:
             )
 
 
-def misplaced_variables(subject: Subject) -> Iterator[Flaw]:
+def misplaced_variables(subject: EntryEvidence) -> Iterator[Fault]:
     """Variables beside `env`, or in a second `env` inside it."""
     raw, env_key = subject.raw, subject.client.dialect.env_key
     if not isinstance(env := raw.get(env_key, {}), dict) or not isinstance(raw.get("command"), str | list):
@@ -106,7 +106,7 @@ def misplaced_variables(subject: Subject) -> Iterator[Flaw]:
     beside = {key: value for key, value in raw.items() if _VARIABLE.fullmatch(key) and not is_entry_field(key)}
     if (loose := beside | inner) and loose.keys().isdisjoint(env):
         name, kept = next(iter(loose)), {key: value for key, value in env.items() if key != env_key or not inner}
-        yield Flaw(
+        yield subject.fault(
             FindingId.WRONG_KEY,
             subject.rejection if inner else "suspect",
             tr("{name} is not directly inside {place}, so the server does not get it", name=name, place=env_key),
@@ -117,10 +117,10 @@ def misplaced_variables(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def nothing_to_start(subject: Subject) -> Iterator[Flaw]:
+def nothing_to_start(subject: EntryEvidence) -> Iterator[Fault]:
     entry = subject.client.dialect.read(subject.name, subject.raw)
     if not entry.command and not entry.url:
-        yield Flaw(
+        yield subject.fault(
             FindingId.WRONG_KEY,
             subject.rejection,
             tr("{name} has neither a command nor a URL", name=subject.name),
@@ -128,19 +128,19 @@ def nothing_to_start(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def is_no_server(subject: Subject) -> bool:
+def is_no_server(subject: EntryEvidence) -> bool:
     """Whether it is a note, or adjusts a server that is defined elsewhere: by an extension, or in another file."""
     if isinstance(subject.raw, str) and subject.name.startswith(("/", "_", "#", "$")):
         return subject.rejection != "fatal"  # It stands in for a comment.
     if not isinstance(subject.raw, dict) or is_entry(subject.raw):
         return False
-    evidence, dialect = subject.draft.evidence, subject.client.dialect
+    evidence, dialect = subject.revision.evidence, subject.client.dialect
     if dialect.merges_fields and evidence.file.project and (user := evidence.around.user):
         return subject.name in user.data.get(subject.client.key, ())
     return dialect.is_defined_elsewhere(subject.raw)
 
 
-def transport_type(subject: Subject) -> Iterator[Flaw]:
+def transport_type(subject: EntryEvidence) -> Iterator[Fault]:
     raw, client = subject.raw, subject.client
     types, given = client.dialect.types, raw.get("type")
     entry = client.dialect.read(subject.name, raw)
@@ -157,7 +157,7 @@ def transport_type(subject: Subject) -> Iterator[Flaw]:
         title = tr("{client} needs a type in this entry", client=client.title)
     else:
         title = tr("{client} does not take the type {given} for this entry", client=client.title, given=given)
-    yield Flaw(
+    yield subject.fault(
         FindingId.REMOTE_ENTRY_SHAPE if entry.is_remote else FindingId.WRONG_KEY,
         subject.rejection if client.dialect.checks_type else "suspect",
         title,
@@ -168,13 +168,13 @@ def transport_type(subject: Subject) -> Iterator[Flaw]:
     )
 
 
-def mixed_transports(subject: Subject) -> Iterator[Flaw]:
+def mixed_transports(subject: EntryEvidence) -> Iterator[Fault]:
     raw, dialect, client = subject.raw, subject.client.dialect, subject.client.title
     is_stdio, field, headers = "command" in raw, dialect.refused_token_field, raw.get(dialect.headers_key, {})
     if extra := [
         key for key in (dialect.remote_fields if is_stdio else dialect.stdio_fields) if key in raw and is_entry(raw)
     ]:
-        yield Flaw(
+        yield subject.fault(
             FindingId.REMOTE_ENTRY_SHAPE,
             "fatal",
             tr(
@@ -191,7 +191,7 @@ def mixed_transports(subject: Subject) -> Iterator[Flaw]:
         )
     elif field and isinstance(token := raw.get(field), str) and isinstance(headers, dict):
         rest = {key: value for key, value in raw.items() if key != field}
-        yield Flaw(
+        yield subject.fault(
             FindingId.REMOTE_AUTH,
             "fatal",
             tr("{client} refuses the field {field}", client=client, field=field),
@@ -203,7 +203,7 @@ def mixed_transports(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def smart_punctuation(subject: Subject) -> Iterator[Flaw]:
+def smart_punctuation(subject: EntryEvidence) -> Iterator[Fault]:
     dialect = subject.client.dialect
     corrected = dict(subject.raw)
     for key in ("command", "args", "cwd", dialect.env_key, dialect.headers_key, *dialect.url_keys):
@@ -215,7 +215,7 @@ def smart_punctuation(subject: Subject) -> Iterator[Flaw]:
         elif isinstance(value, str):
             corrected[key] = _unquoted(value)
     if key := next((key for key, value in corrected.items() if value != subject.raw[key]), ""):
-        yield Flaw(
+        yield subject.fault(
             FindingId.SMART_PUNCTUATION,
             "suspect",
             tr("{field} has a long dash or curly quotes, which the server gets as they are", field=key),

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcptray.clients.table import is_shared
 from mcptray.clients.traits import Decoy
 from mcptray.common.i18n import tr
 from mcptray.common.masking.credentials import credentials
 from mcptray.doctor.config.evidence import FileEvidence
-from mcptray.doctor.config.revision import Draft
+from mcptray.doctor.config.revision import Revision
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, PutEntry, RestoreEntries, RestoreFile, StartAfresh
 from mcptray.doctor.ids import FindingId
@@ -18,7 +18,22 @@ from mcptray.documents.document import set_value
 from mcptray.model import Entry, Installed
 
 
-def wrong_file(evidence: FileEvidence, decoy: Decoy, entry: Entry) -> Finding:
+class DecoyEntry(NamedTuple):
+    evidence: FileEvidence
+    decoy: Decoy
+    entry: Entry
+
+
+class Remains(NamedTuple):
+    evidence: FileEvidence
+    # None if the file is beyond repair.
+    revision: Revision | None
+    # The entries of each copy that the client made of a damaged file.
+    copies: dict[Path, list[Installed]]
+
+
+def wrong_file(found: DecoyEntry) -> Iterator[Finding]:
+    evidence, decoy, entry = found
     client = evidence.client
     if decoy.is_certain:
         title = tr("{name} is in a file that {client} does not read", name=entry.name, client=client.title)
@@ -35,33 +50,33 @@ def wrong_file(evidence: FileEvidence, decoy: Decoy, entry: Entry) -> Finding:
         automatic=decoy.is_certain and not decoy.needs_choice and not would_share,
     )
     shown = tr("It is in {decoy}, but not in {path}.", decoy=decoy.path, path=evidence.file.path)
-    return Finding(
+    yield Finding(
         FindingId.WRONG_FILE, title, shown, remedy, (fix,), severity="error" if decoy.is_certain else "warning"
     )
 
 
-def lost_entries(evidence: FileEvidence, draft: Draft | None, copies: dict[Path, list[Installed]]) -> Iterator[Finding]:
-    """`copies` holds the entries of each copy that the client made of a damaged file."""
+def lost_entries(remains: Remains) -> Iterator[Finding]:
+    evidence, revision, copies = remains
     client, path = evidence.client, evidence.file.path
-    present = draft.servers if draft else {}
-    is_cut_off = draft.is_cut_off if draft else _stops_short(evidence)
+    present = revision.servers if revision else {}
+    is_cut_off = revision.is_cut_off if revision else _stops_short(evidence)
     shown = tr("They were in {path} when mcptray last read it.", path=path)
     vanished = tuple(entry for entry in evidence.vanished if entry.name not in present)
     if evidence.before_blank:
         yield from () if evidence.is_section else (_emptied(evidence, evidence.before_blank.names, shown),)
-    elif vanished and draft and (severity := _severity_of_loss(draft, bool(copies))):
+    elif vanished and revision and (severity := _severity_of_loss(revision, bool(copies))):
         fix = Fix(tr("Restore the lost servers"), RestoreEntries(vanished), automatic=severity == "error")
         yield _loss(evidence, [entry.name for entry in vanished], severity, shown, fix)
     elif (is_cut_off or evidence.is_blank) and (lost := _differing(evidence.last_seen, present)):
         # What else stood in the missing part of the file is gone, so the user may prefer a backup.
-        base = draft or Draft(evidence, "", "")
+        base = revision or Revision(evidence, "", "")
         yield _loss(evidence, lost, "error", shown, _restoring(replace(base, is_certain=evidence.is_blank), lost))
-    elif draft and not present and (copy := next((copy for copy, found in copies.items() if found), None)):
+    elif revision and not present and (copy := next((copy for copy, found in copies.items() if found), None)):
         lost = {found.entry.name: found.raw for found in copies[copy]}
         shown = tr("{client} set the file aside as damaged: {path}", client=client.title, path=copy)
-        yield _loss(evidence, lost, "error", shown, _restoring(draft, lost))
+        yield _loss(evidence, lost, "error", shown, _restoring(revision, lost))
     elif is_cut_off or (evidence.is_blank and (not client.tolerance.comments or b"\0" in (evidence.content or b""))):
-        emptied = replace(draft, text="{}\n" * (client.syntax == "json")) if draft and evidence.is_blank else None
+        emptied = replace(revision, text="{}\n" * (client.syntax == "json")) if revision and evidence.is_blank else None
         yield Finding(
             FindingId.CLIENT_REWRITES_CONFIG,
             tr("The config file is empty or cut off, as when a program is stopped while it saves"),
@@ -89,16 +104,16 @@ def _stops_short(evidence: FileEvidence) -> bool:
     return evidence.client.syntax == "json" and is_open
 
 
-def _severity_of_loss(draft: Draft, has_damaged_copy: bool) -> Severity | None:
+def _severity_of_loss(revision: Revision, has_damaged_copy: bool) -> Severity | None:
     """None where the user will have removed the entries."""
-    evidence, client = draft.evidence, draft.evidence.client
-    keys = draft.data if isinstance(draft.data, dict) else {}
+    evidence, client = revision.evidence, revision.client
+    keys = revision.data if isinstance(revision.data, dict) else {}
     # An editor or the client's own remove command leaves the key of the servers, or else other servers, behind.
     saves_own_state = client.overwrites_while_running or (client.damaged_copies and client.key not in keys)
     was_reset = bool(keys) and saves_own_state and not evidence.file.project
-    if evidence.is_blank or (not draft.servers and (was_reset or has_damaged_copy)):
+    if evidence.is_blank or (not revision.servers and (was_reset or has_damaged_copy)):
         return "error"
-    has_saved = bool(keys.keys() - {client.key}) or not draft.servers
+    has_saved = bool(keys.keys() - {client.key}) or not revision.servers
     return "warning" if client.overwrites_while_running and has_saved else None
 
 
@@ -106,11 +121,11 @@ def _differing(seen: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str,
     return {name: raw for name, raw in seen.items() if present.get(name) != raw}
 
 
-def _restoring(draft: Draft, entries: Mapping[str, Any]) -> Fix:
-    text = draft.text
+def _restoring(revision: Revision, entries: Mapping[str, Any]) -> Fix:
+    text = revision.text
     for name, raw in entries.items():
-        text = set_value(text, draft.evidence.client.syntax, (*draft.evidence.container, name), raw)
-    return draft.with_text(text).fix(tr("Restore the lost servers"))
+        text = set_value(text, revision.client.syntax, (*revision.container, name), raw)
+    return revision.with_text(text).fix(tr("Restore the lost servers"))
 
 
 def _loss(

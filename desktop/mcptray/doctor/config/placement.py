@@ -1,16 +1,15 @@
-"""Rules about entries that are in the right file, under a key where the client does not look."""
+"""Rules about entries and fields that are in the right file, under a key where the client does not look."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from mcptray.clients.shapes import is_container_key, is_entry, is_entry_field, plain, role_of, suggested_name
 from mcptray.common.i18n import tr
-from mcptray.doctor.config.revision import Draft, Fault
-from mcptray.doctor.findings import Finding
-from mcptray.doctor.fixes import Fix
+from mcptray.doctor.config.revision import Fault, Revision, fault
+from mcptray.doctor.fixes import Fix, ValueEdit
 from mcptray.doctor.ids import FindingId
 from mcptray.documents.document import remove_value, set_value, value_at
 from mcptray.documents.repairing.duplicates import free_name
@@ -18,6 +17,7 @@ from mcptray.documents.repairing.moves import moved, with_comments_of
 from mcptray.documents.syntax import KeyPath
 
 # Each move costs a pass over the file.
+_MOST_FIELD_MOVES = 50
 _MOST_MOVES = 200
 # One entry can hide in another that is itself misplaced.
 _ROUNDS = 3
@@ -34,26 +34,32 @@ class Stray:
     is_loose: bool = False
 
 
-def placed_draft(draft: Draft) -> tuple[Draft, list[Fault]]:
-    draft, faults = _with_named_servers(draft)
+def misplaced_entries(revision: Revision) -> Iterator[Fault]:
     for _ in range(_ROUNDS):
         strays = [
-            stray for stray in find_strays(draft) if stray.name not in draft.servers or _is_in_place(draft, stray)
+            stray
+            for stray in _stray_entries(revision)
+            if stray.name not in revision.servers or _is_in_place(revision, stray)
         ]
         strays = list({stray.name: stray for stray in reversed(strays[:_MOST_MOVES])}.values())[::-1]
         if not strays:
             break
-        after = draft.with_text(_with_strays_moved(draft, strays))
-        faults += [_misplaced(draft, after, stray) for stray in strays]
-        draft = after
-    rivals = (stray for stray in find_strays(draft) if draft.servers.get(stray.name, stray.raw) != stray.raw)
-    return draft, faults + [_collision(draft, stray) for stray in rivals if not stray.is_loose]
+        after = revision.with_text(_with_strays_moved(revision, strays))
+        yield from (_misplaced(revision, after, stray) for stray in strays)
+        revision = after
 
 
-def find_strays(draft: Draft) -> Iterator[Stray]:
-    evidence = draft.evidence
+def second_definitions(revision: Revision) -> Iterator[Fault]:
+    """An entry in the wrong place whose name is taken by a different one."""
+    for stray in _stray_entries(revision):
+        if revision.servers.get(stray.name, stray.raw) != stray.raw and not stray.is_loose:
+            yield _collision(revision, stray)
+
+
+def _stray_entries(revision: Revision) -> Iterator[Stray]:
+    evidence = revision.evidence
     base, key = evidence.container[:-1], evidence.container[-1]
-    root = value_at(draft.data, base)
+    root = value_at(revision.data, base)
     if not isinstance(root, dict):
         return
     holds_only_servers = not evidence.client.holds_other_settings or evidence.file.path.name == ".mcp.json"
@@ -63,7 +69,7 @@ def find_strays(draft: Draft) -> Iterator[Stray]:
     for name, value in root.items():
         path = (*base, name)
         if name == key:
-            yield from _inside_container(draft, value, path)
+            yield from _inside_container(revision, value, path)
         elif not isinstance(value, dict) or _PARKED.search(name) or name == "projects":
             continue
         elif name.startswith((f"{key}.", "mcp_servers.")) and is_entry(value):
@@ -93,7 +99,7 @@ def _under_other_key(table: dict[str, Any], path: KeyPath, is_container: bool) -
             yield from _under_other_key(value, (*path, name), is_container or plain(name) == "mcpservers")
 
 
-def _inside_container(draft: Draft, servers: Any, path: KeyPath) -> Iterator[Stray]:
+def _inside_container(revision: Revision, servers: Any, path: KeyPath) -> Iterator[Stray]:
     if not isinstance(servers, dict):
         return
     if isinstance(servers.get("command"), str | list) or isinstance(servers.get("url"), str):
@@ -102,7 +108,7 @@ def _inside_container(draft: Draft, servers: Any, path: KeyPath) -> Iterator[Str
         if not isinstance(raw, dict):
             continue
         # TOML takes the dot in `[mcp_servers.a.b]` for one more level.
-        is_dotted = draft.evidence.client.syntax == "toml" and not is_entry(raw) and not is_container_key(name)
+        is_dotted = revision.client.syntax == "toml" and not is_entry(raw) and not is_container_key(name)
         for inner_path, inner in _entries_inside(raw, ()):
             keys = [key for key in inner_path if not is_container_key(key)] or inner_path
             yield Stray(".".join((name, *keys)) if is_dotted else keys[-1], inner, (*path, name, *inner_path))
@@ -119,19 +125,19 @@ def _entries_inside(holder: dict[str, Any], path: KeyPath) -> Iterator[tuple[Key
                 yield from _entries_inside(value, (*path, key))
 
 
-def _is_in_place(draft: Draft, stray: Stray) -> bool:
+def _is_in_place(revision: Revision, stray: Stray) -> bool:
     """Whether the name is taken only by the wrapper around the stray itself, as in `"a": {"a": {...}}`."""
-    wrapper = (*draft.evidence.container, stray.name)
-    return stray.path[:-1] == wrapper and len(draft.servers[stray.name]) == 1
+    wrapper = (*revision.container, stray.name)
+    return stray.path[:-1] == wrapper and len(revision.servers[stray.name]) == 1
 
 
-def _with_strays_moved(draft: Draft, strays: list[Stray]) -> str:
-    container, syntax = draft.evidence.container, draft.evidence.client.syntax
-    present = value_at(draft.data, container)
+def _with_strays_moved(revision: Revision, strays: list[Stray]) -> str:
+    container, syntax = revision.container, revision.client.syntax
+    present = value_at(revision.data, container)
     holder = strays[0].path[:-1]
-    takes_all = value_at(draft.data, holder) == {stray.name: stray.raw for stray in strays}
+    takes_all = value_at(revision.data, holder) == {stray.name: stray.raw for stray in strays}
     if takes_all and not present and len(holder) == len(container):
-        return moved(draft.text, syntax, {holder: container}, [container])
+        return moved(revision.text, syntax, {holder: container}, [container])
     moves: dict[KeyPath, KeyPath] = {}
     for stray in strays:
         new = (*container, stray.name)
@@ -139,13 +145,13 @@ def _with_strays_moved(draft: Draft, strays: list[Stray]) -> str:
             moves |= {(*stray.path, key): (*new, key) for key in stray.raw}
         else:
             moves[stray.path] = new
-    return moved(draft.text, syntax, moves, [container] if present is None else [])
+    return moved(revision.text, syntax, moves, [container] if present is None else [])
 
 
-def _misplaced(before: Draft, after: Draft, stray: Stray) -> Fault:
-    client, key = before.evidence.client, before.evidence.container[-1]
+def _misplaced(before: Revision, after: Revision, stray: Stray) -> Fault:
+    client, key = before.client, before.container[-1]
     place = ".".join(stray.path[:-1])
-    is_nested = stray.path[: len(before.evidence.container)] == before.evidence.container
+    is_nested = stray.path[: len(before.container)] == before.container
     if stray.is_loose:
         title = tr(
             "A server's settings are in the file without a name, so {client} does not see it", client=client.title
@@ -172,65 +178,68 @@ def _misplaced(before: Draft, after: Draft, stray: Stray) -> Fault:
             "{name} is outside {key}, where {client} looks for servers", name=stray.name, client=client.title, key=key
         )
     # What is left around it is no valid entry, and some clients then refuse the whole file.
-    wrapper = value_at(before.data, stray.path[: len(before.evidence.container) + 1])
+    wrapper = value_at(before.data, stray.path[: len(before.container) + 1])
     is_fatal = is_nested and client.tolerance.invalid_entry is False and (stray.is_loose or not is_entry(wrapper))
-    finding = Finding(
+    return fault(
         FindingId.WRONG_KEY,
+        "fatal" if is_fatal else "hides",
         title,
         before.quote_key((*stray.path, *list(stray.raw)[:1]) if stray.is_loose else stray.path),
         tr("Put it directly under {key}, as {name}.", key=key, name=stray.name),
-        (after.fix(tr("Move it under {key}", key=key)),),
+        after.fix(tr("Move it under {key}", key=key)),
+        about=stray.name,
+        after=after,
     )
-    return Fault(finding, "fatal" if is_fatal else "hides", (stray.name,))
 
 
-def _collision(draft: Draft, stray: Stray) -> Fault:
-    client, container = draft.evidence.client, draft.evidence.container
-    own, spare = (*container, stray.name), free_name(stray.name, draft.servers)
+def _collision(revision: Revision, stray: Stray) -> Fault:
+    client, container = revision.client, revision.container
+    own, spare = (*container, stray.name), free_name(stray.name, revision.servers)
 
     def move(summary: str, new: KeyPath, *removals: KeyPath) -> Fix:
-        edit = partial(moved, syntax=client.syntax, moves={stray.path: new}, removals=removals)
-        return draft.fix_at(stray.path, edit, summary, automatic=False)
+        edit = ValueEdit(stray.path, stray.raw, new_path=new, removals=removals)
+        return revision.fix(summary, edit, automatic=False)
 
     fixes = [move(tr("Keep both, and call the other one {name}", name=spare), (*container, spare))]
     if stray.path[: len(own)] != own:
         fixes.append(move(tr("Use the other definition instead"), own, own))
-    finding = Finding(
+    return fault(
         FindingId.WRONG_KEY,
+        "none",
         tr("Another definition of {name} is where {client} does not look", name=stray.name, client=client.title),
-        draft.quote_key(stray.path),
+        revision.quote_key(stray.path),
         tr("Only the one directly under {key} is used. Choose which you want.", key=container[-1]),
-        tuple(fixes),
-        severity="warning",
+        *fixes,
+        about=stray.name,
     )
-    return Fault(finding, "none", (stray.name,))
 
 
-def _with_named_servers(draft: Draft) -> tuple[Draft, list[Fault]]:
+def unnamed_servers(revision: Revision) -> Iterator[Fault]:
     """The servers must be an object of entries by name, and so must the file."""
-    client, container = draft.evidence.client, draft.evidence.container
-    is_root = not isinstance(draft.data, dict)
-    given = draft.data if is_root else value_at(draft.data, container, {})
+    client, container = revision.client, revision.container
+    is_root = not isinstance(revision.data, dict)
+    given = revision.data if is_root else value_at(revision.data, container, {})
     if isinstance(given, dict):
-        return draft, []
+        return
     servers = _by_name(given)
     after = None
     if servers is not None:
-        emptied = "" if is_root else remove_value(draft.text, client.syntax, container)
-        text = with_comments_of(draft.text, set_value(emptied, client.syntax, container, servers), client.syntax)
-        after = draft.with_text(text, is_certain=not servers)
-    finding = Finding(
+        emptied = "" if is_root else remove_value(revision.text, client.syntax, container)
+        text = with_comments_of(revision.text, set_value(emptied, client.syntax, container, servers), client.syntax)
+        after = revision.with_text(text, is_certain=not servers)
+    yield fault(
         FindingId.WRONG_TYPE,
+        "fatal",
         tr(
             "{client} needs {key} to hold servers by name, not a list or a single value",
             client=client.title,
             key=container[-1],
         ),
-        draft.quote_key(() if is_root else container),
+        revision.quote_key(() if is_root else container),
         tr("Write each server under its name, as a key of {key}.", key=container[-1]),
-        (after.fix(tr("Write the servers by name")),) if after else (),
+        *([after.fix(tr("Write the servers by name"))] if after else []),
+        after=after,
     )
-    return after or draft, [Fault(finding, "fatal")]
 
 
 def _by_name(given: Any) -> dict[str, Any] | None:
@@ -248,3 +257,54 @@ def _by_name(given: Any) -> dict[str, Any] | None:
         for name, raw in named.items():
             servers[free_name(name, servers) if name in servers else name] = raw
     return servers
+
+
+def fields_outside_entries(revision: Revision) -> Iterator[Fault]:
+    """A brace in the wrong place leaves a field among the servers, or beside them."""
+    client, container = revision.client, revision.container
+    for _ in range(_MOST_FIELD_MOVES):
+        if (found := next(_stray_fields(revision), None)) is None:
+            break
+        path, owner, is_certain = found
+        text = moved(revision.text, client.syntax, {path: (*container, owner, path[-1])})
+        after = revision.with_text(text, is_certain=is_certain)
+        # Among the servers it is taken for an entry, and an invalid one.
+        is_fatal = path[: len(container)] == container and client.tolerance.invalid_entry is False
+        yield fault(
+            FindingId.WRONG_KEY,
+            "fatal" if is_fatal else "suspect",
+            tr("{field} is outside the entry of {name}, so the server does not get it", field=path[-1], name=owner),
+            revision.quote_key(path),
+            tr("Put it inside that entry, next to its command."),
+            after.fix(tr("Move {field} into {name}", field=path[-1], name=owner)),
+            about=owner,
+            after=after,
+        )
+        revision = after
+
+
+def _stray_fields(revision: Revision) -> Iterator[tuple[KeyPath, str, bool]]:
+    """Each field's place, the entry that it was meant for, and whether that is beyond doubt."""
+    evidence, servers = revision.evidence, revision.servers
+    entries = [name for name, raw in servers.items() if is_entry(raw)]
+    # Then the loose fields are an entry of their own, which lacks a name.
+    has_loose_entry = is_entry(servers)
+    previous = ""
+    for name, raw in servers.items():
+        if name in entries:
+            previous = name
+        elif previous and is_entry_field(name) and name not in servers[previous] and not has_loose_entry:
+            yield (*evidence.container, name), previous, True
+        elif evidence.client.syntax == "toml" and not evidence.file.project and isinstance(raw, dict):
+            # `[mcp_servers.NAME.env]` with the name mistyped, or left as it was in the example.
+            alike = difflib.get_close_matches(name, entries, 1, 0.75)
+            for owner in alike or filter(None, [previous]):
+                if raw.keys() in ({"env"}, {"http_headers"}) and raw.keys().isdisjoint(servers[owner]):
+                    yield (*evidence.container, name, *raw), owner, bool(alike)
+    is_loose = (
+        not evidence.client.has_own_env
+        and not evidence.is_decoy
+        and isinstance(value_at(revision.data, ("env",)), dict)
+    )
+    if is_loose and previous and "command" in servers[previous] and "env" not in servers[previous]:
+        yield ("env",), previous, len(entries) == 1

@@ -6,20 +6,19 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from mcptray.common.fields import BOOLEANS
 from mcptray.common.i18n import tr
 from mcptray.common.shellwords import split_words
-from mcptray.doctor.config.entries import Flaw, Subject
-from mcptray.doctor.config.revision import Effect
+from mcptray.doctor.config.revision import Effect, EntryEvidence, Fault
 from mcptray.doctor.ids import FindingId
 from mcptray.documents import jsonc
 from mcptray.documents.document import value_at
 
-_SWITCHES = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 _LISTS = ("env_vars", "enabled_tools", "disabled_tools", "includeTools", "excludeTools", "autoApprove")
 _SCALARS = str | int | float
 
 
-def whole_entry(subject: Subject) -> Iterator[Flaw]:
+def whole_entry(subject: EntryEvidence) -> Iterator[Fault]:
     raw, corrected = subject.raw, None
     if isinstance(raw, list) and len(raw) == 1 and isinstance(raw[0], dict):
         corrected = raw[0]
@@ -29,7 +28,7 @@ def whole_entry(subject: Subject) -> Iterator[Flaw]:
         words = _words(subject, raw) if isinstance(raw, str) else list(map(str, raw))
         corrected = {"command": words[0], "args": words[1:]} if words else None
     if not isinstance(raw, dict):
-        yield Flaw(
+        yield subject.fault(
             FindingId.WRONG_TYPE,
             subject.rejection,
             tr("{name} is a list or a single value, not an entry with fields", name=subject.name),
@@ -40,7 +39,7 @@ def whole_entry(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def text_values(subject: Subject) -> Iterator[Flaw]:
+def text_values(subject: EntryEvidence) -> Iterator[Fault]:
     """Numbers and booleans in `args`, `env` and headers."""
     raw, dialect = subject.raw, subject.client.dialect
     for key in ("args", dialect.env_key, dialect.headers_key, "command"):
@@ -55,7 +54,7 @@ def text_values(subject: Subject) -> Iterator[Flaw]:
         place = (key, wrong[0]) if isinstance(wrong[0], str) else (key,)
         # Node turns them into text by itself, unless the client checks first.
         effect: Effect = "suspect" if subject.client.tolerance.invalid_entry is None else subject.rejection
-        yield Flaw(
+        yield subject.fault(
             FindingId.WRONG_TYPE,
             effect,
             tr(
@@ -70,25 +69,25 @@ def text_values(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def word_lists(subject: Subject) -> Iterator[Flaw]:
+def word_lists(subject: EntryEvidence) -> Iterator[Fault]:
     """One text where the client needs a list."""
     raw, client = subject.raw, subject.client
     for key in ("args", *(name for name in _LISTS if name in client.features.values())):
         if isinstance(value := raw.get(key), _SCALARS):
-            yield _list_flaw(
+            yield _list_fault(
                 subject, key, raw | {key: _words(subject, value if isinstance(value, str) else json.dumps(value))}
             )
     command, args = raw.get("command"), raw.get("args", [])
     if client.dialect.command_is_list and isinstance(args, list) and (isinstance(command, str) or (command and args)):
         words = _words(subject, command) if isinstance(command, str) and not args else command
         rest = {key: value for key, value in raw.items() if key != "args"}
-        yield _list_flaw(
+        yield _list_fault(
             subject, "command", rest | {"command": [*(words if isinstance(words, list) else [words]), *args]}
         )
 
 
-def _list_flaw(subject: Subject, key: str, corrected: dict[str, Any]) -> Flaw:
-    return Flaw(
+def _list_fault(subject: EntryEvidence, key: str, corrected: dict[str, Any]) -> Fault:
+    return subject.fault(
         FindingId.WRONG_TYPE,
         subject.rejection,
         tr("{client} needs {field} to be a list", client=subject.client.title, field=key),
@@ -99,7 +98,7 @@ def _list_flaw(subject: Subject, key: str, corrected: dict[str, Any]) -> Flaw:
     )
 
 
-def numbers_and_switches(subject: Subject) -> Iterator[Flaw]:
+def numbers_and_switches(subject: EntryEvidence) -> Iterator[Fault]:
     raw, client = subject.raw, subject.client
     numbers = client.dialect.number_fields
     for key in (*numbers, *client.dialect.off_flags, *client.dialect.switch_fields):
@@ -112,8 +111,8 @@ def numbers_and_switches(subject: Subject) -> Iterator[Flaw]:
             meant = json.loads(written) if re.fullmatch(r"(?:0|[1-9]\d{0,9})(?:\.\d+)?", written) else None
         else:
             title = tr("{client} needs {field} to be true or false", field=key, client=client.title)
-            meant = _SWITCHES.get(written)
-        yield Flaw(
+            meant = BOOLEANS.get(written)
+        yield subject.fault(
             FindingId.WRONG_TYPE,
             subject.rejection,
             title,
@@ -124,13 +123,13 @@ def numbers_and_switches(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def variable_names(subject: Subject) -> Iterator[Flaw]:
+def variable_names(subject: EntryEvidence) -> Iterator[Fault]:
     """Codex's `env_vars` lists names to pass on, and is easily taken for the place of their values."""
     raw, field = subject.raw, subject.client.features.get("passed_variables")
     if field and isinstance(given := raw.get(field), dict):
         env = raw.get("env", {})
         can_merge = isinstance(env, dict) and env.keys().isdisjoint(given)
-        yield Flaw(
+        yield subject.fault(
             FindingId.WRONG_TYPE,
             "fatal",
             tr("{client} needs {field} to be a list", client=subject.client.title, field=field),
@@ -142,7 +141,7 @@ def variable_names(subject: Subject) -> Iterator[Flaw]:
         )
 
 
-def other_types(subject: Subject) -> Iterator[Flaw]:
+def other_types(subject: EntryEvidence) -> Iterator[Fault]:
     """What is left has more than one reading, so its fix is only offered."""
     raw, client = subject.raw, subject.client
     wrong = [
@@ -158,7 +157,7 @@ def other_types(subject: Subject) -> Iterator[Flaw]:
         ):
             continue
         corrected = _reinterpreted(raw, key, is_map=key in (client.dialect.env_key, client.dialect.headers_key))
-        yield Flaw(
+        yield subject.fault(
             FindingId.WRONG_TYPE,
             "suspect" if value is None and client.tolerance.invalid_entry is None else subject.rejection,
             tr("{field} has a type that {client} does not accept", field=key, client=client.title),
@@ -202,10 +201,10 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _as_written(subject: Subject, key: str, place: Any, value: float) -> str:
+def _as_written(subject: EntryEvidence, key: str, place: Any, value: float) -> str:
     """`3.10` must not become `3.1`."""
     if isinstance(value, float):
-        text = subject.draft.text
+        text = subject.revision.text
         is_toml = subject.client.syntax == "toml"
         data = tomllib.loads(text, parse_float=str) if is_toml else json.loads(jsonc.blank(text), parse_float=str)
         try:
@@ -215,8 +214,8 @@ def _as_written(subject: Subject, key: str, place: Any, value: float) -> str:
     return json.dumps(value)
 
 
-def _words(subject: Subject, text: str) -> list[str]:
-    if subject.draft.evidence.names_file(text) and text:
+def _words(subject: EntryEvidence, text: str) -> list[str]:
+    if text in subject.paths:
         return [text]
     try:
         if text.lstrip().startswith("[") and isinstance(items := json.loads(text), list):

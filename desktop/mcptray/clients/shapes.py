@@ -5,7 +5,7 @@ import re
 from pathlib import PureWindowsPath
 from typing import Any
 
-from mcptray.system.launchers import subject_of
+from mcptray.system.launchers import package_name, subject_of
 
 CONTAINER_KEYS = frozenset({"mcpServers", "mcp_servers", "servers", "context_servers", "mcp"})
 
@@ -73,7 +73,7 @@ def suggested_name(raw: dict[str, Any]) -> str:
     args = raw["args"] if isinstance(raw.get("args"), list) else []
     source = subject_of([word for word in (raw.get("command"), *args) if isinstance(word, str)])
     host = re.search(r"://([\w.-]+)", str(raw.get("url", "")))
-    stem = host[1] if host else PureWindowsPath(re.sub(r"(?<=\w)(?:@|==).*", "", source)).stem
+    stem = host[1] if host else PureWindowsPath(package_name(source)).stem
     return re.sub(r"[^a-z0-9]+", "-", stem.lower()).strip("-")[:30] or "server"
 
 

@@ -18,7 +18,7 @@ from mcptray.cli.options import (
     json_option,
     project_option,
 )
-from mcptray.common.errors import McptrayError, NotFoundError
+from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
@@ -182,16 +182,11 @@ def detach_command(service: Service, yes: bool, dry_run: bool, restart: bool) ->
         service.detaching.save_disabled(detachment)
         for path in detachment.disabled:
             output.result(tr("Saved disabled servers in {path}", path=path), "good")
-    failed = False
-    for plan in detachment.plans:
-        try:
-            carry_out(service, plan, dry_run=dry_run, restart=restart)
-        except McptrayError as error:  # One locked file must not keep mcptray in all the others.
-            output.error(str(error))
-            failed = True
     for fault in detachment.faults:
         output.error(fault)
-    if failed or detachment.faults:
+    # A file that its client cannot read is rid of mcptray all the same.
+    for_each(detachment.plans, lambda plan: carry_out(service, plan, dry_run=dry_run, restart=restart) or True)
+    if detachment.faults:
         raise click.exceptions.Exit(1)
 
 

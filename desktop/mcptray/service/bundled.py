@@ -7,6 +7,7 @@ from typing import Any
 
 from mcptray.catalog import trials
 from mcptray.catalog.trials import CheckResult
+from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.bundled.instances import Instance, Instances, check_instance_name
 from mcptray.common.bundled.kinds import kind_by_id, kinds
@@ -101,10 +102,7 @@ class BundledService:
 
     def affected_clients(self, name: str, checked: Mapping[str, Any]) -> list[str]:
         """The titles of the clients whose reach these settings would change."""
-        from mcptray.clients.table import client_by_id
-
-        users = self.installed_in(name) if self.changes(name, checked) else []
-        return list(dict.fromkeys(client_by_id(installed.file.client).title for installed in users))
+        return self._clients_with(name) if self.changes(name, checked) else []
 
     def require_unshared(self, name: str, checked: Mapping[str, Any]) -> None:
         if clients := self.affected_clients(name, checked):
@@ -132,16 +130,13 @@ class BundledService:
 
     def remove(self, name: str, *, confirmed: bool = False) -> None:
         """Forgets the settings and secrets. Entries in clients stay, so the user must confirm if there are any."""
-        from mcptray.clients.table import client_by_id
-
         if name in kinds() and not kinds()[name].fields:
             raise UsageError(
                 tr("“{name}” has no settings to remove.", name=name), tr("Stop it, or uninstall it from a client.")
             )
         if self._instances.get(name) is None:
             raise NotFoundError(tr("No bundled server “{name}” has been set up.", name=name))
-        clients = dict.fromkeys(client_by_id(installed.file.client).title for installed in self.installed_in(name))
-        if clients and not confirmed:
+        if (clients := self._clients_with(name)) and not confirmed:
             raise ConflictError(
                 tr(
                     "“{name}” is installed in {clients}, and would stop working.", name=name, clients=", ".join(clients)
@@ -188,6 +183,9 @@ class BundledService:
     def no_keychain_notice(self) -> str:
         path = self._instances.secrets.path
         return tr("No keychain is available, so the secret is in the file {path}, which only you can read.", path=path)
+
+    def _clients_with(self, name: str) -> list[str]:
+        return list(dict.fromkeys(client_by_id(installed.file.client).title for installed in self.installed_in(name)))
 
     def _read_each(self) -> Iterator[BundledServer | StoredFileError]:
         for name in self._instances.names():

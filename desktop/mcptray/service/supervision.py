@@ -1,13 +1,10 @@
 """The supervised servers, whether their supervisor is in this process, in another, or not running."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mcptray.common.atomic import make_private_folder
 from mcptray.common.endpoint import Endpoint
@@ -15,6 +12,7 @@ from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import SecretStore
 from mcptray.common.stored import StoredFileError
+from mcptray.model import Installed
 from mcptray.service.configs import ConfigService
 from mcptray.service.control import ControlServer, NoSupervisorError, RemoteSupervisor
 from mcptray.supervisor.recipe import Recipe, bundled_recipes
@@ -22,9 +20,6 @@ from mcptray.supervisor.state import Policy
 from mcptray.supervisor.status import Copy, ServerStatus
 from mcptray.supervisor.supervisor import Supervisor
 from mcptray.system.host import Host
-
-if TYPE_CHECKING:
-    from mcptray.model import Installed
 
 _RETRY_SECONDS = 0.1
 _ENDPOINT_CHECK_SECONDS = 2.0

@@ -2,20 +2,15 @@
 
 import asyncio
 
-from mcptray.service.servers import read_inventory
 from mcptray.supervisor.state import State
 from mcptray.supervisor.status import ServerStatus
 from tests.support.plain import plain_entry
 
 
-def inventory_of(service):
-    return read_inventory(service.preferences, service.configs, service.bundled)
-
-
 def test_entries_of_one_name_are_one_server_that_knows_where_they_differ(sandbox, service):
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("a"), "files": plain_entry("theirs")}})
     sandbox.write(".gemini/settings.json", {"mcpServers": {"notes": plain_entry("b", env={"PATH": "/bin"})}})
-    servers = inventory_of(service).servers([running := ServerStatus("system", state=State.RUNNING)], {})
+    servers = service.inventory().servers([running := ServerStatus("system", state=State.RUNNING)], {})
 
     notes = servers["notes"]
     assert notes.differences(notes.entry_in("cursor")) == [(service.configs.file("gemini"), ["args"])]
@@ -27,8 +22,8 @@ def test_entries_of_one_name_are_one_server_that_knows_where_they_differ(sandbox
 def test_a_verdict_holds_until_its_entry_changes(sandbox, service):
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": {"command": "no-such-program"}}})
     (report,) = asyncio.run(service.doctor.diagnose("notes"))
-    inventory = inventory_of(service)
+    inventory = service.inventory()
     notes = inventory.servers([], {(report.file, "notes"): report})["notes"]
     assert (notes.condition, notes.presence_in("cursor"), inventory.still_holds(report)) == ("broken", "broken", True)
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("a")}})
-    assert not inventory_of(service).still_holds(report)
+    assert not service.inventory().still_holds(report)

@@ -11,7 +11,7 @@ from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import Redactor, entry_secrets
 from mcptray.doctor.config.check import CheckedServer, FileCheck
 from mcptray.doctor.evidence import ClientView
-from mcptray.doctor.examination import Examination, Options
+from mcptray.doctor.examination import Examination, ExaminationOptions
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.reporting import report_of, with_findings
@@ -22,7 +22,7 @@ from mcptray.system.host import Host
 
 
 class Diagnosis:
-    def __init__(self, host: Host, options: Options, view_of: Callable[[Installed], ClientView]) -> None:
+    def __init__(self, host: Host, options: ExaminationOptions, view_of: Callable[[Installed], ClientView]) -> None:
         self._host, self._options, self._view_of = host, options, view_of
         self._scheduler = Scheduler()
         self._done: list[Report] = []

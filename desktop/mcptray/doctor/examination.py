@@ -40,7 +40,7 @@ _NEXT_STAGE = {Reach.STARTED: Stage.HANDSHAKE, Reach.SHOOK_HANDS: Stage.LIST, Re
 
 
 @dataclass(frozen=True)
-class Options:
+class ExaminationOptions:
     timeout: float | None = None
     deep: bool = False
     on_progress: Callable[[Progress], None] | None = None
@@ -50,7 +50,7 @@ class Options:
 
 class Examination:
     def __init__(
-        self, host: Host, scheduler: Scheduler, options: Options, installed: Installed, view: ClientView
+        self, host: Host, scheduler: Scheduler, options: ExaminationOptions, installed: Installed, view: ClientView
     ) -> None:
         self._scheduler, self._options, self._installed = scheduler, options, installed
         self._evidence = evidence = _first_evidence(host, installed, view)
@@ -151,7 +151,7 @@ def _first_evidence(host: Host, installed: Installed, view: ClientView) -> Evide
     return replace(evidence, command=CommandFacts(moved_launcher=moved_launcher(evidence)))
 
 
-def _script(evidence: Evidence, options: Options) -> ProbeSteps:
+def _script(evidence: Evidence, options: ExaminationOptions) -> ProbeSteps:
     behaviour, limit = evidence.behaviour, evidence.start_limit
     wait = max(limit + _EXTRA_SECONDS, _SHORTEST_WAIT)
     return ProbeSteps(

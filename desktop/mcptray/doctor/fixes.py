@@ -22,12 +22,12 @@ def answer(key: str) -> str:
     return f"\0{key}\0"
 
 
-class Change:
+class FixChange:
     """What a fix does."""
 
 
 @dataclass(frozen=True)
-class PutEntry(Change):
+class PutEntry(FixChange):
     """Writes the entry over the one of that name: in `file`, or else in the file of the report."""
 
     entry: Entry
@@ -35,7 +35,7 @@ class PutEntry(Change):
 
 
 @dataclass(frozen=True)
-class BridgeEntry(Change):
+class BridgeEntry(FixChange):
     """Replaces a remote entry by one that reaches it through our bridge. Its secrets are stored only when applied."""
 
     entry: Entry
@@ -64,7 +64,7 @@ class ValueEdit:
 
 
 @dataclass(frozen=True)
-class RewriteFile(Change):
+class RewriteFile(FixChange):
     """Turns the bytes `before`, which need not parse, into `repaired` with `edit` made in it."""
 
     file: ConfigFile
@@ -91,7 +91,7 @@ class RewriteFile(Change):
 
 
 @dataclass(frozen=True)
-class SetSetting(Change):
+class SetSetting(FixChange):
     """Sets a top-level key in the file of the report, which may bear on every entry in it."""
 
     key: str
@@ -103,64 +103,64 @@ class SetSetting(Change):
 
 
 @dataclass(frozen=True)
-class RenameEntry(Change):
+class RenameEntry(FixChange):
     name: str
 
 
 @dataclass(frozen=True)
-class EnableEntry(Change):
+class EnableEntry(FixChange):
     pass
 
 
 @dataclass(frozen=True)
-class RestoreEntries(Change):
+class RestoreEntries(FixChange):
     """Puts back entries that the client dropped from its file."""
 
     entries: tuple[Entry, ...]
 
 
 @dataclass(frozen=True)
-class RestoreFile(Change):
+class RestoreFile(FixChange):
     """Gives a blank file all the content that it last had."""
 
 
 @dataclass(frozen=True)
-class StartAfresh(Change):
+class StartAfresh(FixChange):
     """Makes a blank file a valid, empty one, and stops expecting what it held."""
 
 
 @dataclass(frozen=True)
-class RestartClient(Change):
+class RestartClient(FixChange):
     pass
 
 
 @dataclass(frozen=True)
-class StartServer(Change):
+class StartServer(FixChange):
     """Starts a bundled server that the user stopped."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class EndProcesses(Change):
+class EndProcesses(FixChange):
     # Each id with its start time, since the system reuses ids.
     processes: tuple[tuple[int, float], ...]
 
 
 @dataclass(frozen=True)
-class ClearCache(Change):
+class ClearCache(FixChange):
     """Deletes one package's folder in a launcher's cache, and has the launcher download it again."""
 
     folder: Path
 
 
 @dataclass(frozen=True)
-class InstallPackages(Change):
+class InstallPackages(FixChange):
     argv: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class OneOf(Change):
+class OneOf(FixChange):
     """Whichever of these the answer to the fix's one question names."""
 
     changes: Mapping[str, RewriteFile]
@@ -170,7 +170,7 @@ class OneOf(Change):
 class Fix:
     # What it does, in the imperative: the text of its button.
     summary: str
-    change: Change
+    change: FixChange
     # Whether `--fix` may apply it unasked.
     automatic: bool = True
     questions: tuple[Field, ...] = ()

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from mcptray.gui.context import Context
 from mcptray.gui.jobs import Job, timer
 from mcptray.model import ConfigFile
-from mcptray.service.servers import Inventory, Server, read_inventory
+from mcptray.service.servers import Inventory, Server
 from mcptray.supervisor.status import ServerStatus
 
 if TYPE_CHECKING:
@@ -87,11 +87,7 @@ class Roster(QObject):
         if self._reading.is_active:
             self._reload_soon()
         else:
-            self._reading = self._context.run(self, self._read_files, self._take_files)
-
-    def _read_files(self) -> Inventory:
-        service = self._context.service
-        return read_inventory(service.preferences, service.configs, service.bundled)
+            self._reading = self._context.run(self, self._context.service.inventory, self._take_files)
 
     def _take_files(self, files: Inventory) -> None:
         if files == self.files:

@@ -88,6 +88,13 @@ class ConfigService:
             paths[client.id] = str(files.custom_path(self._host, path))
         self._preferences.update(client_paths=paths)
 
+    def set_project(self, folder: Path, *, listed: bool) -> None:
+        """Lists the servers in that project's files from now on, or no longer."""
+        projects = self._preferences.get().projects
+        if listed != (folder in map(Path, projects)):
+            others = [project for project in projects if Path(project) != folder]
+            self._preferences.update(projects=[*others, str(folder)] if listed else others)
+
     def read(self, file: ConfigFile) -> Listing:
         """Never raises for a bad file: see `Listing.error`."""
         return files.listing(file, self._parking)
@@ -223,9 +230,8 @@ class ConfigService:
         from mcptray.clients.editing.writing import write_plan
 
         def remember_project() -> None:
-            projects = self._preferences.get().projects
-            if plan.file.project and str(plan.file.project) not in projects:
-                self._preferences.update(projects=[*projects, str(plan.file.project)])
+            if plan.file.project:
+                self.set_project(plan.file.project, listed=True)
 
         return write_plan(self._host, plan, remember_project, unaware_pids)
 

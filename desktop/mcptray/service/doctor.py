@@ -18,7 +18,7 @@ from mcptray.doctor import fixes, fixing
 from mcptray.doctor.config.check import FileCheck, check_file
 from mcptray.doctor.config.evidence import files_with_decoys
 from mcptray.doctor.diagnosis import Diagnosis
-from mcptray.doctor.examination import Options
+from mcptray.doctor.examination import ExaminationOptions
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.history.views import Views
@@ -109,7 +109,7 @@ class DoctorService:
         on_progress: OnProgress | None = None,
     ) -> list[Report]:
         """`consent` allows entries from a project's file to be started."""
-        _, reports = await self._begin(name, clients, project, Options(timeout, deep, on_progress), consent)
+        _, reports = await self._begin(name, clients, project, ExaminationOptions(timeout, deep, on_progress), consent)
         return reports
 
     async def check(
@@ -121,7 +121,7 @@ class DoctorService:
         on_progress: OnProgress | None = None,
     ) -> Report:
         """Diagnoses an entry that is not written yet. `bridged` judges a remote one as our bridge would reach it."""
-        diagnosis = await self._diagnosis([installed], Options(timeout, on_progress=on_progress))
+        diagnosis = await self._diagnosis([installed], ExaminationOptions(timeout, on_progress=on_progress))
         return await diagnosis.trial(installed, bridged=bridged)
 
     async def plan_fix(
@@ -138,7 +138,7 @@ class DoctorService:
         if not finding.fixes:
             raise McptrayError(tr("There is no fix for this that mcptray can apply."), finding.remedy)
         step = fixing.Step(finding, fixing.answered(fix or finding.fixes[0], answers or {}))
-        options = Options(timeout, finding.id in (FindingId.LATE_TOOLS, FindingId.ORPHANS), on_progress)
+        options = ExaminationOptions(timeout, finding.id in (FindingId.LATE_TOOLS, FindingId.ORPHANS), on_progress)
         diagnosis = await self._diagnosis([report.installed] if report.installed else [], options)
         return await self._planned(report, await fixing.treat(diagnosis, report, step, warnings_too=False))
 
@@ -169,7 +169,9 @@ class DoctorService:
         on_progress: OnProgress | None = None,
     ) -> FixRun:
         """Applies every automatic fix, and those for the faults that were hidden behind them."""
-        diagnosis, reports = await self._begin(name, clients, project, Options(timeout, deep, on_progress), consent)
+        diagnosis, reports = await self._begin(
+            name, clients, project, ExaminationOptions(timeout, deep, on_progress), consent
+        )
         fixed: list[AppliedFix] = []
         problems: dict[tuple[object, ...], str] = {}
         for _ in range(_SPARE_ROUNDS + sum(len(report.findings) for report in reports)):
@@ -203,7 +205,7 @@ class DoctorService:
         return markdown(self._host, reports)
 
     async def _begin(
-        self, name: str | None, clients: Sequence[str], project: Path | None, options: Options, consent: bool
+        self, name: str | None, clients: Sequence[str], project: Path | None, options: ExaminationOptions, consent: bool
     ) -> tuple[Diagnosis, list[Report]]:
         checks = await asyncio.to_thread(self._checks, name, clients, project)
         servers = [server.installed for check in checks for server in check.servers]
@@ -235,7 +237,7 @@ class DoctorService:
             )
         return checks
 
-    async def _diagnosis(self, servers: Sequence[Installed], options: Options) -> Diagnosis:
+    async def _diagnosis(self, servers: Sequence[Installed], options: ExaminationOptions) -> Diagnosis:
         def look() -> Views:
             history = self._configs.history
             return Views(self._host, servers, self._logs, history, from_desktop=self.started_from_desktop)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mcptray.service.installing import InstallService
     from mcptray.service.logs import LogService
     from mcptray.service.recording import RecordingService
+    from mcptray.service.servers import Inventory
     from mcptray.service.supervision import SupervisionService
 
 
@@ -33,6 +34,21 @@ class Service:
         self.preferences = PreferenceStore(host)
         # The window sets this, before the doctor is first used.
         self.started_from_desktop = False
+
+    def inventory(self) -> Inventory:
+        """Reads every file, and starts nothing. `Inventory.servers` joins the entries into servers."""
+        from mcptray.service.servers import Inventory
+
+        listings, damage = self.configs.listings(), self.bundled.damage()
+        vanished = self.configs.vanished(listings, on_fault=damage.append)
+        return Inventory(
+            tuple(self.bundled.servers()),
+            tuple(self.configs.clients()),
+            tuple(listings),
+            tuple(vanished),
+            tuple(self.preferences.get().projects),
+            tuple(damage),
+        )
 
     @cached_property
     def configs(self) -> ConfigService:

@@ -49,7 +49,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Target:
+class PlannedEntry:
     entry: Entry
     plan: Plan
     # What the entry reaches through our bridge, if the client cannot reach it by itself.
@@ -64,7 +64,7 @@ class Proposal:
 
     request: Request
     values: Mapping[str, Any] = field(repr=False)
-    targets: tuple[Target, ...]
+    targets: tuple[PlannedEntry, ...]
 
     @property
     def plans(self) -> list[Plan]:
@@ -138,7 +138,7 @@ class Proposer:
         notices = await asyncio.to_thread(self._save_settings if draft.kind else self._save_headers, proposal)
         return _with_notices(checked, notices)
 
-    def _target(self, request: Request, values: Mapping[str, Any], file: ConfigFile) -> Target:
+    def _target(self, request: Request, values: Mapping[str, Any], file: ConfigFile) -> PlannedEntry:
         host, draft = self._host, request.draft
         entry, notes = client_entry.fitted(host, draft, values, file, request.cmd)
         secrets = draft.secrets(values)
@@ -150,7 +150,7 @@ class Proposer:
         plan = self._configs.plan.put(
             file, entry, overwrite=request.force, secrets=secrets, allow_secret=request.allow_secret
         )
-        return Target(entry, plan.with_warnings(notes), bridged, shown)
+        return PlannedEntry(entry, plan.with_warnings(notes), bridged, shown)
 
     def _stage(self, proposal: Proposal, undo: contextlib.ExitStack, check: bool) -> Proposal:
         """Puts in place what the entries need in order to start."""

@@ -19,9 +19,8 @@ if TYPE_CHECKING:
     from mcptray.clients.editing.seen import Vanished
     from mcptray.clients.reading import Listing
     from mcptray.doctor.findings import Report
-    from mcptray.service.bundled import BundledServer, BundledService
-    from mcptray.service.configs import ClientInfo, ConfigService
-    from mcptray.service.preferences import PreferenceStore
+    from mcptray.service.bundled import BundledServer
+    from mcptray.service.configs import ClientInfo
 
 # The doctor's verdict, or why there is none.
 Condition = Literal["broken", "warning", "healthy", "disabled", "unchecked", "needs-set-up"]
@@ -160,20 +159,6 @@ class Inventory:
     @cached_property
     def _entries(self) -> dict[tuple[ConfigFile, str], Installed]:
         return {(it.file, it.entry.name): it for listing in self.listings for it in listing.servers}
-
-
-def read_inventory(preferences: PreferenceStore, configs: ConfigService, bundled: BundledService) -> Inventory:
-    """Starts nothing."""
-    listings, damage = configs.listings(), bundled.damage()
-    vanished = configs.vanished(listings, on_fault=damage.append)
-    return Inventory(
-        tuple(bundled.servers()),
-        tuple(configs.clients()),
-        tuple(listings),
-        tuple(vanished),
-        tuple(preferences.get().projects),
-        tuple(damage),
-    )
 
 
 def condition_of(report: Report) -> Condition:

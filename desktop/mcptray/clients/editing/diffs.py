@@ -1,11 +1,11 @@
 """Shows a change as a unified diff, with secrets masked. Works on text, since the file may be broken."""
 
+import bisect
 import difflib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from mcptray.clients.editing.undoing import changed_range
 from mcptray.documents.masking import ConfigText
 
 _CONTEXT = 3
@@ -82,3 +82,15 @@ def _marked(mark: str, lines: list[str], counterparts: list[str]) -> Iterator[st
             start = max(changed_range(encoded, other.encode())[0] - 200, 0)
             line = f"…{encoded[start : start + _LONGEST_LINE].decode(errors='ignore')}…"
         yield mark + line.removesuffix("\r")
+
+
+def changed_range(before: bytes, after: bytes) -> tuple[int, int, int]:
+    """Where the two start to differ, and where the difference ends in each."""
+    shortest = min(len(before), len(after))
+    start = _longest(shortest, lambda size: before[:size] == after[:size])
+    tail = _longest(shortest - start, lambda size: before[len(before) - size :] == after[len(after) - size :])
+    return start, len(before) - tail, len(after) - tail
+
+
+def _longest(limit: int, matches: Callable[[int], bool]) -> int:
+    return bisect.bisect_left(range(1, limit + 1), True, key=lambda size: not matches(size))

@@ -1,9 +1,9 @@
 """Plans taking one of our changes back, keeping whatever others have changed since."""
 
-import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from mcptray.clients.editing.diffs import changed_range
 from mcptray.clients.editing.edit import ABSENT, FileEdit
 from mcptray.clients.editing.history import Change, History, contents
 from mcptray.clients.editing.plan import Plan
@@ -127,15 +127,3 @@ def take_back(current: bytes, before: bytes, after: bytes) -> bytes | None:
         if edited and current.count(edited) == 1:
             return current.replace(edited, lead + before[start:old_end] + tail)
     return None
-
-
-def changed_range(before: bytes, after: bytes) -> tuple[int, int, int]:
-    """Where the two start to differ, and where the difference ends in each."""
-    shortest = min(len(before), len(after))
-    start = _longest(shortest, lambda size: before[:size] == after[:size])
-    tail = _longest(shortest - start, lambda size: before[len(before) - size :] == after[len(after) - size :])
-    return start, len(before) - tail, len(after) - tail
-
-
-def _longest(limit: int, matches: Callable[[int], bool]) -> int:
-    return bisect.bisect_left(range(1, limit + 1), True, key=lambda size: not matches(size))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from mcptray.common.i18n import tr, tr_noop
 from mcptray.documents.syntax import DocumentError, KeyPath
 
 Kind = Literal[
@@ -15,6 +16,62 @@ Kind = Literal[
 ]  # fmt: skip
 
 MAX_DEPTH = 100
+_DESCRIPTIONS: dict[Kind, str] = {
+    "smart-quote": tr_noop("A curly quote stands where a straight one belongs"),
+    "full-width": tr_noop("Full-width punctuation stands where the ASCII sign belongs"),
+    "invisible": tr_noop("There is an invisible or non-breaking character"),
+    "quote": tr_noop("Text is not between double quotes"),
+    "missing-quote": tr_noop("A quote is missing"),
+    "inner-quote": tr_noop("There is a quote inside a quoted text"),
+    "control": tr_noop("There is a tab or a control character inside a quoted text"),
+    "backslash": tr_noop("A single backslash is read as an escape"),
+    "missing-comma": tr_noop("A comma is missing"),
+    "stray-comma": tr_noop("There is a comma too many"),
+    "trailing-comma": tr_noop("There is a comma after the last item"),
+    "separator": tr_noop("The sign between two parts is missing or wrong"),
+    "missing-bracket": tr_noop("A brace or bracket is missing"),
+    "stray-bracket": tr_noop("There is a brace or bracket too many"),
+    "wrong-bracket": tr_noop("A brace and a bracket are mixed up"),
+    "second-object": tr_noop("A second object was pasted after the first"),
+    "comment": tr_noop("There is a comment, and this file may not have any"),
+    "comment-style": tr_noop("A comment is written as in another language"),
+    "literal": tr_noop("true, false or null is misspelt"),
+    "stray-text": tr_noop("Text from a web page or a chat was pasted in"),
+    "line-break": tr_noop("Two settings are on one line"),
+    "cut-off": tr_noop("The text stops in the middle"),
+    "other-syntax": tr_noop("JSON was pasted into a TOML file"),
+    "duplicate": tr_noop("A key is defined twice"),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    # In the text as it was given, counted from 1.
+    line: int
+    column: int
+    # Known for a duplicate, and for a garbled path in a text that parses.
+    path: KeyPath = ()
+    # The duplicates say different things.
+    differs: bool = False
+
+    @property
+    def description(self) -> str:
+        return tr(
+            "{fault} (line {line}, column {column}).",
+            fault=tr(_DESCRIPTIONS[self.kind]),
+            line=self.line,
+            column=self.column,
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    data: Any
+    changes: tuple[Change, ...]
+    # What sets it apart from the other readings, if there are any.
+    label: str = ""
 
 
 class UnrepairableError(DocumentError):

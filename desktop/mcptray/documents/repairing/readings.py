@@ -8,14 +8,13 @@ from functools import partial
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.documents.document import parse
 from mcptray.documents.repairing.duplicates import Choice, Merge, merges
-from mcptray.documents.repairing.edits import Edit, Rules, apply_edits, offsets_before
+from mcptray.documents.repairing.edits import Change, Edit, Reading, Rules, apply_edits, offsets_before
 from mcptray.documents.repairing.json_duplicates import merge_json, outline
 from mcptray.documents.repairing.json_syntax import json_repairs
 from mcptray.documents.repairing.strings import is_garbled_path, with_literal_backslashes
 from mcptray.documents.repairing.tokens import Lexer
 from mcptray.documents.repairing.toml_duplicates import merge_toml
 from mcptray.documents.repairing.toml_syntax import statements, toml_repairs
-from mcptray.documents.repairs import Change, Reading
 from mcptray.documents.syntax import DocumentError, KeyPath, Syntax
 
 _MOST_READINGS = 6

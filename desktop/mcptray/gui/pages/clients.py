@@ -228,9 +228,7 @@ class ClientFiles(QWidget):
         self._context.run(self, partial(self._configs.set_path, client.id, path), self._edited)
 
     def _set_project(self, folder: str, *, listed: bool) -> None:
-        others = [project for project in self._roster.files.projects if Path(project) != Path(folder)]
-        projects = [*others, str(Path(folder))] if listed else others
-        self._context.run(self, partial(self._context.service.preferences.update, projects=projects), self._edited)
+        self._context.run(self, partial(self._configs.set_project, Path(folder), listed=listed), self._edited)
 
     def _ask_to_restart(self, client: ClientInfo) -> None:
         message = tr("Restart {client}?\nFinish what you are doing there first.", client=client.title)

@@ -287,7 +287,7 @@ class DoctorService:
                 return configs.plan.restore(file, [entry.name for entry in entries])
         return None
 
-    async def _act(self, report: Report, change: fixes.Change) -> None:
+    async def _act(self, report: Report, change: fixes.FixChange) -> None:
         match change:
             case fixes.RestartClient():
                 await asyncio.to_thread(self._configs.restart_client, report.client)

@@ -119,3 +119,19 @@ print(json.dumps({"Authorization": "Bearer " + runs.read_text()}))
     servers.valid_tokens.update({"xx", "xxx"})
     assert "result" in ask(CALL) and servers.sign_ins == 0
     bridge.communicate()
+
+
+def test_the_doctors_bridge_keeps_the_entrys_fields_and_detach_gives_them_back(sandbox, service, servers):
+    entry = {"url": f"{servers.url}/modern/mcp", "timeout": 40}
+    sandbox.write(service.configs.file("zed").path, {"context_servers": {"ops": entry}})
+    sandbox.run("doctor", "ops", "--fix")
+    raw = service.configs.find("ops")[0].raw
+    assert "mcptray-bridge" in raw["command"] and raw["timeout"] == 40
+
+    path, kept = sandbox.write(".codex/config.toml", ""), {"disabled_tools": ["echo"], "startup_timeout_sec": 40}
+    bridged = ["--url", f"{servers.url}/mcp", "--header", "X-Key: ${K}", "--headers-helper", "/opt/h"]
+    fields = {"command": raw["command"], "args": bridged, "env_vars": ["K"], **kept}
+    path.write_text("\n".join(["[mcp_servers.ops]", *(f"{key} = {json.dumps(it)}" for key, it in fields.items())]))
+    sandbox.run("detach", "--yes")
+    direct = {"url": bridged[1], "env_http_headers": {"X-Key": "K"}, "http_headers_helper": "/opt/h"}
+    assert tomllib.loads(path.read_text())["mcp_servers"]["ops"] == direct | kept

@@ -22,6 +22,7 @@ from mcptray.system.host import Host
 NEW_SESSION = tr_noop("Start a new {client} session to use the change.")
 RELOADS = tr_noop("{client} picks up the change by itself.")
 TRUST_FOLDER = tr_noop("{client} uses a project's servers only after you trust that folder in it.")
+APPROVE = tr_noop("{client} starts a project's server only after you approve it there.")
 
 
 class Tolerance(NamedTuple):

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mcptray.documents.document import parse, remove_value, rename_key, set_value, value_at
+from mcptray.documents.document import parse, remove_value, rename_key, set_value
+from mcptray.documents.syntax import value_at
 from tests.support.documents import entries, json_texts, notes, texts, toml_texts, values
 
 SYNTAXES = {"json": (json_texts(), "mcpServers"), "toml": (toml_texts(), "mcp_servers")}

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcptray.documents.document import parse
-from mcptray.documents.encoding import decode
+from mcptray.documents.document import decode, parse
 from mcptray.documents.syntax import MAX_BYTES, DocumentError, LimitError
 from tests.support.documents import configs, json_texts
 

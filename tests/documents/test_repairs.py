@@ -3,7 +3,8 @@ import tomllib
 
 import pytest
 
-from mcptray.documents.repairs import MAX_CHARACTERS, Rules, repair
+from mcptray.documents.repairing.edits import Rules
+from mcptray.documents.repairs import MAX_CHARACTERS, repair
 
 STRICT = Rules(comments=False, trailing_commas=False)
 SERVERS = Rules(containers=frozenset({"mcpServers", "mcp_servers"}))

@@ -20,7 +20,8 @@ from mcptray.clients.traits import Client, Snippet
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
-from mcptray.documents.repairs import Reading, repair
+from mcptray.documents.repairing.edits import Reading
+from mcptray.documents.repairs import repair
 from mcptray.documents.syntax import KeyPath, Syntax
 from mcptray.model import Entry
 from mcptray.system.commands import program_name

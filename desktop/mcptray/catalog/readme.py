@@ -18,7 +18,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.common.text import without_colours
-from mcptray.documents.encoding import decode
+from mcptray.documents.document import decode
 from mcptray.documents.syntax import DocumentError
 from mcptray.model import Entry
 from mcptray.system.host import Host

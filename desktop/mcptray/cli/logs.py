@@ -90,7 +90,7 @@ def logs_command(
 
 def _print(records: Iterable[Record], *, as_json: bool, with_server: bool, with_json: bool) -> int:
     """Returns how many there were. They are printed in batches, since each write is flushed."""
-    from mcptray.logs.export import as_data, as_text
+    from mcptray.logs.records import as_data, as_text
 
     count = 0
     for level, run in groupby(records, lambda record: record.level):

@@ -14,9 +14,8 @@ from mcptray.common.atomic import open_to_read
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.documents import jsonc
-from mcptray.documents.document import parse, value_at
-from mcptray.documents.encoding import Decoded, decode
-from mcptray.documents.syntax import MAX_BYTES, DocumentError, LimitError, Syntax, position
+from mcptray.documents.document import Decoded, decode, parse
+from mcptray.documents.syntax import MAX_BYTES, DocumentError, LimitError, Syntax, position, value_at
 from mcptray.model import ConfigFile, Entry, Installed
 
 

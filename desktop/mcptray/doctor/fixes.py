@@ -10,8 +10,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.common.errors import ConflictError
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
-from mcptray.documents.document import parse, rename_key, set_value
-from mcptray.documents.encoding import Decoded, decode
+from mcptray.documents.document import Decoded, decode, parse, rename_key, set_value
 from mcptray.documents.repairing.moves import moved, with_comments_of
 from mcptray.documents.syntax import DocumentError, KeyPath, Syntax, value_at
 from mcptray.model import ConfigFile, Entry

@@ -4,10 +4,8 @@ import json
 from typing import Any
 
 from mcptray.documents.document import parse
-from mcptray.documents.repairing.edits import Change, Reading, Rules
+from mcptray.documents.repairing.edits import Reading, Rules
 from mcptray.documents.syntax import DocumentError, KeyPath, Syntax
-
-__all__ = ["MAX_CHARACTERS", "Change", "Reading", "Rules", "repair"]
 
 MAX_CHARACTERS = 16 * 2**20
 

@@ -1,6 +1,11 @@
-"""What a timeline is made of. Tuples and not dataclasses, because a flood makes 50,000 of them a second."""
+"""What a timeline is made of, and how it reads as text and as JSON.
 
-from typing import Literal, NamedTuple
+Records are tuples and not dataclasses, because a flood makes 50,000 of them a second.
+"""
+
+import json
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 from mcptray.common.i18n import tr, tr_noop
 
@@ -69,3 +74,42 @@ def duration_text(milliseconds: float) -> str:
     if milliseconds < 1000:
         return f"{milliseconds:.1f} ms" if milliseconds < 10 else f"{milliseconds:.0f} ms"
     return f"{milliseconds / 1000:.1f} s"
+
+
+def clock_text(seconds: float, *, with_date: bool = False) -> str:
+    """Local time, to the millisecond."""
+    try:
+        moment = datetime.fromtimestamp(seconds).isoformat(" ", "milliseconds")
+    except (ValueError, OverflowError, OSError):
+        return "?"
+    return moment if with_date else moment.partition(" ")[2]
+
+
+def origin_text(record: Record) -> str:
+    """One word, such as `stderr`, `cursor:traffic` or `codex:log`."""
+    source = "log" if record.source == "client" else record.source
+    return f"{record.client}:{source}" if record.client else source
+
+
+def as_text(record: Record, *, with_server: bool = False, with_json: bool = False) -> str:
+    server = f"[{record.server}] " if with_server else ""
+    start = f"{clock_text(record.time, with_date=True)} {record.level.upper():<7} {server}{origin_text(record)}"
+    lines = f"{start}  {record.text}".split("\n")
+    if with_json and (call := record.call):
+        lines += [f"{arrow} {text}" for arrow, text in (("→", call.request), ("←", call.reply)) if text]
+    return "\n    ".join(lines)
+
+
+def as_data(record: Record) -> dict[str, Any]:
+    fields = record._asdict()
+    fields["call"] = record.call and record.call._asdict()
+    return fields
+
+
+def indented(message: str) -> str:
+    """A recorded message laid out for reading. One that was cut short is not JSON, and stays as it is."""
+    try:
+        text = json.dumps(json.loads(message), indent=2, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return message
+    return text.encode(errors="backslashreplace").decode()

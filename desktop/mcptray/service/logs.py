@@ -17,10 +17,9 @@ from mcptray.common.logwriter.segments import STREAM_BYTES, TRAFFIC, server_fold
 from mcptray.common.masking.redaction import entry_secrets, secret_values
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing
 from mcptray.logs.database import DatabaseLog
-from mcptray.logs.export import as_text
 from mcptray.logs.formats import LogDatabase
 from mcptray.logs.own import OwnLogs, recorded_servers
-from mcptray.logs.records import Record
+from mcptray.logs.records import Record, as_text
 from mcptray.logs.textlogs import Subject, TextLogs
 from mcptray.logs.timeline import Follower, Timeline, in_slices
 from mcptray.service.configs import ConfigService

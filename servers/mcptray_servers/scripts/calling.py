@@ -16,7 +16,7 @@ from mcptray.common.text import text_from
 from mcptray_servers.audit import log
 from mcptray_servers.results import reply, text_of
 from mcptray_servers.scripts import launching
-from mcptray_servers.scripts.manifest import CONFIRM, Script
+from mcptray_servers.scripts.manifest import CONFIRM, Script, depth_of
 
 LONGEST_TEXT = 100_000
 # On Windows the SDK cannot send more than 99 levels, its own envelope included.
@@ -81,13 +81,7 @@ def _json_object(text: str) -> dict[str, Any] | None:
         value = from_json(text, allow_inf_nan=False)
     except ValueError:
         return None
-    return value if isinstance(value, dict) and _depth(value) <= DEEPEST_DATA else None
-
-
-def _depth(value: object) -> int:
-    if not isinstance(value, dict | list):
-        return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+    return value if isinstance(value, dict) and depth_of(value) <= DEEPEST_DATA else None
 
 
 def _jsonrpc_result(output: str) -> CallToolResult | None:

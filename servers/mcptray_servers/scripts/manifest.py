@@ -67,7 +67,7 @@ def parse(path: Path, raw: bytes) -> dict[str, Script]:
     """The scripts by name."""
     try:
         data = _data(path, raw)
-        if _depth(data) > DEEPEST:
+        if depth_of(data) >= DEEPEST:
             raise RecursionError
         return _scripts(data)
     except ManifestError as error:
@@ -85,9 +85,11 @@ def _data(path: Path, raw: bytes) -> Any:
         raise ManifestError(str(error)) from None
 
 
-def _depth(value: Any) -> int:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + max(map(_depth, items), default=0)
+def depth_of(value: object) -> int:
+    """How many lists and tables are nested in JSON data."""
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(depth_of, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _scripts(data: Any) -> dict[str, Script]:

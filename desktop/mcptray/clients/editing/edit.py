@@ -10,7 +10,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.documents import document
 from mcptray.documents.json_editor import JsonEditor, Verbatim
-from mcptray.documents.syntax import MAX_BYTES, KeyPath
+from mcptray.documents.syntax import MAX_BYTES, KeyPath, value_at
 
 ABSENT: Any = object()
 
@@ -26,7 +26,7 @@ class FileEdit:
 
     @property
     def servers(self) -> dict[str, Any]:
-        return document.value_at(self.data, self.table) or {}
+        return value_at(self.data, self.table) or {}
 
     def set(self, path: KeyPath, value: Any) -> None:
         """`ABSENT` removes the value."""
@@ -56,7 +56,7 @@ class FileEdit:
     def list_as_off(self, name: str, is_off: bool) -> None:
         """For a client that lists the names that are switched off."""
         path = self.original.client.dialect.off_list
-        listed = document.value_at(self.data, path) if path else None
+        listed = value_at(self.data, path) if path else None
         names = listed if isinstance(listed, list) else []
         if path and is_off != (name in names):
             self.set(path, [*names, name] if is_off else [other for other in names if other != name])
@@ -102,7 +102,7 @@ def with_value(data: Any, path: KeyPath, value: Any) -> Any:
     """A copy of the data with one value changed, or with `ABSENT` removed. All else is shared."""
     if not path:
         return value
-    if value is ABSENT and document.value_at(data, path, ABSENT) is ABSENT:
+    if value is ABSENT and value_at(data, path, ABSENT) is ABSENT:
         return data
     changed = dict(data) if isinstance(data, dict) else {}
     changed[path[0]] = with_value(changed.get(path[0]), path[1:], value)
@@ -114,6 +114,6 @@ def with_value(data: Any, path: KeyPath, value: Any) -> Any:
 def without_empty(data: Any, path: KeyPath) -> Any:
     """The data without any empty table along `path`. In TOML, a table can go when its last entry does."""
     for depth in range(len(path), 0, -1):
-        if document.value_at(data, path[:depth]) in ({}, []):
+        if value_at(data, path[:depth]) in ({}, []):
             data = with_value(data, path[:depth], ABSENT)
     return data

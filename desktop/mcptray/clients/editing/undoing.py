@@ -19,8 +19,7 @@ from mcptray.clients.reading import (
 )
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
-from mcptray.documents.document import value_at
-from mcptray.documents.syntax import KeyPath
+from mcptray.documents.syntax import KeyPath, value_at
 
 # How many bytes before and after the edit must still be there, tried in this order.
 _CONTEXTS = [(left, right) for size in (200, 40, 10, 0) for left, right in ((size, size), (size, 0), (0, size))]

@@ -12,8 +12,8 @@ from mcptray.doctor.config.revision import EntryEvidence, Revision
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import EnableEntry, Fix, PutEntry, RenameEntry, RewriteFile, ValueEdit
 from mcptray.doctor.ids import FindingId, Stage
-from mcptray.documents.document import value_at
 from mcptray.documents.repairing.duplicates import free_name
+from mcptray.documents.syntax import value_at
 
 
 def refused_name(subject: EntryEvidence) -> Iterator[Finding]:

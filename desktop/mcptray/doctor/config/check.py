@@ -22,7 +22,7 @@ from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, RewriteFile
 from mcptray.doctor.ids import Stage
 from mcptray.doctor.rules import RULES, When, ask
-from mcptray.documents.encoding import decode
+from mcptray.documents.document import decode
 from mcptray.documents.syntax import DocumentError
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.system.host import Host

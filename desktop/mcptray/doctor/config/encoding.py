@@ -17,7 +17,7 @@ from mcptray.doctor.config.revision import Fault, Revision, fault
 from mcptray.doctor.config.syntax import beyond_repair, parsed_once, parsing_of
 from mcptray.doctor.fixes import Fix, OneOf
 from mcptray.doctor.ids import FindingId, Stage
-from mcptray.documents.encoding import Decoded, decode
+from mcptray.documents.document import Decoded, decode
 from mcptray.documents.syntax import DocumentError, LimitError
 
 _RICH_TEXT = "{\\rtf"

@@ -11,10 +11,10 @@ from mcptray.common.i18n import tr
 from mcptray.doctor.config.revision import Fault, Revision, fault
 from mcptray.doctor.fixes import Fix, ValueEdit
 from mcptray.doctor.ids import FindingId
-from mcptray.documents.document import remove_value, set_value, value_at
+from mcptray.documents.document import remove_value, set_value
 from mcptray.documents.repairing.duplicates import free_name
 from mcptray.documents.repairing.moves import moved, with_comments_of
-from mcptray.documents.syntax import KeyPath
+from mcptray.documents.syntax import KeyPath, value_at
 
 # Each move costs a pass over the file.
 _MOST_FIELD_MOVES = 50

@@ -13,10 +13,9 @@ from mcptray.doctor.config.evidence import FileEvidence
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, RewriteFile, ValueEdit
 from mcptray.doctor.ids import FindingId, Stage
-from mcptray.documents.document import parse, value_at
-from mcptray.documents.encoding import Decoded
+from mcptray.documents.document import Decoded, parse
 from mcptray.documents.masking import ConfigText
-from mcptray.documents.syntax import KeyPath, position
+from mcptray.documents.syntax import KeyPath, position, value_at
 from mcptray.model import Installed
 
 # What the client does: reads nothing from the file, skips the entry, starts it in a form that may fail, or copes.

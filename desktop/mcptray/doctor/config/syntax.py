@@ -14,9 +14,10 @@ from mcptray.doctor.config.revision import Effect, Fault, Revision, fault
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId
 from mcptray.documents import jsonc
-from mcptray.documents.document import parse, set_value, value_at
-from mcptray.documents.repairs import Change, Reading, Rules, repair
-from mcptray.documents.syntax import DocumentError, Syntax, position
+from mcptray.documents.document import parse, set_value
+from mcptray.documents.repairing.edits import Change, Reading, Rules
+from mcptray.documents.repairs import repair
+from mcptray.documents.syntax import DocumentError, Syntax, position, value_at
 
 _MOST_QUOTED = 3
 _IDS = {

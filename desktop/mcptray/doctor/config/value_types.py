@@ -12,7 +12,7 @@ from mcptray.common.shellwords import split_words
 from mcptray.doctor.config.revision import Effect, EntryEvidence, Fault
 from mcptray.doctor.ids import FindingId
 from mcptray.documents import jsonc
-from mcptray.documents.document import value_at
+from mcptray.documents.syntax import value_at
 
 _LISTS = ("env_vars", "enabled_tools", "disabled_tools", "includeTools", "excludeTools", "autoApprove")
 _SCALARS = str | int | float

@@ -32,13 +32,6 @@ class Node:
     def is_object(self) -> bool:
         return self.token.kind == "{"
 
-    def find(self, path: KeyPath) -> "Node | None":
-        """Of two equal keys the last counts, as in every JSON parser."""
-        if not path:
-            return self
-        members = reversed(self.children) if self.is_object else ()
-        return next((child.find(path[1:]) for child in members if child.key == path[0]), None)
-
     def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Node"]]:
         yield path, self
         for child in self.children:

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from mcptray.documents.document import parse, remove_value, rename_key, set_value, value_at
+from mcptray.documents.document import parse, remove_value, rename_key, set_value
 from mcptray.documents.json_editor import JsonEditor, Verbatim
 from mcptray.documents.repairing.edits import Rules, apply_edits
-from mcptray.documents.syntax import DocumentError, KeyPath, Syntax, newline_of
+from mcptray.documents.syntax import DocumentError, KeyPath, Syntax, newline_of, value_at
 
 
 def moved(text: str, syntax: Syntax, moves: Mapping[KeyPath, KeyPath], removals: Iterable[KeyPath] = ()) -> str:

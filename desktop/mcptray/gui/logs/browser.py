@@ -25,11 +25,9 @@ from mcptray.gui.widgets.dialogs import pick_path
 from mcptray.gui.widgets.layout import column, holder, refill, row, stack
 from mcptray.gui.widgets.notices import Banner, EmptyState
 from mcptray.gui.widgets.text import OneLine
-from mcptray.logs.export import as_text, clock_text, indented
-from mcptray.logs.feed import Feed
-from mcptray.logs.records import Call, Record, duration_text, outcome_title, size_text
+from mcptray.logs.records import Call, Record, as_text, clock_text, duration_text, indented, outcome_title, size_text
 from mcptray.logs.store import Filter, LogStore
-from mcptray.logs.timeline import in_slices
+from mcptray.logs.timeline import Feed, in_slices
 
 _BUSY_MILLISECONDS = 50
 _IDLE_MILLISECONDS = 200

@@ -12,9 +12,8 @@ from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.looks import CLIENT_TITLES
 from mcptray.gui.theme import colour
 from mcptray.logs.calls import arguments_text
-from mcptray.logs.export import clock_text
 from mcptray.logs.levels import headline
-from mcptray.logs.records import Call, Record, duration_text, outcome_title, size_text
+from mcptray.logs.records import Call, Record, clock_text, duration_text, outcome_title, size_text
 
 LEVEL_TITLES = {
     "debug": tr_noop("Debug"),

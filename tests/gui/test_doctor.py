@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QApplication, QListWidget, QTableView
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QListWidget, QTableView
 
 from tests.support.plain import plain_entry
 from tests.support.supervising import is_alive
@@ -98,6 +98,20 @@ def test_a_broken_file_is_repaired(open_app, sandbox, spoil, finding):
     see(window, "notes is healthy in Cursor: 1 tool.")
     until(lambda: "1 healthy" in visible_text(window).splitlines(), "no stale finding")
     assert json.loads(config.read_bytes()) == json.loads(whole)
+
+
+def test_a_legacy_encoding_is_chosen_by_how_the_text_reads(open_app, sandbox):
+    config = write_cursor(sandbox, notes={**plain_entry("search"), "env": {"OWNER": "王"}})
+    text = config.read_text(encoding="utf-8")
+    config.write_bytes(text.encode("gbk", errors="replace"))
+    window = open_app().window
+    click(window, "Check all")
+    assert "gbk: 王" in until(lambda: named(window, "Evidence").toPlainText())
+    click_first_fix(window)
+    named(window, "Encoding in which the text reads correctly", QComboBox).setCurrentText("gbk")
+    click(window, "Try it")
+    click(window, "Apply the fix")
+    until(lambda: '"王"'.encode() in config.read_bytes())
 
 
 def test_a_missing_key_is_asked_for_and_never_shown(open_app, sandbox):

@@ -179,7 +179,11 @@ def _run(start: Callable[[Callable[[Progress], None]], Coroutine[Any, Any, _Resu
 
 
 def _consents(reports: Sequence[Report]) -> bool:
-    waiting = [(report, found) for report in reports for found in report.findings if found.id == "needs-consent"]
+    from mcptray.doctor.ids import FindingId
+
+    waiting = [
+        (report, found) for report in reports for found in report.findings if found.id == FindingId.NEEDS_CONSENT
+    ]
     if not waiting or not output.is_interactive():
         return False
     for report, finding in waiting:

@@ -7,7 +7,7 @@ from typing import Literal
 from mcptray.protocol.eras import LEGACY_VERSIONS
 
 # A way in which a server departs from the protocol, or from what some client accepts.
-Oddity = Literal[
+Deviation = Literal[
     "not-utf-8",
     "notification-reply",
     "no-capability",
@@ -36,7 +36,7 @@ SDK_WINDOWS = (
 )
 
 # For a client that has not been measured: fatal where both TypeScript SDKs fail, a risk where any client does.
-UNMEASURED: dict[Oddity, Outcome] = {
+UNMEASURED: dict[Deviation, Outcome] = {
     "not-utf-8": "risk",
     "notification-reply": "risk",
     "no-capability": "risk",
@@ -53,7 +53,7 @@ UNMEASURED: dict[Oddity, Outcome] = {
 
 
 # What was measured in every client that is built on the TypeScript SDK.
-MEASURED_SDK: dict[Oddity, Outcome] = {
+MEASURED_SDK: dict[Deviation, Outcome] = {
     **dict.fromkeys(("not-utf-8", "notification-reply"), "risk"),
     **dict.fromkeys(("no-capability", "unknown-version", "input-missing", "input-not-object"), "all"),
     **dict.fromkeys(("malformed", "boolean-property"), "all"),
@@ -104,7 +104,7 @@ class Behaviour:
     # It tries the other transport whatever the entry says. None if that depends on its version.
     tries_both_transports: bool | None = False
 
-    outcomes: Mapping[Oddity, Outcome]
+    outcomes: Mapping[Deviation, Outcome]
     # It takes null for an absent field, skips a field that it does not know, and refuses any other wrong type.
     takes_null: bool = False
     # It asks for the page after an empty cursor, and gives up when that cursor comes again.
@@ -119,5 +119,5 @@ class Behaviour:
     collapses_names: bool = False
     most_tools: int | None = None
 
-    def outcome(self, oddity: Oddity) -> Outcome:
-        return self.outcomes.get(oddity, "ok")
+    def outcome(self, deviation: Deviation) -> Outcome:
+        return self.outcomes.get(deviation, "ok")

@@ -40,7 +40,7 @@ def _remote_entry(evidence: Evidence) -> Entry | None:
         except McptrayError:
             return None
     urls = [arg for arg in entry.args if re.match(r"https?://", arg)]
-    if len(urls) != 1 or not any(map(_OTHER_BRIDGES.search, (entry.command, *entry.args))):
+    if len(urls) != 1 or not any(map(_OTHER_BRIDGES.search, entry.argv)):
         return None
     # mcp-remote fills its own variables into a header.
     lines = (line for flag, line in itertools.pairwise(launch.args) if flag == "--header")

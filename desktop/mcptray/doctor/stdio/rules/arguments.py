@@ -134,7 +134,7 @@ def words_after_shell_code(evidence: Evidence) -> Iterator[Finding]:
 
 
 def shell_syntax(evidence: Evidence) -> Iterator[Finding]:
-    words = (evidence.entry.command, *evidence.entry.args)
+    words = evidence.entry.argv
     operator = next(filter(_OPERATOR.fullmatch, words), "")
     is_to_blame = words[0] in _SHELL_COMMANDS or operator in evidence.key_line
     if operator and is_to_blame and not any(map(is_shell, words)):

@@ -116,7 +116,7 @@ def _on_path(evidence: Evidence, places: Sequence[Path], line: str) -> Iterator[
 def source_in_plain_shell(evidence: Evidence) -> Iterator[Finding]:
     if found := evidence.said(Signature.NO_SOURCE):
         entry = evidence.entry
-        words = entry.args if program_name(entry.command) == "sh" else (entry.command, *entry.args)
+        words = entry.args if program_name(entry.command) == "sh" else entry.argv
         yield Finding(
             FindingId.COMMAND_MISSING,
             tr("This system's sh does not have source"),

@@ -61,7 +61,7 @@ def silent_exit(evidence: Evidence) -> Iterator[Finding]:
     lines = [tr("It exited with code 0 while its input was still open."), stderr.last_lines(evidence.complaints, 3)]
     remedy = tr("Check that the entry names the file which starts the server, and that this file calls run().")
     fixes: list[Fix] = []
-    named = script_of([entry.command, *entry.args])
+    named = script_of(entry.argv)
     if facts.script and facts.real_script and facts.real_script != facts.script:
         lines.append(tr("{path} is a link to {target}.", path=facts.script, target=facts.real_script))
         remedy = tr(

@@ -49,7 +49,7 @@ def unknown_package(evidence: Evidence) -> Iterator[Finding]:
 def other_program_name(evidence: Evidence) -> Iterator[Finding]:
     """uvx runs the program that is named like the package, and says which there is when it has none such."""
     entry, hint = evidence.entry, evidence.said(Signature.OTHER_PROGRAM)
-    if hint and (index := package_index([entry.command, *entry.args])) and "--from" not in entry.args:
+    if hint and (index := package_index(entry.argv)) and "--from" not in entry.args:
         args = (*entry.args[: index - 1], "--from", entry.args[index - 1], hint[1], *entry.args[index:])
         yield Finding(
             FindingId.COMMAND_MISSING,
@@ -108,7 +108,7 @@ def _pinned(evidence: Evidence, index: int, version: str) -> Entry:
 
 def run_options(entry: Entry) -> tuple[int, list[range]] | None:
     """Where the options of `docker run` or `docker exec` begin in args, and the arguments that each one covers."""
-    call = parse_call([entry.command, *entry.args])
+    call = parse_call(entry.argv)
     if call is None or call.launcher.source not in ("oci", "container"):
         return None
     own = (option for option in call.options if option.start >= call.options_start)

@@ -35,7 +35,7 @@ def mangled_switch(evidence: Evidence) -> Iterator[Finding]:
 
 def windows_entry_elsewhere(evidence: Evidence) -> Iterator[Finding]:
     entry = evidence.entry
-    words = (entry.command, *entry.args)
+    words = entry.argv
     if evidence.host.is_windows or evidence.launch.program or not (is_cmd(words) or is_batch_file(entry.command)):
         return
     command, *args = unwrap_cmd(words)
@@ -65,7 +65,7 @@ def _batch_file_finding(evidence: Evidence) -> Finding | None:
     if not evidence.host.is_windows or program is None or not is_batch_file(program):
         return None
     fixes = list(_without_cmd(evidence))
-    if not corrupted_by_cmd(words := (entry.command, *entry.args)):
+    if not corrupted_by_cmd(words := entry.argv):
         fixes.append(evidence.edit(tr("Start it with cmd /c"), with_command_line(entry, *wrap_in_cmd(words))))
     return Finding(
         FindingId.WINDOWS_CMD_SHIM,
@@ -87,7 +87,7 @@ def path_cut_at_space(evidence: Evidence) -> Iterator[Finding]:
     for path in (word for word in (*evidence.launch.argv[1:], *evidence.launch.args) if " " in word):
         cut = re.escape(path.partition(" ")[0])
         if re.search(r"[/\\]", cut) and (found := evidence.said(rf"{cut}(?:['\"’”]|$)")):
-            command, *args = unwrap_cmd((entry.command, *entry.args))
+            command, *args = unwrap_cmd(entry.argv)
             by_name = with_command_line(entry, *wrap_in_cmd([command, *args]))
             yield Finding(
                 FindingId.WINDOWS_SPACE_QUOTING,
@@ -102,7 +102,7 @@ def path_cut_at_space(evidence: Evidence) -> Iterator[Finding]:
 
 def _without_cmd(evidence: Evidence) -> Iterator[Fix]:
     entry = evidence.entry
-    command, *args = unwrap_cmd((entry.command, *entry.args))
+    command, *args = unwrap_cmd(entry.argv)
     if direct := evidence.command.without_batch_file:
         yield evidence.edit(tr("Start {name} directly", name="node.exe"), with_command_line(entry, *direct, *args))
     elif command.lower().endswith(".exe") and command != entry.command:

@@ -16,7 +16,7 @@ from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_command_line, with_env
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
-from mcptray.system.launchers import is_python, is_shell, shebang_words
+from mcptray.system.launchers import is_python, is_shell, parse_call, shebang_words
 
 # The oldest major version that servers are still written for.
 _OLDEST_CURRENT = 20
@@ -239,15 +239,10 @@ def _installing(evidence: Evidence, *requirement: str) -> list[Fix]:
 
 def _with_uv_option(entry: Entry, option: str, value: object) -> Entry | None:
     """Before the package's name: after it, the option would go to the server."""
-    words = [entry.command, *entry.args]
-    names = [program_name(word) for word in words]
-    if "uvx" in names:
-        place = names.index("uvx") + 1
-    elif "uv" in names and "run" in words:
-        place = words.index("run") + 1
-    else:
+    call = parse_call(entry.argv)
+    if call is None or call.launcher.program not in ("uv", "uvx"):
         return None
-    return with_command_line(entry, *words[:place], option, value, *words[place:])
+    return with_command_line(entry, *entry.argv[: call.options_start], option, value, *entry.argv[call.options_start :])
 
 
 def _without_option(entry: Entry, option: str) -> Entry:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mcptray.clients.behaviour import Oddity, Outcome
+from mcptray.clients.behaviour import Deviation, Outcome
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
@@ -15,7 +15,7 @@ from mcptray.doctor.stdio.rules.handshake import outcome_of_mistyped
 from mcptray.protocol.schemas import TOOL, TYPES, UNIONS, mistyped, resolve, subschemas
 
 _MOST_SHOWN = 5
-_PROBLEMS: dict[Oddity, str] = {
+_PROBLEMS: dict[Deviation, str] = {
     "input-missing": tr_noop("is missing, or is not an object"),
     "input-not-object": tr_noop('must be "object"'),
     "malformed": tr_noop("has the wrong type"),
@@ -35,7 +35,7 @@ _QUIRKS = ("root-union", "boolean-property", "property-name", "array-without-ite
 
 @dataclass(frozen=True)
 class Flaw:
-    oddity: Oddity
+    deviation: Deviation
     outcome: Outcome
     # The tool's place in the list, its name, and the path to the field.
     index: int
@@ -43,13 +43,13 @@ class Flaw:
     field: str
 
     def __str__(self) -> str:
-        return f"{self.tool[:80]}: {self.field[:200]} {tr(_PROBLEMS[self.oddity])}"
+        return f"{self.tool[:80]}: {self.field[:200]} {tr(_PROBLEMS[self.deviation])}"
 
     @property
     def finding_id(self) -> FindingId:
-        if self.oddity == "output-draft-07":
+        if self.deviation == "output-draft-07":
             return FindingId.OUTPUT_SCHEMA_DIALECT
-        return FindingId.SCHEMA_CLIENT_QUIRK if self.oddity in _QUIRKS else FindingId.SCHEMA_INVALID
+        return FindingId.SCHEMA_CLIENT_QUIRK if self.deviation in _QUIRKS else FindingId.SCHEMA_INVALID
 
 
 def schemas(evidence: Evidence) -> Iterator[Finding]:
@@ -70,7 +70,7 @@ def schemas(evidence: Evidence) -> Iterator[Finding]:
             "risk": tr("{client} may refuse the schema of {tool}", tool=tool, client=client),
         }
         mend = "dialect" if finding_id == FindingId.OUTPUT_SCHEMA_DIALECT else "schemas"
-        is_mendable = any(flaw.oddity != "property-name" for flaw in found)
+        is_mendable = any(flaw.deviation != "property-name" for flaw in found)
         yield Finding(
             finding_id,
             titles[outcome],
@@ -113,20 +113,20 @@ def punished_flaws(evidence: Evidence) -> list[Flaw]:
     for index, tool in enumerate(evidence.run.tools):
         fields = tool if isinstance(tool, dict) else {}
         name = str(fields.get("name", f"#{index + 1}"))
-        oddity: Oddity = "malformed"
+        deviation: Deviation = "malformed"
         for field, value in mistyped(fields, TOOL):
-            flaws.append(Flaw(oddity, outcome_of_mistyped(evidence, value), index, name, field))
-        for oddity, field in _oddities(tool, evidence.run.is_modern):
-            flaws.append(Flaw(oddity, evidence.behaviour.outcome(oddity), index, name, field))
+            flaws.append(Flaw(deviation, outcome_of_mistyped(evidence, value), index, name, field))
+        for deviation, field in _deviations(tool, evidence.run.is_modern):
+            flaws.append(Flaw(deviation, evidence.behaviour.outcome(deviation), index, name, field))
     return [flaw for flaw in flaws if flaw.outcome != "ok"]
 
 
-def _oddities(tool: Any, is_modern: bool) -> Iterator[tuple[Oddity, str]]:
+def _deviations(tool: Any, is_modern: bool) -> Iterator[tuple[Deviation, str]]:
     if not isinstance(tool, dict) or not isinstance(tool.get("name"), str):
         yield "input-missing", "name"
         return
     if isinstance(schema := tool.get("inputSchema"), dict):
-        yield from _input_oddities(schema)
+        yield from _input_deviations(schema)
     else:
         yield "input-missing", "inputSchema"
     if isinstance(output := tool.get("outputSchema"), dict):
@@ -139,7 +139,7 @@ def _oddities(tool: Any, is_modern: bool) -> Iterator[tuple[Oddity, str]]:
                 yield "output-dangling-ref", f"{path}.$ref"
 
 
-def _input_oddities(schema: dict[str, Any]) -> Iterator[tuple[Oddity, str]]:
+def _input_deviations(schema: dict[str, Any]) -> Iterator[tuple[Deviation, str]]:
     if schema.get("type") != "object":
         yield "input-not-object", "inputSchema.type"
     for keyword in (*UNIONS, "if"):

@@ -51,7 +51,7 @@ def unresolved_reference_risk(evidence: Evidence) -> Iterator[Finding]:
 
 def _references(evidence: Evidence) -> list[tuple[Value, Unresolved]]:
     entry = evidence.entry
-    runs_code = any(map(is_shell, (entry.command, *entry.args))) or bool({"-c", "-e"} & set(entry.args[:1]))
+    runs_code = any(map(is_shell, entry.argv)) or bool({"-c", "-e"} & set(entry.args[:1]))
     return [
         (value, found)
         for value in values_of(entry)

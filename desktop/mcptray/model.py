@@ -1,6 +1,6 @@
 """The values that most layers pass around."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +34,19 @@ class Entry:
     @property
     def argv(self) -> tuple[str, ...]:
         return (self.command, *self.args)
+
+    @property
+    def texts(self) -> list[str]:
+        return [*self.argv, *self.env.values(), self.cwd or "", self.url, *self.headers.values()]
+
+    def with_texts(self, change: Callable[[str], str]) -> "Entry":
+        return replace(
+            self.with_argv([change(word) for word in self.argv]),
+            env={name: change(text) for name, text in self.env.items()},
+            cwd=self.cwd and change(self.cwd),
+            url=change(self.url),
+            headers={name: change(text) for name, text in self.headers.items()},
+        )
 
     def with_argv(self, argv: Sequence[str]) -> "Entry":
         return replace(self, command=argv[0], args=tuple(argv[1:]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mcptray.catalog.draft import Draft, slot, texts_of
+from mcptray.catalog.draft import Draft, slot
 from mcptray.catalog.json_fields import as_text
 from mcptray.clients.launch.startable import made_portable, make_startable
 from mcptray.clients.table import client_by_id, is_shared
@@ -16,6 +16,7 @@ from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import MASK, redact_data, redact_entry
 from mcptray.common.shellwords import join_words
+from mcptray.common.text import escaped
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
 
@@ -70,8 +71,7 @@ def shown(host: Host, entry: Entry, secrets: list[str]) -> str:
     # Fields such as `trust` and `autoApprove` let its tools run unasked.
     extra = redact_data(entry.extra, secrets)
     lines += [f"{key}: {as_text(value)}" for key, value in extra.items() if value]
-    # Escaped, so that no line break or change of direction can hide a part of it.
-    return "\n".join("".join(char if char.isprintable() else ascii(char)[1:-1] for char in line) for line in lines)
+    return "\n".join(map(escaped, lines))
 
 
 def preview(host: Host, draft: Draft, typed: Mapping[str, Any]) -> str:
@@ -92,7 +92,7 @@ def _require_values(draft: Draft, values: Mapping[str, Any], entry: Entry, clien
     """A variable that the client cannot fill in would reach the server as its own name."""
     problems = {}
     for key, variable in draft.variables.items():
-        is_left = any(variable in text and not client.variables.find(text) for text in texts_of(entry))
+        is_left = any(variable in text and not client.variables.find(text) for text in entry.texts)
         if key not in values and (is_left or is_bridged):
             problems[key] = tr(
                 "{client} cannot fill in {variable}, so a value is required.", client=client.title, variable=variable

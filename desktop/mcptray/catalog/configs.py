@@ -225,13 +225,12 @@ def _is_server(raw: dict[str, Any], path: KeyPath) -> bool:
         # Hooks, tasks and a tool's options also have a command.
         is_in_place = len(path) < 3 or "args" in fields or any(map(_TABLE_OF_SERVERS.fullmatch, path))
         return is_in_place and (not path or path[0] not in ("hooks", "tasks", "statusLine", "lsp"))
-    if not any(isinstance(fields.get(key), str) and fields[key] for key in _URL_KEYS):
-        return False
+    url = next((fields[key] for key in _URL_KEYS if isinstance(fields.get(key), str) and fields[key]), "")
     # Much else has a `url` too.
     is_typed = _REMOTE_TYPES.fullmatch(text_in(fields, "type")) or "headers" in fields
-    looks_alike = re.search(r"mcp|/sse", " ".join(text_in(fields, key) for key in _URL_KEYS))
+    looks_alike = re.search(r"mcp|/sse", url) and "repository" not in path
     is_bare = fields.keys() <= {*_URL_KEYS, "name"} and len(path) < 2
-    return bool(_is_in_table(path) or is_typed or (looks_alike and "repository" not in path) or is_bare)
+    return bool(url and (_is_in_table(path) or is_typed or looks_alike or is_bare))
 
 
 def _is_in_table(path: KeyPath) -> bool:

@@ -1,7 +1,7 @@
 """A server on its way in: what will run, with a slot for each value that the user has yet to give."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -109,24 +109,8 @@ def slot(key: str) -> str:
     return f"⟨{key}⟩"
 
 
-def texts_of(entry: Entry) -> list[str]:
-    return [entry.command, *entry.args, *entry.env.values(), entry.cwd or "", entry.url, *entry.headers.values()]
-
-
-def with_texts(entry: Entry, change: Callable[[str], str]) -> Entry:
-    return replace(
-        entry,
-        command=change(entry.command),
-        args=tuple(map(change, entry.args)),
-        env={name: change(text) for name, text in entry.env.items()},
-        cwd=entry.cwd and change(entry.cwd),
-        url=change(entry.url),
-        headers={name: change(text) for name, text in entry.headers.items()},
-    )
-
-
 def _slots_in(entry: Entry) -> set[str]:
-    return {key for text in texts_of(entry) for key in _SLOT.findall(text)}
+    return {key for text in entry.texts for key in _SLOT.findall(text)}
 
 
 def _text(value: Any) -> str:

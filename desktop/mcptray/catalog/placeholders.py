@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from mcptray.catalog.draft import Draft, slot, with_texts
+from mcptray.catalog.draft import Draft, slot
 from mcptray.clients.table import client_by_id
 from mcptray.clients.variables import Variable
 from mcptray.common.fields import Field, FieldType
@@ -76,7 +76,7 @@ def find_placeholder(text: str) -> str | None:
 def with_input_fields(draft: Draft, inputs: Mapping[str, Field]) -> Draft:
     """For an entry that VS Code has: no other client can ask for its `${input:id}`."""
     fields = _Fields(inputs)
-    entry = with_texts(draft.entry, lambda text: _INPUT.sub(lambda found: fields.input(found[1]), text))
+    entry = draft.entry.with_texts(lambda text: _INPUT.sub(lambda found: fields.input(found[1]), text))
     return replace(draft, entry=entry, fields=tuple(fields.by_key.values()))
 
 
@@ -123,7 +123,7 @@ def _with_variable_fields(draft: Draft) -> Draft:
         return slot(name)
 
     syntax = client_by_id(draft.dialect).variables
-    entry = with_texts(draft.entry, lambda text: syntax.substitute(text, marked))
+    entry = draft.entry.with_texts(lambda text: syntax.substitute(text, marked))
     return replace(draft, entry=entry, fields=tuple(fields.values()), variables=kept)
 
 
@@ -164,7 +164,7 @@ class _Fields:
 
     def named_value(self, name: str, value: str) -> str:
         if is_secret_name(name) and value.lower().replace("-", "_") in ("", "todo", name.lower().replace("-", "_")):
-            return self._add(Field(name, name, "secret", required=bool(value)))
+            return self._add(name, "secret", required=bool(value))
         return self.value(value, name)
 
     def value(self, text: str, label: str) -> str:
@@ -175,8 +175,7 @@ class _Fields:
         may_be_whole = _may_be_sample(text) and (not has_part or (label and _DESCRIPTION.search(text)))
         if not may_be_whole or not (kind := _whole_sample(text, label)):
             return self.mark(text, label)
-        key, is_optional = label or "path", re.match(r"(?i)\(?optional|可选", text)
-        return self._add(Field(key, key, kind, tr("In place of {sample}", sample=text), required=not is_optional))
+        return self._add(label or "path", kind, text, required=not re.match(r"(?i)\(?optional|可选", text))
 
     def input(self, name: str) -> str:
         guessed = Field(name, name, "secret" if is_secret_name(name) else "text", required=True)
@@ -188,9 +187,8 @@ class _Fields:
         if not _may_be_sample(text):
             return text
         if login := _SAMPLE_LOGIN.search(text):
-            before, help_text = text[: login.start()], tr("In place of {sample}", sample=login[0])
-            key = before.strip("-=") or label or "url"
-            return before + self._add(Field(key, key, "secret", help_text, required=True))
+            before = text[: login.start()]
+            return before + self._add(before.strip("-=") or label or "url", "secret", login[0])
         return _PLACEHOLDER.sub(lambda found: self._sample(found, label), text)
 
     def _sample(self, found: re.Match[str], label: str) -> str:
@@ -217,14 +215,12 @@ class _Fields:
         kind: FieldType = "secret" if is_token or any(map(is_secret_name, (key, label, words))) else "text"
         if found["path"]:
             kind = _path_type(sample, label)
-        marked = self._add(Field(key, key, kind, tr("In place of {sample}", sample=sample), required=True))
+        marked = self._add(key, kind, sample)
         self._keys_by_sample[sample] = next(reversed(self.by_key))
         return marked
 
-    def _add(self, field: Field) -> str:
-        key, number = field.key, 1
-        while key in self.by_key:
-            number += 1
-            key = f"{field.key}{number}"
-        self.by_key[key] = replace(field, key=key, title=key)
+    def _add(self, name: str, kind: FieldType, sample: str = "", *, required: bool = True) -> str:
+        keys = itertools.chain([name], (f"{name}{number}" for number in itertools.count(2)))
+        key = next(key for key in keys if key not in self.by_key)
+        self.by_key[key] = Field(key, key, kind, sample and tr("In place of {sample}", sample=sample), required)
         return slot(key)

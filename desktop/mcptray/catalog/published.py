@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -224,17 +224,22 @@ class _Form:
         sample = text_in(item, "placeholder")
         choices = tuple(map(as_text, list_in(item, "choices")))
         kind = _FIELD_TYPES.get(text_in(item, "format"), "text")
+        # The registry gives every default as text.
+        written, is_repeated = text_in(item, "default"), item.get("isRepeated") is True
+        kind = "secret" if item.get("isSecret") else "choice" if choices else kind
+        default = written.lower() == "true" if kind == "boolean" else written
         field = Field(
             key,
             key,
-            "secret" if item.get("isSecret") else "choice" if choices else kind,
+            kind,
             " ".join(filter(None, [text_in(item, "description"), sample and f"({sample})"])),
             required=item.get("isRequired") is True,
-            multiple=item.get("isRepeated") is True,
+            multiple=is_repeated,
+            default=([default] if is_repeated else default) if written else None,
             choices=choices,
             advanced=not (item.get("isRequired") or item.get("isSecret")),
         )
-        self.fields.setdefault(key, _with_default(field, text_in(item, "default")))
+        self.fields.setdefault(key, field)
         return slot(key)
 
 
@@ -243,11 +248,3 @@ def _takes_no_value(option: str, item: dict[str, Any]) -> bool:
         return False
     description = text_in(item, "description")
     return not description or bool(re.fullmatch(r"-[dit]|--rm", option) or _SWITCH.match(description))
-
-
-def _with_default(field: Field, default: str) -> Field:
-    """The registry gives every default as text."""
-    if not default:
-        return field
-    value = default.lower() == "true" if field.type == "boolean" else default
-    return replace(field, default=[value] if field.multiple else value)

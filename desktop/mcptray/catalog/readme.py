@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from mcptray.catalog import commandlines, configs
 from mcptray.catalog.configs import Candidate, Certainty
-from mcptray.catalog.draft import Draft, slot, with_texts
+from mcptray.catalog.draft import Draft, slot
 from mcptray.catalog.naming import program_of, server_name
 from mcptray.catalog.placeholders import with_fields
 from mcptray.clients.table import CLIENTS
@@ -192,7 +192,7 @@ def _distinct(host: Host, drafts: Iterator[Draft]) -> list[Draft]:
 
     distinct: dict[tuple[str, str], Draft] = {}
     for draft in drafts:
-        entry = with_texts(draft.entry, expanded)
+        entry = draft.entry.with_texts(expanded)
         distinct.setdefault((draft.server, _launch_of(entry)), replace(draft, entry=entry))
         if len(distinct) > MAX_SERVERS:
             raise McptrayError(tr("This text has more than {count} servers.", count=MAX_SERVERS), _paste_less())

@@ -42,6 +42,10 @@ def role_of(key: str) -> str | None:
     return next(swapped, _ROLES[close[0]] if close else None)
 
 
+def without(raw: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in raw.items() if key not in keys}
+
+
 def is_container_key(key: str) -> bool:
     name = plain(key)
     if name in ("mcp", "mcps", "server", "servers", "mcpserver", "contextservers"):

@@ -17,6 +17,11 @@ def without_colours(text: str) -> str:
     return re.sub(_ESCAPE_SEQUENCE, "", text) if "\x1b" in text else text
 
 
+def escaped(text: str) -> str:
+    """With invisible characters written out, so that no line break or change of direction can hide a part."""
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
+
+
 def plain_text(data: bytes) -> str:
     """Terminal output without colours and control codes. Bytes that are not UTF-8 survive as lone surrogates."""
     if b"\x1b" in data:

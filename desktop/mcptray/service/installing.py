@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcptray.catalog.draft import Draft, texts_of
+from mcptray.catalog.draft import Draft
 from mcptray.clients.reading import read_content, snapshot_of
 from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.bridge import without_bridge
@@ -108,7 +108,7 @@ class InstallService(Proposer):
         description = tr("As {client} has it.", client=client_by_id(client).title)
         entry = without_bridge(self._host, installed.entry)
         draft = Draft(entry, description=description, dialect=client, folder=installed.file.project)
-        if not any("${input:" in text for text in texts_of(entry)):
+        if not any("${input:" in text for text in entry.texts):
             return draft
         from mcptray.catalog.configs import inputs_in
         from mcptray.catalog.placeholders import with_input_fields

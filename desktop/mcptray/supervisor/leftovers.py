@@ -13,7 +13,7 @@ import psutil
 from mcptray.clients.launch.launch import Launch
 from mcptray.model import Installed
 from mcptray.supervisor.signatures import is_launcher
-from mcptray.system.commands import program_name
+from mcptray.system.commands import is_same_file, program_name
 from mcptray.system.host import Host
 
 
@@ -24,7 +24,7 @@ def is_leftover_of(host: Host, process: psutil.Process, installed: Installed, la
         not _is_meant_to_stay(process, env)
         and _has_variables(host, env, installed, launch)
         and _runs_program(process, folder, launch)
-        and (_is_same_file(folder, launch.cwd) or not _depends_on_folder(folder, launch))
+        and (is_same_file(folder, launch.cwd) or not _depends_on_folder(folder, launch))
     )
 
 
@@ -63,7 +63,7 @@ def _runs_program(process: psutil.Process, folder: Path, launch: Launch) -> bool
     """The very file that the entry names, and not another of that name. A launcher hands over to other files."""
     if launch.program is None or is_launcher(launch.command):
         return True
-    return any(_is_same_file(folder / word, launch.program) for word in (process.exe(), *process.cmdline()))
+    return any(is_same_file(folder / word, launch.program) for word in (process.exe(), *process.cmdline()))
 
 
 def _depends_on_folder(folder: Path, launch: Launch) -> bool:
@@ -79,9 +79,3 @@ def _depends_on_folder(folder: Path, launch: Launch) -> bool:
     # `python -m notes.server` runs notes/server.py.
     names = [name for word in words for name in (word, f"{word}.js", word.replace(".", "/") + ".py")]
     return any(os.path.exists(place / name) for place in (folder, launch.cwd) for name in names)
-
-
-def _is_same_file(first: Path, second: Path) -> bool:
-    with contextlib.suppress(OSError, ValueError):
-        return os.path.samefile(first, second)
-    return False

@@ -64,6 +64,13 @@ def program_name(command: str) -> str:
     return path.stem if path.suffix in (".exe", ".cmd", ".bat") else path.name
 
 
+def is_same_file(first: Path, second: Path) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except (OSError, ValueError):
+        return False
+
+
 def is_batch_file(command: str | Path) -> bool:
     return PureWindowsPath(command).suffix.lower() in (".cmd", ".bat")
 

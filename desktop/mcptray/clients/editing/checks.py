@@ -34,7 +34,7 @@ def check_name(client: Client, name: str) -> None:
 def check_entry(client: Client, entry: Entry) -> None:
     if not (entry.url if entry.is_remote else entry.command):
         raise UsageError(tr("{name} has neither a command nor a URL.", name=entry.name))
-    if any("\0" in text for text in _texts(entry)):
+    if any("\0" in text for text in (*entry.texts, *entry.env)):
         raise UsageError(tr("The value contains a NUL character."))
     if entry.transport not in client.dialect.transports:
         raise McptrayError(
@@ -60,7 +60,7 @@ def check_entry(client: Client, entry: Entry) -> None:
 
 def entry_warnings(client: Client, entry: Entry) -> list[str]:
     """Gemini CLI takes the end of `pa$word` for a variable, and has no way to escape it."""
-    for text in _texts(entry):
+    for text in entry.texts:
         if any(
             not found.text.endswith("}") and not text.startswith(found.text) for found in client.variables.find(text)
         ):
@@ -72,7 +72,3 @@ def entry_warnings(client: Client, entry: Entry) -> list[str]:
             )
             return [warning]
     return []
-
-
-def _texts(entry: Entry) -> list[str]:
-    return [entry.command, *entry.args, *entry.env, *entry.env.values(), entry.url, *entry.headers.values()]

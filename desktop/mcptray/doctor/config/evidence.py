@@ -14,6 +14,7 @@ from mcptray.clients.table import CLIENTS, client_by_id, is_shared, servers_path
 from mcptray.clients.traits import Client, Decoy, Settings, Surroundings
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import ConfigFile, Entry
+from mcptray.system.commands import is_same_file
 from mcptray.system.host import Host
 
 
@@ -71,7 +72,7 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         decoys=tuple(
             (decoy, content)
             for decoy in _decoys_of(host, file)
-            if not _is_same_file(decoy.path, file.path) and (content := _content(decoy.path))
+            if not is_same_file(decoy.path, file.path) and (content := _content(decoy.path))
         ),
         vanished=tuple(vanished),
         last_seen={} if _settings(file) else SeenEntries(host).observe(file, {}, remember=False),
@@ -103,12 +104,6 @@ def _damaged_copies(file: ConfigFile) -> list[Path]:
         copies = [path for pattern in patterns for path in file.path.parent.glob(pattern.format(name=file.path.name))]
         return sorted(copies, key=os.path.getmtime, reverse=True)[:3]
     return []
-
-
-def _is_same_file(first: Path, second: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return os.path.samefile(first, second)
-    return False
 
 
 def _current_folder() -> Path | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of
+from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of, without
 from mcptray.common.i18n import tr
 from mcptray.doctor.config.revision import EntryEvidence, Fault
 from mcptray.doctor.ids import FindingId
@@ -74,7 +74,7 @@ def address_as_command(subject: EntryEvidence) -> Iterator[Fault]:
             tr("The command is a web address, not a program"),
             tr("A server that runs elsewhere is named in {field}.", field=dialect.url_keys[0]),
             ("command",),
-            {key: value for key, value in rest.items() if key != "type"} | dialect.write(remote),
+            without(rest, "type") | dialect.write(remote),
             tr("Connect to it as a remote server"),
             automatic=not entry.args,
         )
@@ -92,7 +92,7 @@ def misplaced_fields(subject: EntryEvidence) -> Iterator[Fault]:
                 tr("{field} is inside {place}, so it is taken for a variable", field=key, place=env_key),
                 tr("Move {field} up, next to {place}.", field=key, place=env_key),
                 (env_key, key),
-                raw | {key: env[key], env_key: {name: value for name, value in env.items() if name != key}},
+                raw | {key: env[key], env_key: without(env, key)},
                 tr("Move {field} out of {place}", field=key, place=env_key),
             )
 
@@ -112,7 +112,7 @@ def misplaced_variables(subject: EntryEvidence) -> Iterator[Fault]:
             tr("{name} is not directly inside {place}, so the server does not get it", name=name, place=env_key),
             tr("Put it directly under {key}, as {name}.", key=env_key, name=name),
             (name,),
-            {key: value for key, value in raw.items() if key not in beside} | {env_key: kept | loose},
+            without(raw, *beside) | {env_key: kept | loose},
             tr("Move it under {key}", key=env_key),
         )
 
@@ -185,12 +185,12 @@ def mixed_transports(subject: EntryEvidence) -> Iterator[Fault]:
             ),
             tr("Keep either the command or the URL. A URL's token goes in bearer_token_env_var or http_headers."),
             (extra[0],),
-            {key: value for key, value in raw.items() if key not in extra},
+            without(raw, *extra),
             tr("Remove {fields}", fields=", ".join(extra)),
             automatic=not any(raw[key] for key in extra),
         )
     elif field and isinstance(token := raw.get(field), str) and isinstance(headers, dict):
-        rest = {key: value for key, value in raw.items() if key != field}
+        rest = without(raw, field)
         yield subject.fault(
             FindingId.REMOTE_AUTH,
             "fatal",

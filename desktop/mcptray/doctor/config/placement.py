@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mcptray.clients.shapes import is_container_key, is_entry, is_entry_field, plain, role_of, suggested_name
+from mcptray.clients.shapes import is_container_key, is_entry, is_entry_field, plain, role_of, suggested_name, without
 from mcptray.common.i18n import tr
 from mcptray.doctor.config.revision import Fault, Revision, fault
 from mcptray.doctor.fixes import Fix, ValueEdit
@@ -249,7 +249,7 @@ def _by_name(given: Any) -> dict[str, Any] | None:
     servers: dict[str, Any] = {}
     for item in given:
         if is_entry(item):
-            named = {suggested_name(item): {key: value for key, value in item.items() if key != "name"}}
+            named = {suggested_name(item): without(item, "name")}
         elif isinstance(item, dict) and all(isinstance(value, dict) for value in item.values()):
             named = item
         else:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from mcptray.clients.traits import Client
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import MASK
+from mcptray.common.text import escaped
 from mcptray.doctor.config.evidence import FileEvidence
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, RewriteFile, ValueEdit
@@ -102,9 +103,7 @@ class Revision:
         offset, start = sum(len(before) + 1 for before in lines[: number - 1]), max(0, column - 4000)
         shown = ConfigText(self.original, offset + start, offset + min(len(line), column + 4000)).masked()
         start = max(0, min(column - start, len(shown)) - _LONGEST_QUOTE // 2) if len(shown) > _LONGEST_QUOTE else 0
-        visible = "".join(
-            sign if sign.isprintable() else ascii(sign)[1:-1] for sign in shown[start:][:_LONGEST_QUOTE].strip()
-        )
+        visible = escaped(shown[start:][:_LONGEST_QUOTE].strip())
         before, after = "…" * bool(shown[:start].strip()), "…" * bool(shown[start + _LONGEST_QUOTE :].strip())
         return f"{self.evidence.file.path}:{number}: {before}{visible}{after}"
 

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from mcptray.clients.shapes import without
 from mcptray.common.fields import BOOLEANS
 from mcptray.common.i18n import tr
 from mcptray.common.shellwords import split_words
@@ -80,7 +81,7 @@ def word_lists(subject: EntryEvidence) -> Iterator[Fault]:
     command, args = raw.get("command"), raw.get("args", [])
     if client.dialect.command_is_list and isinstance(args, list) and (isinstance(command, str) or (command and args)):
         words = _words(subject, command) if isinstance(command, str) and not args else command
-        rest = {key: value for key, value in raw.items() if key != "args"}
+        rest = without(raw, "args")
         yield _list_fault(
             subject, "command", rest | {"command": [*(words if isinstance(words, list) else [words]), *args]}
         )
@@ -135,7 +136,7 @@ def variable_names(subject: EntryEvidence) -> Iterator[Fault]:
             tr("{client} needs {field} to be a list", client=subject.client.title, field=field),
             tr("env_vars lists the names of variables to pass on. Values belong in env."),
             (field,),
-            {key: value for key, value in raw.items() if key != field} | {"env": env | given} if can_merge else None,
+            without(raw, field) | {"env": env | given} if can_merge else None,
             tr("Move the values to env"),
             renamed={} if "env" in raw else {field: "env"},
         )
@@ -174,7 +175,7 @@ def _reinterpreted(raw: dict[str, Any], key: str, is_map: bool) -> dict[str, Any
     if key not in raw:
         return None
     if value in (None, [], {}, ""):
-        return {name: item for name, item in raw.items() if name != key}
+        return without(raw, key)
     if key == "command" and isinstance(value, list) and isinstance(args := raw.get("args", []), list):
         return raw | {"command": _text(value[0]), "args": [*map(_text, value[1:]), *args]}
     if key == "args" and isinstance(value, list):

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from mcptray.catalog.draft import Draft, texts_of
+from mcptray.catalog.draft import Draft
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import behind_same_relay, without_relay
@@ -178,7 +178,7 @@ class EntryForm(QWidget):
         """A box keeps the real value and only draws dots, so that saving never writes a mask."""
         args = tuple(arg for (arg,) in self._args.rows())
         typed = Entry("", self._first.values()[self._target.key], args, self._pairs.pairs())
-        pairs = zip(texts_of(typed), texts_of(redact_entry(typed)), strict=True)
+        pairs = zip(typed.texts, redact_entry(typed).texts, strict=True)
         private = {text.strip() for text, shown in pairs if text != shown}
         for box in self.findChildren(QLineEdit):
             if box.text().strip() in private and not box.actions():

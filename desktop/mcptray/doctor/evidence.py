@@ -11,7 +11,6 @@ from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.launch.launch import Launch
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client
-from mcptray.clients.values import with_env
 from mcptray.clients.wrapping.relay import Wrapping, behind_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
@@ -19,6 +18,7 @@ from mcptray.doctor import stderr
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import EndProcesses, Fix, PutEntry
 from mcptray.doctor.signatures import Signature
+from mcptray.doctor.values import with_env
 from mcptray.model import Entry, Installed
 from mcptray.probe.run import Run
 from mcptray.system.host import Host

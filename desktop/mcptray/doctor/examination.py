@@ -9,7 +9,6 @@ from typing import Any
 from mcptray.catalog.placeholders import find_placeholder
 from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import is_shared
-from mcptray.clients.values import values_of
 from mcptray.clients.wrapping.relay import Wrapping, relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import Redactor, redact_url
@@ -26,6 +25,7 @@ from mcptray.doctor.stdio.interpreters import runtime_facts
 from mcptray.doctor.stdio.rules.exits import unexplained
 from mcptray.doctor.stdio.rules.tools import visible_tools
 from mcptray.doctor.stdio.runner import Runner, Scheduler
+from mcptray.doctor.values import values_of
 from mcptray.model import Installed
 from mcptray.probe.run import ProbeSteps, Reach, Run
 from mcptray.supervisor.health import reported_problem

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mcptray.clients.values import with_values
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import check_values
 from mcptray.common.i18n import tr
@@ -30,6 +29,7 @@ from mcptray.doctor.fixes import (
     SetSetting,
 )
 from mcptray.doctor.ids import FindingId, Stage
+from mcptray.doctor.values import with_values
 from mcptray.probe.stderr import StderrRecord
 from mcptray.system.host import Host
 from mcptray.system.processes import spawn

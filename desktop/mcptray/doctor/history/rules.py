@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.clients.values import with_command_line
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
@@ -14,6 +13,7 @@ from mcptray.doctor.fixes import Fix, RestartClient
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.stdio.rules.command import gui_path
 from mcptray.doctor.stdio.rules.tools import named_tools
+from mcptray.doctor.values import with_command_line
 from mcptray.probe.stdio import LEAVING_SECONDS
 
 

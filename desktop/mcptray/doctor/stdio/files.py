@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from mcptray.clients.launch.variables import expand_tilde
-from mcptray.clients.values import split_option, values_of
 from mcptray.common.shellwords import split_words
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import CommandFacts, Evidence, FolderFacts
+from mcptray.doctor.values import split_option, values_of
 from mcptray.system.commands import find_command, is_batch_file, program_name, unwrap_cmd, without_batch_file
 from mcptray.system.host import Host
 from mcptray.system.launchers import is_package_launcher, module_of, script_of, shebang_words

@@ -7,12 +7,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from mcptray.clients.values import values_of, with_command_line, with_values
 from mcptray.common.i18n import tr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId, Stage
+from mcptray.doctor.values import values_of, with_command_line, with_values
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_shell
 

@@ -9,7 +9,6 @@ from pathlib import Path, PureWindowsPath
 
 from mcptray.catalog.runtimes import RUNTIMES
 from mcptray.clients.table import is_shared
-from mcptray.clients.values import with_command_line, with_env
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
@@ -18,6 +17,7 @@ from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, PutEntry, answer
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
+from mcptray.doctor.values import with_command_line, with_env
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_shell, shebang_words

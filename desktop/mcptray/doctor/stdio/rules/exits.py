@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.clients.values import with_command_line
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor import stderr
@@ -14,6 +13,7 @@ from mcptray.doctor.fixes import Fix, StartServer
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.stdio.rules.launchers import without_container_name
+from mcptray.doctor.values import with_command_line
 from mcptray.probe.run import Reach, Run
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_package_launcher, script_of

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.clients.values import with_env
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
@@ -13,6 +12,7 @@ from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.stdio.rules.transport import header_framing
+from mcptray.doctor.values import with_env
 from mcptray.protocol.framing import MOST_BYTES
 
 # What gives a library's banner away, and the variables that silence it.

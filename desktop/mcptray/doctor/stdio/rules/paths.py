@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mcptray.clients.values import Value, split_option, values_of, with_values
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
@@ -13,6 +12,7 @@ from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
+from mcptray.doctor.values import Value, split_option, values_of, with_values
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import module_of

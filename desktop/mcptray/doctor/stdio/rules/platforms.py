@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.clients.values import with_command_line
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
@@ -12,6 +11,7 @@ from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
+from mcptray.doctor.values import with_command_line
 from mcptray.system.commands import corrupted_by_cmd, is_batch_file, is_cmd, program_name, unwrap_cmd, wrap_in_cmd
 from mcptray.system.launchers import is_python
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from mcptray.clients.values import with_env
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import is_secret_name
@@ -18,6 +17,7 @@ from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.stdio.rules.launchers import passing_variable, run_options
 from mcptray.doctor.stdio.rules.variables import is_secret
+from mcptray.doctor.values import with_env
 
 _MOST_NAMES = 5
 # A remark after which the server goes on: `Warning: NOTES_DIR is not set, using ./notes`.

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcptray.clients.table import is_shared
-from mcptray.clients.values import with_command_line, with_env
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
@@ -14,6 +13,7 @@ from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, InstallPackages
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
+from mcptray.doctor.values import with_command_line, with_env
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_python, is_shell, parse_call, shebang_words

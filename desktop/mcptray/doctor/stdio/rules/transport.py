@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcptray.clients.values import with_command_line, with_env, with_values
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.doctor.ids import FindingId, Stage
+from mcptray.doctor.values import with_command_line, with_env, with_values
 from mcptray.model import Entry
 from mcptray.probe.run import Reach
 from mcptray.protocol.eras import MODERN_VERSION

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from mcptray.clients.launch.environment import forwarded_names
 from mcptray.clients.launch.variables import Unresolved
-from mcptray.clients.values import Value, values_of, with_env, with_values
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import is_secret_name, secret_values
@@ -16,6 +15,7 @@ from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
+from mcptray.doctor.values import Value, values_of, with_env, with_values
 from mcptray.model import Entry
 from mcptray.system.launchers import is_shell
 

@@ -15,7 +15,7 @@ import pytest
 from mcptray.common.children import ProcessTree
 from mcptray.common.errors import McptrayError
 from mcptray.supervisor.copies import end_tree
-from mcptray.supervisor.signatures import is_process_of
+from mcptray.supervisor.process_matching import is_process_of
 from tests.support.supervising import is_alive, posix_only
 from tests.support.waiting import wait_until
 

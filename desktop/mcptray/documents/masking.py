@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from mcptray.common.masking.parts import Part, argument_parts, shifted, text_parts, value_parts
+from mcptray.common.masking.patterns import VARIABLE_NAME, is_secret_name
 from mcptray.common.masking.redaction import Redactor, entry_redactor, masked, private_values
-from mcptray.common.masking.shapes import VARIABLE_NAME, is_secret_name
 
 _QUOTES = "\"'“”‘’＂"
 # A table's heading, a string in any of the quotes that these files have (rightly or wrongly), a bare word, a bracket or

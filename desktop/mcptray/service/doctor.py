@@ -21,7 +21,7 @@ from mcptray.doctor.diagnosis import Diagnosis
 from mcptray.doctor.examination import ExaminationOptions
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix
-from mcptray.doctor.history.views import Views
+from mcptray.doctor.history.client_views import Views
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.reporting import markdown
 from mcptray.model import Installed

@@ -16,7 +16,7 @@ from mcptray.common.i18n import tr
 from mcptray.common.logwriter.segments import STREAM_BYTES, TRAFFIC, server_folder
 from mcptray.common.masking.redaction import entry_secrets, secret_values
 from mcptray.logs.calls import ToolListing, ToolStats, add_to_stats, last_listing
-from mcptray.logs.database import DatabaseLog
+from mcptray.logs.client_database import DatabaseLog
 from mcptray.logs.formats import LogDatabase
 from mcptray.logs.own import OwnLogs, recorded_servers
 from mcptray.logs.records import Record, as_text

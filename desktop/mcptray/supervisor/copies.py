@@ -14,7 +14,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import Installed
 from mcptray.supervisor.leftovers import is_leftover_of
-from mcptray.supervisor.signatures import is_process_of
+from mcptray.supervisor.process_matching import is_process_of
 from mcptray.supervisor.status import Copy
 from mcptray.system.host import Host
 

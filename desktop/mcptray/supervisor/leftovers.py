@@ -12,7 +12,7 @@ import psutil
 
 from mcptray.clients.launch.launch import Launch
 from mcptray.model import Installed
-from mcptray.supervisor.signatures import is_launcher
+from mcptray.supervisor.process_matching import is_launcher
 from mcptray.system.commands import is_same_file, program_name
 from mcptray.system.host import Host
 

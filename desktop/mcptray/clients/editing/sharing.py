@@ -13,7 +13,7 @@ from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.masking.credentials import Credential, credentials
-from mcptray.common.masking.shapes import is_secret_name
+from mcptray.common.masking.patterns import is_secret_name
 from mcptray.model import Entry
 
 # A shorter value that a form called secret counts only where it stands alone: it could be part of any word.

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from mcptray.common.masking import shapes
+from mcptray.common.masking import patterns as shapes
 from mcptray.common.masking.parts import Level, Part, argument_parts, merged, text_parts, value_parts
 
 Place = Literal["env", "headers", "command", "args", "url"]

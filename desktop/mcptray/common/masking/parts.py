@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
-from mcptray.common.masking import shapes
+from mcptray.common.masking import patterns as shapes
 from mcptray.common.masking.spans import secret_spans, url_login
 
 # Names under which a random-looking value identifies something, and opens nothing.

@@ -7,7 +7,7 @@ text. Every pattern takes time in proportion to the text, whatever the text is.
 import re
 from collections.abc import Iterator
 
-from mcptray.common.masking.shapes import is_filler, is_secret_name
+from mcptray.common.masking.patterns import is_filler, is_secret_name
 
 # Start, end, and the name that labels the secret, if any.
 Span = tuple[int, int, str]

@@ -9,7 +9,7 @@ from functools import partial
 from mcptray.protocol.framing import Framer, Lines, Piece
 from mcptray.protocol.messages import INITIALIZED, METHOD_NOT_FOUND, Message, encode, error_reply, parse, part
 from mcptray.protocol.names import Names
-from mcptray.protocol.repairs import in_current_dialect, with_sound_schemas, with_tools_in_array
+from mcptray.protocol.tool_repairs import in_current_dialect, with_sound_schemas, with_tools_in_array
 from mcptray.relay.mending.channel import Channel, OnReply
 from mcptray.relay.mending.handshake import Handshake, with_tools_declared
 from mcptray.relay.mending.listing import Settling, fetch_all_pages

@@ -11,8 +11,8 @@ from mcptray.cli.doctor import doctor_command
 from mcptray.common.errors import NotFoundError, UsageError
 from mcptray.common.i18n import set_language
 from mcptray.system.programs import own_program
-from tests.doctor.files.conftest import practice as practice
-from tests.doctor.files.practice import COMMAND, ENTRY, SOUND, TABLE
+from tests.doctor.config.conftest import practice as practice
+from tests.doctor.config.practice import COMMAND, ENTRY, SOUND, TABLE
 from tests.support.waiting import wait_until
 
 BROKEN = f'{{"mcpServers": {{\n"notes": {{{COMMAND},\n"env": {{"TOKEN": “wombat-4711”}}}},\n"diary": {ENTRY}}}}}\n'

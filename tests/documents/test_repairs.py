@@ -160,7 +160,7 @@ def test_a_brace_that_could_go_in_two_places_gives_both_readings():
 
 
 def test_the_caller_can_say_which_reading_makes_sense():
-    rules = Rules(oddness=lambda data: len(data["a"]) != 1)
+    rules = Rules(implausibility=lambda data: len(data["a"]) != 1)
     assert only('{"a": {"b": 1, "c": 2}', rules=rules).data == {"a": {"b": 1}, "c": 2}
 
 

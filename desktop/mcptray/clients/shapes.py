@@ -81,7 +81,7 @@ def suggested_name(raw: dict[str, Any]) -> str:
     return re.sub(r"[^a-z0-9]+", "-", stem.lower()).strip("-")[:30] or "server"
 
 
-def oddness(data: Any) -> int:
+def implausibility(data: Any) -> int:
     """How many things are not where a client's file has them. It chooses between readings of a broken file."""
     if not isinstance(data, dict):
         return 1
@@ -89,17 +89,17 @@ def oddness(data: Any) -> int:
     for key, value in data.items():
         if key in CONTAINER_KEYS and isinstance(value, dict):
             wraps_another = not CONTAINER_KEYS.isdisjoint(value)
-            total += oddness(value) if wraps_another else sum(map(_entry_oddness, value.values()))
+            total += implausibility(value) if wraps_another else sum(map(_entry_implausibility, value.values()))
         elif is_entry(value):
-            total += 1 + _entry_oddness(value)
+            total += 1 + _entry_implausibility(value)
         elif role_of(key):
             total += 2
         elif isinstance(value, dict) and not CONTAINER_KEYS.isdisjoint(value):
-            total += 2 + oddness(value)
+            total += 2 + implausibility(value)
     return total
 
 
-def _entry_oddness(entry: Any) -> int:
+def _entry_implausibility(entry: Any) -> int:
     if not is_entry(entry):
         return 3
     roles = [role_of(key) for key in entry]

@@ -1,4 +1,4 @@
-from tests.doctor.files.practice import COMMAND, ENTRY
+from tests.doctor.config.practice import COMMAND, ENTRY
 from tests.support.clients import Fixture
 
 FIXTURE = Fixture(

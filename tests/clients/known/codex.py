@@ -1,4 +1,4 @@
-from tests.doctor.files.practice import FIELDS
+from tests.doctor.config.practice import FIELDS
 from tests.support.clients import Fixture
 
 FIXTURE = Fixture(

@@ -1,4 +1,4 @@
-from tests.doctor.files.practice import COMMAND
+from tests.doctor.config.practice import COMMAND
 from tests.support.clients import HOOKS, Fixture
 
 FIXTURE = Fixture(

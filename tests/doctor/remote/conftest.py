@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tests.doctor.files.conftest import practice as practice
+from tests.doctor.config.conftest import practice as practice
 from tests.doctor.remote.web import Web
 from tests.support.remote_servers import RemoteServers
 

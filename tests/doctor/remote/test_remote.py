@@ -5,7 +5,7 @@ import pytest
 
 from mcptray.clients.table import client_by_id
 from mcptray.documents.document import parse, set_value
-from tests.doctor.files.practice import SERVER
+from tests.doctor.config.practice import SERVER
 from tests.support.remote_servers import KEY
 
 BRIDGE = "Connect through mcptray's bridge"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mcptray.clients.shapes import CONTAINER_KEYS, oddness
+from mcptray.clients.shapes import CONTAINER_KEYS, implausibility
 from mcptray.common.i18n import current_language, tr, tr_noop
 from mcptray.doctor.config.evidence import FileEvidence
 from mcptray.doctor.config.revision import Effect, Fault, Revision, fault
@@ -71,7 +71,7 @@ class Parsing(NamedTuple):
 def parsing_of(revision: Revision) -> Parsing:
     client = revision.client
     rules = Rules(
-        client.tolerance.comments is not False, bool(client.tolerance.trailing_commas), CONTAINER_KEYS, oddness
+        client.tolerance.comments is not False, bool(client.tolerance.trailing_commas), CONTAINER_KEYS, implausibility
     )
     readings = _readings(revision.text, client.syntax, rules, current_language()) or _with_pasted_json(revision, rules)
     try:

@@ -47,8 +47,8 @@ def merges(merge_with: Callable[[Choice], Merge], syntax: Syntax, rules: Rules) 
     options: list[tuple[Choice | None, Merge]] = [(choice, merge_with(choice)) for choice in ("last", "first", "both")]
     data = [parse(merge.text, syntax) for _, merge in options]
     if not merged.chose:
-        oddness = [rules.oddness(kept) for kept in data[:2]]
+        implausibility = [rules.implausibility(kept) for kept in data[:2]]
         # Where each half would do on its own, the two are rivals, not halves.
-        if rules.oddness(parse(merged.text, syntax)) < max(oddness):
+        if rules.implausibility(parse(merged.text, syntax)) < max(implausibility):
             return [(None, merged)]
     return [option for index, option in enumerate(options) if data[index] not in data[:index]]

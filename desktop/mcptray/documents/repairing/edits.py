@@ -90,7 +90,7 @@ class Rules:
     # Keys whose value is a table of named entries. With none, any top-level key may be one.
     containers: frozenset[str] = frozenset()
     # How unlikely it is that someone meant this data. It decides between the places where a bracket could go.
-    oddness: Callable[[Any], int] = lambda data: 0
+    implausibility: Callable[[Any], int] = lambda data: 0
 
     def is_entry(self, path: KeyPath) -> bool:
         return len(path) > 1 and path[-2] in self.containers if self.containers else len(path) == 2

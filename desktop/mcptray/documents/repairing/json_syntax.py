@@ -34,7 +34,7 @@ def json_repairs(lexer: Lexer) -> list[list[Edit]]:
         candidates += _read(lexer, lexer.tokens, [], by_layout=False)
         for tokens, edits in _with_one_bracket_changed(lexer, suspect):
             candidates += _read(lexer, tokens, edits, by_layout=True)
-    scores = [(lexer.rules.oddness(found.data), len(found.misfits), _cost(found.edits)) for found in candidates]
+    scores = [(lexer.rules.implausibility(found.data), len(found.misfits), _cost(found.edits)) for found in candidates]
     lowest = min(scores, default=None)
     best: list[_Candidate] = []
     for candidate, score in zip(candidates, scores, strict=True):

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from tests.doctor.files.practice import COMMAND, ENTRY, FIELDS, SOUND, TABLE
+from tests.doctor.config.practice import COMMAND, ENTRY, FIELDS, SOUND, TABLE
 
 PRETTY = """{
   "mcpServers": {

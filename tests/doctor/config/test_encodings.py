@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from mcptray.system.programs import own_program
-from tests.doctor.files.practice import SOUND, TABLE
+from tests.doctor.config.practice import SOUND, TABLE
 from tests.support.supervising import posix_only
 
 CHOOSE = "Choose the encoding, and save the file as UTF-8"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.doctor.files.practice import COMMAND, ENTRY, SOUND, TABLE
+from tests.doctor.config.practice import COMMAND, ENTRY, SOUND, TABLE
 
 DESKTOP = "Claude/claude_desktop_config.json"
 TWO = f'{{"mcpServers": {{"notes": {ENTRY}, "diary": {ENTRY}}}}}'

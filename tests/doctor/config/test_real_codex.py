@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from mcptray.doctor.config.check import check_file
-from tests.doctor.files.practice import FIELDS, TABLE
-from tests.doctor.files.test_healthy import FILES
+from tests.doctor.config.practice import FIELDS, TABLE
+from tests.doctor.config.test_healthy import FILES
 from tests.support.tools import PATH_WITH_NODE, loopback_only, node_program
 
 pytestmark = pytest.mark.interop

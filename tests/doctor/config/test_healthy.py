@@ -3,7 +3,7 @@
 import pytest
 
 from mcptray.clients.table import CLIENT_IDS
-from tests.doctor.files.practice import SOUND
+from tests.doctor.config.practice import SOUND
 from tests.support.clients import HOOKS, fixture_of
 
 

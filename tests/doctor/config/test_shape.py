@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.doctor.files.practice import COMMAND, ENTRY, FIELDS, SOUND, TABLE
+from tests.doctor.config.practice import COMMAND, ENTRY, FIELDS, SOUND, TABLE
 
 
 def servers(members):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.doctor.files.practice import Practice
+from tests.doctor.config.practice import Practice
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from mcptray.common.errors import UsageError
 from mcptray.common.fields import FieldError
 from mcptray.inspector.arguments import arguments_from, parameters_of, parse_arguments, texts_from
-from mcptray.inspector.items import Item, Table, approximate_tokens, outcome_of
+from mcptray.inspector.items import Item, ResultTable, approximate_tokens, outcome_of
 from tests.support.showcase_server import ECHO_SCHEMA
 
 VOCABULARY = """type properties required items enum const anyOf allOf $ref # #/properties/a a string integer array
@@ -89,9 +89,9 @@ def test_raw_arguments_may_come_as_windows_saves_them(encoding):
 @pytest.mark.parametrize(
     ("text", "table"),
     [
-        ('[{"a": 1}, {"a": 2, "b": null}]', Table(["a", "b"], [[1, ""], [2, None]])),
-        ('{"files": [{"a": 1}], "note": "more"}', Table(["a"], [[1]], "more")),
-        ('{"columns": ["a"], "rows": []}', Table(["a"], [])),
+        ('[{"a": 1}, {"a": 2, "b": null}]', ResultTable(["a", "b"], [[1, ""], [2, None]])),
+        ('{"files": [{"a": 1}], "note": "more"}', ResultTable(["a"], [[1]], "more")),
+        ('{"columns": ["a"], "rows": []}', ResultTable(["a"], [])),
         ('{"disks": [{"a": 1}], "memory": {"free": 1}}', None),
         ("[1, 2]", None),
         ("[not JSON", None),

@@ -130,7 +130,7 @@ def approximate_tokens(text: str) -> int:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     columns: list[str]
     # JSON values. A row may be shorter than `columns`.
     rows: list[list[Any]]
@@ -154,7 +154,7 @@ class Outcome:
     readable_text: str
     result: Mapping[str, Any]
     result_json: str
-    table: Table | None
+    table: ResultTable | None
     attachments: tuple[Attachment, ...]
     tokens: int
 
@@ -229,16 +229,16 @@ def _json_in(text: str) -> Any:
         return None
 
 
-def _table_in(data: Any) -> Table | None:
+def _table_in(data: Any) -> ResultTable | None:
     match data:
         case {"columns": list(columns), "rows": list(rows)} if columns and all(isinstance(row, list) for row in rows):
-            return Table([cell_text(column) for column in columns], rows, str(data.get("note") or ""))
+            return ResultTable([cell_text(column) for column in columns], rows, str(data.get("note") or ""))
         case [dict(), *_] if len(objects_in(data)) == len(data):
             keys = list(dict.fromkeys(key for row in data for key in row))
             if 0 < len(keys) <= _MOST_SPREAD * max(map(len, data)):
-                return Table(keys, [[row.get(key, "") for key in keys] for row in data])
+                return ResultTable(keys, [[row.get(key, "") for key in keys] for row in data])
         case dict() if len(data) <= _MOST_OTHER_FIELDS + 1:
             nested = [value for value in data.values() if value and isinstance(value, list | dict)]
             if len(nested) == 1 and isinstance(nested[0], list) and (table := _table_in(nested[0])):
-                return Table(table.columns, table.rows, str(data.get("note") or ""))
+                return ResultTable(table.columns, table.rows, str(data.get("note") or ""))
     return None

@@ -30,7 +30,7 @@ from mcptray.gui.widgets.layout import column, row, stack
 from mcptray.gui.widgets.notices import busy_bar
 from mcptray.gui.widgets.table import ROOT, Index, Role, style_table
 from mcptray.gui.widgets.text import Glyph, OneLine, label, tooltip
-from mcptray.inspector.items import Attachment, Outcome, Table, cell_text
+from mcptray.inspector.items import Attachment, Outcome, ResultTable, cell_text
 
 _LONGEST_CELL, _LONGEST_TIP = 300, 2000
 _WIDEST_COLUMN = 320
@@ -150,7 +150,7 @@ class ResultView(QWidget):
 
 
 class _RowsModel(QAbstractTableModel):
-    table = Table([], [])
+    table = ResultTable([], [])
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.table.rows)
@@ -186,7 +186,7 @@ class RowsView(QWidget):
         self._note = label(role="warning", wrap=True)
         self.setLayout(column((self._view, 1), self._note, spacing=TIGHT))
 
-    def show_table(self, table: Table) -> None:
+    def show_table(self, table: ResultTable) -> None:
         self._model.beginResetModel()
         self._model.table = table
         self._model.endResetModel()

@@ -34,7 +34,7 @@ _QUIRKS = ("root-union", "boolean-property", "property-name", "array-without-ite
 
 
 @dataclass(frozen=True)
-class Flaw:
+class SchemaFlaw:
     deviation: Deviation
     outcome: Outcome
     # The tool's place in the list, its name, and the path to the field.
@@ -108,16 +108,16 @@ def some_of(lines: list[str]) -> str:
     return "\n".join([*lines[:_MOST_SHOWN], *more])
 
 
-def punished_flaws(evidence: Evidence) -> list[Flaw]:
+def punished_flaws(evidence: Evidence) -> list[SchemaFlaw]:
     flaws = []
     for index, tool in enumerate(evidence.run.tools):
         fields = tool if isinstance(tool, dict) else {}
         name = str(fields.get("name", f"#{index + 1}"))
         deviation: Deviation = "malformed"
         for field, value in mistyped(fields, TOOL):
-            flaws.append(Flaw(deviation, outcome_of_mistyped(evidence, value), index, name, field))
+            flaws.append(SchemaFlaw(deviation, outcome_of_mistyped(evidence, value), index, name, field))
         for deviation, field in _deviations(tool, evidence.run.is_modern):
-            flaws.append(Flaw(deviation, evidence.behaviour.outcome(deviation), index, name, field))
+            flaws.append(SchemaFlaw(deviation, evidence.behaviour.outcome(deviation), index, name, field))
     return [flaw for flaw in flaws if flaw.outcome != "ok"]
 
 

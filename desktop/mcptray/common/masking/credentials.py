@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from mcptray.common.masking import patterns as shapes
+from mcptray.common.masking import patterns
 from mcptray.common.masking.parts import Level, Part, argument_parts, merged, text_parts, value_parts
 
 Place = Literal["env", "headers", "command", "args", "url"]
@@ -76,8 +76,8 @@ def _variable(server: str, label: str, env_name: str | int, is_whole: bool) -> s
     if re.fullmatch(r"[A-Z][A-Z0-9]*_[A-Z0-9_]+", label) and label != env_name:
         return label
     what = (
-        re.sub(r"^_*x_", "", shapes.name_words(label))
-        if shapes.is_secret_name(label) and label != env_name
+        re.sub(r"^_*x_", "", patterns.name_words(label))
+        if patterns.is_secret_name(label) and label != env_name
         else "token"
     )
     words = re.findall("[A-Z0-9]+", f"{env_name or server}_{what.replace('authorization', 'token')}".upper())

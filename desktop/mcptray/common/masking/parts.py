@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
-from mcptray.common.masking import patterns as shapes
+from mcptray.common.masking import patterns
 from mcptray.common.masking.spans import secret_spans, url_login
 
 # Names under which a random-looking value identifies something, and opens nothing.
@@ -46,10 +46,10 @@ class Part:
 def value_parts(name: str, value: str, depth: int = 0) -> list[Part]:
     """In a variable's or a header's value, which is private unless it is plainly harmless."""
     parts = text_parts(value, name, depth)
-    if shapes.is_secret_name(name) or re.match(r"[A-Za-z][\w+.:-]{0,40}://\S*$", value):
+    if patterns.is_secret_name(name) or re.match(r"[A-Za-z][\w+.:-]{0,40}://\S*$", value):
         return parts
-    literal = re.sub(shapes.REFERENCE, "", value).strip()
-    if shapes.is_reference(value) or shapes.is_sample(value) or shapes.is_harmless(literal, name):
+    literal = re.sub(patterns.REFERENCE, "", value).strip()
+    if patterns.is_reference(value) or patterns.is_sample(value) or patterns.is_harmless(literal, name):
         return parts
     return [*parts, Part(0, len(value), Level.PRIVATE, name)] if re.search(r"\w", literal) else parts
 
@@ -67,7 +67,7 @@ def argument_parts(words: Sequence[str], depth: int = 0) -> list[list[Part]]:
             _OWNS_DASH_P, program
         ):
             parts = _dash_p_parts(word, has_user, has_port)
-        elif re.fullmatch(r"-p[^\s=]{3,}", word) and (has_user or not shapes.is_harmless(word[2:])):
+        elif re.fullmatch(r"-p[^\s=]{3,}", word) and (has_user or not patterns.is_harmless(word[2:])):
             parts = shifted(_dash_p_parts(word[2:], has_user, has_port), 2)
         elif (earlier in _HEADER_FLAGS or (is_proxy and earlier in ("-e", "--env"))) and re.fullmatch(
             r"\w[\w-]*", flag
@@ -86,14 +86,14 @@ def argument_parts(words: Sequence[str], depth: int = 0) -> list[list[Part]]:
 
 def text_parts(text: str, name: str = "", depth: int = 0) -> list[Part]:
     """In any string of an entry: all of it under a secret's name, else what is labelled, or looks random."""
-    if not text or (re.fullmatch(_PLAIN_WORD, text) and not shapes.is_secret_name(name)):
+    if not text or (re.fullmatch(_PLAIN_WORD, text) and not patterns.is_secret_name(name)):
         return []
-    if shapes.is_reference(text):
+    if patterns.is_reference(text):
         default = re.fullmatch(r"((?:\w+ )?\$\{(\w+):-)(.+)\}", text)
-        named = default and (name if shapes.is_secret_name(name) else default[2])
+        named = default and (name if patterns.is_secret_name(name) else default[2])
         return shifted(text_parts(default[3], named, depth), default.end(1)) if default and named else []
     is_url = re.match(r"(?:[\w.@-]{1,100}[=@])?[A-Za-z][\w+.:-]{0,40}://", text)
-    if shapes.is_secret_name(name):
+    if patterns.is_secret_name(name):
         parts = _url_parts(text, name) if is_url else []
         return [*parts, Part(0, len(text), Level.NAMED, name)] if is_url else _secret_parts(text, name)
     parts = [part for start, end, label in secret_spans(text) for part in _secret_parts(text, label, start, end)]
@@ -101,7 +101,7 @@ def text_parts(text: str, name: str = "", depth: int = 0) -> list[Part]:
         return [*_url_parts(text, name), *parts]
     # Server=db;Password=a b,c;Port=1
     for pair in re.finditer(r"(?:^|;)([\w .-]{1,40})=([^;]++)", text if ";" in text else ""):
-        if shapes.is_secret_name(pair[1]) or pair[1].strip().lower() == "pwd":
+        if patterns.is_secret_name(pair[1]) or pair[1].strip().lower() == "pwd":
             parts += _secret_parts(text, pair[1], *pair.span(2))
     if depth < _DEEPEST_NESTING and re.search(r"""\s|["']""", text):
         return parts + _nested_parts(text, name, depth + 1)
@@ -111,7 +111,7 @@ def text_parts(text: str, name: str = "", depth: int = 0) -> list[Part]:
     ):
         is_package = re.match(r"(?:npm|jsr|github|gitlab|git|file|pypi):|.*/.*@v?[\d.]+$", text[:600])
         parts += [] if is_package else _secret_parts(text, "password", *login.span(1))
-    return parts if shapes.is_path(text) else parts + _random_parts(text, name)
+    return parts if patterns.is_path(text) else parts + _random_parts(text, name)
 
 
 def merged(parts: Iterable[Part]) -> list[Part]:
@@ -127,7 +127,7 @@ def merged(parts: Iterable[Part]) -> list[Part]:
 
 def _option_parts(flag: str, word: str, depth: int) -> list[Part]:
     """In the word that follows `flag`, or that stands alone."""
-    if shapes.is_secret_name(flag):
+    if patterns.is_secret_name(flag):
         return text_parts(word, flag, depth)
     if joined := re.match(r"(--?\w[\w.-]*)=", word):
         return shifted(_option_parts(joined[1], word[joined.end() :], depth + 1), joined.end()) if depth < 9 else []
@@ -142,7 +142,7 @@ def _option_parts(flag: str, word: str, depth: int) -> list[Part]:
     if flag in (*_USER_FLAGS, "--login") and (login := re.fullmatch(r"[^:]+:(?!\d+$)(.+)", word)):
         return _secret_parts(word, "password", *login.span(1))
     parts = text_parts(word, flag, depth)
-    is_plain = "://" in word or " " in word or shapes.is_reference(word) or shapes.is_harmless(word)
+    is_plain = "://" in word or " " in word or patterns.is_reference(word) or patterns.is_harmless(word)
     # These letters often stand for key, token, auth, password or secret.
     if flag in ("-k", "-t", "-a", "-P", "-w", "-s") and not is_plain and not re.search("[/:]", word):
         parts.append(Part(0, len(word), Level.PRIVATE))
@@ -153,9 +153,9 @@ def _dash_p_parts(word: str, has_user: bool, has_port: bool) -> list[Part]:
     """`-p` is a password, unless its value is a port, a path or a package."""
     is_number = word.isdecimal() and len(word) <= 5 and int(word) <= 65535 and not (has_user and has_port)
     is_other = re.fullmatch(r"[\d.:-]+:\d+(?:/\w+)?|3\.\d+|@[\w.-]+/[\w.@-]+|--[a-z-]*|-[A-Za-z]|\w+://.*", word)
-    if is_number or is_other or (shapes.is_path(word) and not has_user):
+    if is_number or is_other or (patterns.is_path(word) and not has_user):
         return text_parts(word)
-    if not has_user and not word.isdecimal() and shapes.is_harmless(word):
+    if not has_user and not word.isdecimal() and patterns.is_harmless(word):
         return [Part(0, len(word), Level.NAMED)]  # As likely a profile or a project.
     return _secret_parts(word, "password")
 
@@ -163,16 +163,16 @@ def _dash_p_parts(word: str, has_user: bool, has_port: bool) -> list[Part]:
 def _secret_parts(text: str, label: str, start: int = 0, end: int | None = None) -> list[Part]:
     """In a stretch that is known to be a secret's place."""
     end = len(text) if end is None else end
-    if scheme := re.compile(shapes.SCHEME).match(text, start, end):
+    if scheme := re.compile(patterns.SCHEME).match(text, start, end):
         start = scheme.end()
     value = text[start:end]
-    literal = re.sub(shapes.REFERENCE, "", value)
-    if shapes.is_reference(value) or not re.search(r"\w" if literal != value else r"\S", literal):
+    literal = re.sub(patterns.REFERENCE, "", value)
+    if patterns.is_reference(value) or not re.search(r"\w" if literal != value else r"\S", literal):
         return []
     is_password = re.search("pass|pw", label.lower())
-    is_file = shapes.is_path(value) and (not is_password or re.fullmatch(r"[\w~./\\:-]+[/\\][a-z_.-]+", value))
-    is_setting = shapes.is_filler(value) or (not is_password and re.fullmatch(r"\d|on|off|oauth2?|auto", value))
-    if is_file or is_setting or shapes.is_sample(value) or (literal != value and len(literal) < 12):
+    is_file = patterns.is_path(value) and (not is_password or re.fullmatch(r"[\w~./\\:-]+[/\\][a-z_.-]+", value))
+    is_setting = patterns.is_filler(value) or (not is_password and re.fullmatch(r"\d|on|off|oauth2?|auto", value))
+    if is_file or is_setting or patterns.is_sample(value) or (literal != value and len(literal) < 12):
         return [Part(start, end, Level.NAMED, label)]
     return [Part(start, end, Level.CREDENTIAL, label)]
 
@@ -183,25 +183,27 @@ def _url_parts(url: str, name: str) -> list[Part]:
     start, end, host = url_login(rest, scheme)
     parts = _secret_parts(url, "password", offset + start, offset + end) if end else []
     user = rest[: start - 1 if end else max(host - 1, 0)].rstrip(":")
-    if shapes.looks_random(user) or (user and not end and "http" in scheme and not shapes.is_harmless(user)):
+    if patterns.looks_random(user) or (user and not end and "http" in scheme and not patterns.is_harmless(user)):
         parts += _secret_parts(url, "token", offset, offset + len(user))
     path = re.compile(r"[^/?#;]*+([^?#;]*+)").match(url, offset + host)
     assert path
     # A commit is a version, and the UUID in a service's address is as a rule a tenant's.
     for segment in re.compile(r"(?<!/commit/)(?<!/archive/)(?<=[/:=])[\w.~%+-]++=*").finditer(url, *path.span(1)):
-        if shapes.looks_random(segment[0]):
-            is_tenant = name and re.fullmatch(shapes.UUID, segment[0]) and not re.search("(?i)mcp|hook|sse", url + name)
+        if patterns.looks_random(segment[0]):
+            is_tenant = (
+                name and re.fullmatch(patterns.UUID, segment[0]) and not re.search("(?i)mcp|hook|sse", url + name)
+            )
             parts.append(Part(*segment.span(), Level.PRIVATE if is_tenant else Level.CREDENTIAL, "key"))
     for pair in re.compile(r"[?&#;](?:([\w.%\[\]-]++)=)?([^&;#]++)").finditer(url, path.end()):
         label, value = pair[1] or "", pair[2]
-        if shapes.is_secret_name(label) or label.lower() == "pwd":
+        if patterns.is_secret_name(label) or label.lower() == "pwd":
             # The rest of an unescaped password, up to the next parameter.
             whole = re.compile(r"(?:[^&;]|[&;](?![\w.-]{1,40}=))*+").match(url, pair.start(2))
             assert whole
             parts += _secret_parts(url, label, *whole.span())
             if whole.end() == len(url):
                 break
-        elif shapes.looks_random(value) and not shapes.is_reference(value) and not ("git" in scheme and not label):
+        elif patterns.looks_random(value) and not patterns.is_reference(value) and not ("git" in scheme and not label):
             parts.append(Part(*pair.span(2), _random_level(value, label), label))
     return parts
 
@@ -219,29 +221,33 @@ def _nested_parts(text: str, name: str, depth: int) -> list[Part]:
 
 def _field_parts(name: str, value: str, depth: int) -> list[Part]:
     return (
-        value_parts(name, value, depth) if re.fullmatch(shapes.VARIABLE_NAME, name) else text_parts(value, name, depth)
+        value_parts(name, value, depth)
+        if re.fullmatch(patterns.VARIABLE_NAME, name)
+        else text_parts(value, name, depth)
     )
 
 
 def _random_parts(text: str, name: str) -> list[Part]:
     # A digest or a commit is a version.
-    literal = re.sub(rf"{shapes.REFERENCE}|(?:@sha\d+:|(?<=\w)[@#])[0-9a-f]{{7,}}$", lambda it: " " * len(it[0]), text)
+    literal = re.sub(
+        rf"{patterns.REFERENCE}|(?:@sha\d+:|(?<=\w)[@#])[0-9a-f]{{7,}}$", lambda it: " " * len(it[0]), text
+    )
     if re.fullmatch(r"(?:@[\w.-]+/)[\w.@/-]+|[\w./\\-]+\.(?:[cm]?js|ts|py|jar|dll|exe|json|toml|ya?ml|db)", text):
         return []
     if re.fullmatch(r"(?=.*[A-Za-z])(?=.*\d)(?=.*\w[!#$%^&*]|.*[A-Za-z]@[A-Za-z0-9]*$)[^\s/\\:=<>,]{8,64}", literal):
         is_version = re.search(r"@(?:[\^~v]?\d{1,2}(?:\.|$)|latest|next)|\*\.", literal)
         return [] if is_version else [Part(0, len(text), Level.PRIVATE, name)]  # P@ssw0rd!
     is_mixed = re.fullmatch(r"(?a)(?=.*[a-z])(?=.*[A-Z])(?=.*\d)\w{8,19}", literal)  # Summer2024
-    if is_mixed and not shapes.is_setting_name(name):
+    if is_mixed and not patterns.is_setting_name(name):
         return [Part(0, len(text), Level.PRIVATE, name)]
-    words = (word for word in re.finditer(r"[A-Za-z0-9+/_.~|:-]++=*", literal) if shapes.looks_random(word[0]))
+    words = (word for word in re.finditer(r"[A-Za-z0-9+/_.~|:-]++=*", literal) if patterns.looks_random(word[0]))
     return [Part(*word.span(), _random_level(word[0], name), name) for word in words]
 
 
 def _random_level(value: str, name: str) -> Level:
-    is_identifier = re.search(_IDENTIFIER_NAME, shapes.name_words(name)) or re.search(r"\.[a-z]{2,6}(:\d+)?$", value)
-    is_key = len(value) >= 20 and not is_identifier and not re.fullmatch(shapes.UUID, value)
-    return Level.CREDENTIAL if is_key and not shapes.is_sample(value) else Level.PRIVATE
+    is_identifier = re.search(_IDENTIFIER_NAME, patterns.name_words(name)) or re.search(r"\.[a-z]{2,6}(:\d+)?$", value)
+    is_key = len(value) >= 20 and not is_identifier and not re.fullmatch(patterns.UUID, value)
+    return Level.CREDENTIAL if is_key and not patterns.is_sample(value) else Level.PRIVATE
 
 
 def shifted(parts: Iterable[Part], offset: int) -> list[Part]:

@@ -15,7 +15,7 @@ from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId
 from mcptray.documents import jsonc
 from mcptray.documents.document import parse, set_value
-from mcptray.documents.repairing.edits import Change, Reading, Rules
+from mcptray.documents.repairing.edits import Reading, Rules, TextRepair
 from mcptray.documents.repairs import repair
 from mcptray.documents.syntax import DocumentError, Syntax, position, value_at
 
@@ -57,7 +57,7 @@ class Parsing(NamedTuple):
     error: DocumentError | None
     # The likeliest reading, None if the text is beyond repair; the changes that it takes; a fix for each reading.
     repaired: Revision | None
-    changes: Sequence[Change] = ()
+    changes: Sequence[TextRepair] = ()
     fixes: tuple[Fix, ...] = ()
 
     @property
@@ -115,7 +115,7 @@ def _keys_in(data: Any) -> Iterator[str]:
         yield from _keys_in(value)
 
 
-def _summary(changes: Sequence[Change]) -> str:
+def _summary(changes: Sequence[TextRepair]) -> str:
     kinds = {change.kind for change in changes}
     if "cut-off" in kinds:
         return tr("Close the file where it stops")
@@ -128,7 +128,7 @@ def refused_syntax(parsing: Parsing) -> Iterator[Fault]:
     if error and not repaired:
         quoted = revision.quote_line(error.line, error.column) if error.line else ""
         yield beyond_repair(revision.evidence, f"{quoted}\n{error.title}".strip())
-    by_id: dict[FindingId, list[Change]] = {}
+    by_id: dict[FindingId, list[TextRepair]] = {}
     for change in changes if parsing.is_refused else ():
         # In JSON a duplicate stops nothing; here it only follows from another fault.
         if change.kind != "duplicate" or client.syntax == "toml" or change.differs:
@@ -156,16 +156,16 @@ def misread_syntax(parsing: Parsing) -> Iterator[Fault]:
     now, client, container, faults = replace(revision, data=present), revision.client, revision.container, []
 
     def add(
-        id: FindingId, effect: Effect, title: str, found: Sequence[Change], remedy: str, name: str | None = None
+        id: FindingId, effect: Effect, title: str, found: Sequence[TextRepair], remedy: str, name: str | None = None
     ) -> None:
         faults.append(fault(id, effect, title, _quoted(revision, found), remedy, *fixes, about=name))
 
-    def add_duplicate(effect: Effect, twice: Sequence[Change], name: str | None = None) -> None:
+    def add_duplicate(effect: Effect, twice: Sequence[TextRepair], name: str | None = None) -> None:
         key = twice[0].path[-1]
         title = tr("{key} is defined twice, and {client} reads only the later one", key=key, client=client.title)
         add(FindingId.DUPLICATE_KEY, effect, title, twice, tr(_WORDING[FindingId.DUPLICATE_KEY][1]), name)
 
-    def about(kind: str, name: str) -> list[Change]:
+    def about(kind: str, name: str) -> list[TextRepair]:
         """Changes inside the entry, and to the keys around it."""
         path = (*container, name)
         return [it for it in changes if it.kind == kind and it.path[: len(path)] == path[: len(it.path)]]
@@ -226,11 +226,11 @@ def _with_pasted_json(revision: Revision, rules: Rules) -> tuple[Reading, ...]:
         if value_at(own[0].data, (*revision.container, name), raw) != raw:
             return ()
         text = set_value(text, "toml", (*revision.container, name), raw)
-    change = Change("other-syntax", *position(revision.text, pasted.start()))
+    change = TextRepair("other-syntax", *position(revision.text, pasted.start()))
     return (Reading(text, parse(text, "toml"), (*own[0].changes, change)),)
 
 
-def _quoted(revision: Revision, changes: Sequence[Change]) -> str:
+def _quoted(revision: Revision, changes: Sequence[TextRepair]) -> str:
     firsts = list({change.line: change for change in reversed(changes)}.values())[::-1]
     lines = [f"{revision.quote_line(it.line, it.column)}\n{it.description}" for it in firsts[:_MOST_QUOTED]]
     if len(firsts) > _MOST_QUOTED:

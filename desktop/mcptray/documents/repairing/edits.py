@@ -45,7 +45,7 @@ _DESCRIPTIONS: dict[Kind, str] = {
 
 
 @dataclass(frozen=True)
-class Change:
+class TextRepair:
     kind: Kind
     # In the text as it was given, counted from 1.
     line: int
@@ -69,7 +69,7 @@ class Change:
 class Reading:
     text: str
     data: Any
-    changes: tuple[Change, ...]
+    changes: tuple[TextRepair, ...]
     # What sets it apart from the other readings, if there are any.
     label: str = ""
 

@@ -8,7 +8,7 @@ from functools import partial
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.documents.document import parse
 from mcptray.documents.repairing.duplicates import Choice, Merge, merges
-from mcptray.documents.repairing.edits import Change, Edit, Reading, Rules, apply_edits, offsets_before
+from mcptray.documents.repairing.edits import Edit, Reading, Rules, TextRepair, apply_edits, offsets_before
 from mcptray.documents.repairing.json_duplicates import merge_json, outline
 from mcptray.documents.repairing.json_syntax import json_repairs
 from mcptray.documents.repairing.strings import is_garbled_path, with_literal_backslashes
@@ -50,9 +50,9 @@ def _readings(original: str, syntax: Syntax, rules: Rules, edits: list[Edit], la
         merge_with = partial(merge_json, lexer, outline(lexer), rules, was_joined)
     lines = _line_starts(original)
     for choice, merge in merges(merge_with, syntax, rules):
-        changes = [Change(edit.kind, *_place(lines, _visible_start(original, edit))) for edit in edits]
+        changes = [TextRepair(edit.kind, *_place(lines, _visible_start(original, edit))) for edit in edits]
         for offset, path in zip(offsets_before(edits, [edit.start for edit in garbled]), garbled.values(), strict=True):
-            changes.append(Change("backslash", *_place(lines, offset), path))
+            changes.append(TextRepair("backslash", *_place(lines, offset), path))
         changes += _duplicate_changes(merge, lines, edits, list(garbled))
         changes.sort(key=lambda change: (change.line, change.column))
         labels = filter(None, [label, tr(_LABELS[choice]) if choice else ""])
@@ -73,10 +73,12 @@ def _garbled_paths(lexer: Lexer, rules: Rules) -> Iterator[tuple[Edit, KeyPath]]
             yield Edit(token.start + 1, token.end - 1, mended, "backslash"), path
 
 
-def _duplicate_changes(merge: Merge, lines: Sequence[int], first: list[Edit], second: list[Edit]) -> Iterator[Change]:
+def _duplicate_changes(
+    merge: Merge, lines: Sequence[int], first: list[Edit], second: list[Edit]
+) -> Iterator[TextRepair]:
     offsets = offsets_before(first, offsets_before(second, [duplicate.offset for duplicate in merge.duplicates]))
     for duplicate, offset in zip(merge.duplicates, offsets, strict=True):
-        yield Change("duplicate", *_place(lines, offset), duplicate.path, duplicate.differs)
+        yield TextRepair("duplicate", *_place(lines, offset), duplicate.path, duplicate.differs)
 
 
 def _label(text: str, edit: Edit) -> str:

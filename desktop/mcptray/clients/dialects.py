@@ -12,7 +12,7 @@ from mcptray.model import Entry, Transport
 Raw = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Dialect:
     env_key: str = "env"
     headers_key: str = "headers"

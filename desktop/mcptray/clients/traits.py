@@ -115,7 +115,8 @@ class Surroundings:
         return [keys[name] for folder in folders if folder and (name := comparable(folder)) in keys]
 
 
-@dataclass(frozen=True, kw_only=True)
+# Generating == and repr for so many fields would slow every command's start.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Client:
     id: str
     title: str

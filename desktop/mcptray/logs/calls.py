@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcptray.logs.levels import level_named
-from mcptray.logs.records import Call, Level, Record, duration_text, outcome_title, size_text
+from mcptray.logs.records import Call, Level, Record, duration_text, level_named, outcome_title, size_text
 
 _LONGEST_PARSED = 8 * 1024
 _LONGEST_ARGUMENTS = 120

@@ -6,8 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcptray.logs.levels import level_named
-from mcptray.logs.records import Level
+from mcptray.logs.records import Level, level_named
 from mcptray.system.host import Host
 
 # Editors start a folder of logs each time they start.

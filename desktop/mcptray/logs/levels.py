@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 
-from mcptray.logs.records import LEVELS, Level
+from mcptray.logs.records import LEVEL_OF, LEVELS, Level, level_named
 
 MOST_LINES = 500
 # Lines further apart than this are never one record.
@@ -12,14 +12,7 @@ _LONGEST_GAP_SECONDS = 1.0
 _SETTLE_SECONDS = 0.25
 _LABEL_WITHIN = 120
 
-_NAMES: dict[Level, str] = {
-    "debug": "trace debug dbg verbose 调试",
-    "info": "info inf information notice 信息",
-    "warning": "warning warn wrn 警告",
-    "error": "error err fatal critical crit severe panic alert emergency 错误 严重",
-}
-_LEVEL_OF = {name: level for level, names in _NAMES.items() for name in names.split()}
-_ANY_NAME = "|".join(_LEVEL_OF)
+_ANY_NAME = "|".join(LEVEL_OF)
 # Every label has one of these in it. Finding them is several times faster than trying the pattern everywhere.
 _HINTS = (
     *("inf", "err", "warn", "wrn", "debug", "dbg", "trace", "verbose", "notice", "fatal", "crit", "severe", "panic"),
@@ -46,14 +39,10 @@ _NODE_PLACE = re.compile(r"(?:(?:file:|/|[A-Z]:\\).*\.[cm]?[jt]s|node:[\w/]+):\d
 _GO_FRAME = re.compile(r"[\w./*()-]+\(.*\)$|created by ")
 
 
-def level_named(name: str) -> Level | None:
-    return _LEVEL_OF.get(name.lower())
-
-
 def level_of(line: str) -> Level | None:
     """The level that a line is labelled with. One that merely speaks of an error has none."""
     if usual := _TIMED_LABEL.match(line):
-        return _LEVEL_OF[usual[1].lower()]
+        return LEVEL_OF[usual[1].lower()]
     lower = line[:_LABEL_WITHIN].lower()
     hint = min(map(lower.find, filter(lower.__contains__, _HINTS)), default=None)
     if hint is None or not (label := _LABEL.search(line, max(0, hint - _LONGEST_LEAD), _LABEL_WITHIN)):

@@ -12,8 +12,8 @@ from mcptray.common.i18n import tr
 from mcptray.common.logwriter.segments import FORMAT_VERSION, OUTPUT, SUFFIX, TRAFFIC, logs_folder, server_folder
 from mcptray.common.text import readable
 from mcptray.logs.calls import call_record
-from mcptray.logs.levels import Group, Grouper, level_named
-from mcptray.logs.records import Record, size_text
+from mcptray.logs.levels import Group, Grouper
+from mcptray.logs.records import Record, level_named, size_text
 from mcptray.logs.tail import Tail
 
 _READ_BYTES = 64 * 1024

@@ -11,6 +11,13 @@ from mcptray.common.i18n import tr, tr_noop
 
 Level = Literal["debug", "info", "warning", "error"]
 LEVELS: tuple[Level, ...] = ("debug", "info", "warning", "error")
+_NAMES: dict[Level, str] = {
+    "debug": "trace debug dbg verbose 调试",
+    "info": "info inf information notice 信息",
+    "warning": "warning warn wrn 警告",
+    "error": "error err fatal critical crit severe panic alert emergency 错误 严重",
+}
+LEVEL_OF = {name: level for level, names in _NAMES.items() for name in names.split()}
 
 # stdout is what a server printed there that is not a message. client is a client's own log.
 Source = Literal["stderr", "stdout", "traffic", "event", "client"]
@@ -113,3 +120,7 @@ def indented(message: str) -> str:
     except (ValueError, RecursionError):
         return message
     return text.encode(errors="backslashreplace").decode()
+
+
+def level_named(name: str) -> Level | None:
+    return LEVEL_OF.get(name.lower())

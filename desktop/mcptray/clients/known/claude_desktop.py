@@ -9,7 +9,7 @@ from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import STAMP, Line, LogFile, LogFormat, seconds
-from mcptray.logs.levels import level_named
+from mcptray.logs.records import level_named
 from mcptray.system.host import Host
 
 

@@ -10,7 +10,7 @@ from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.documents.syntax import value_at
 from mcptray.logs.formats import Line, LogDatabase
-from mcptray.logs.levels import level_named
+from mcptray.logs.records import level_named
 from mcptray.system.host import Host
 
 _CERTIFICATES = (

@@ -8,8 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcptray.clients.behaviour import Behaviour
-from mcptray.clients.launch.environment import assumed_environment, inherited, normalised, read_env_file
-from mcptray.clients.launch.variables import Expander, Unresolved, expand_tilde
+from mcptray.clients.launch.environment import (
+    Expander,
+    Unresolved,
+    assumed_environment,
+    expand_tilde,
+    inherited,
+    normalised,
+    read_env_file,
+)
 from mcptray.clients.table import client_by_id
 from mcptray.common.masking.redaction import redact_args, secret_arguments, secret_values
 from mcptray.common.shellwords import join_words

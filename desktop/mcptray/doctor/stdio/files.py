@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from mcptray.clients.launch.variables import expand_tilde
+from mcptray.clients.launch.environment import expand_tilde
 from mcptray.common.shellwords import split_words
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import CommandFacts, Evidence, FolderFacts

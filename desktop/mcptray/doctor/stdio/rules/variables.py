@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from mcptray.clients.launch.environment import forwarded_names
-from mcptray.clients.launch.variables import Unresolved
+from mcptray.clients.launch.environment import Unresolved, forwarded_names
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import is_secret_name, secret_values

@@ -11,7 +11,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.variables import Variable
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
-from mcptray.common.masking.redaction import is_secret_name
+from mcptray.common.masking.patterns import is_secret_name
 
 # No sample value is longer, and the patterns below are not linear.
 _LONGEST_VALUE = 2000

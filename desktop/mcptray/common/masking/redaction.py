@@ -11,8 +11,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from mcptray.common.masking.parts import Level, Part, argument_parts, merged, text_parts, value_parts
-from mcptray.common.masking.patterns import SCHEME, is_filler, is_harmless
-from mcptray.common.masking.patterns import is_secret_name as is_secret_name
+from mcptray.common.masking.patterns import SCHEME, is_filler, is_harmless, is_secret_name
 from mcptray.common.masking.spans import secret_spans
 
 TYPE_CHECKING = False  # Importing `typing` would slow the relay's start.

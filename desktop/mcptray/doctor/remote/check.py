@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx2
 
-from mcptray.common.masking.redaction import is_secret_name
+from mcptray.common.masking.patterns import is_secret_name
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.remote.connection import ConnectionSettings, connection_of, host_of, is_loopback
 from mcptray.doctor.remote.evidence import RemoteEvidence

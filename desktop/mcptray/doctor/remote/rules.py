@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.common.masking.redaction import is_secret_name, redact, redact_url
+from mcptray.common.masking.patterns import is_secret_name
+from mcptray.common.masking.redaction import redact, redact_url
 from mcptray.common.shellwords import split_words
 from mcptray.doctor.findings import Finding, Severity, severity_of
 from mcptray.doctor.fixes import BridgeEntry, Fix, PutEntry, answer

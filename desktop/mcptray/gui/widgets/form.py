@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
-from mcptray.common.masking.redaction import is_secret_name
+from mcptray.common.masking.patterns import is_secret_name
 from mcptray.gui import icons
 from mcptray.gui.theme import TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, icon_button, mask, text_box

@@ -8,7 +8,7 @@ from itertools import chain
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
-from mcptray.common.masking.redaction import is_secret_name
+from mcptray.common.masking.patterns import is_secret_name
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding

@@ -7,7 +7,8 @@ from dataclasses import replace
 from mcptray.clients.launch.environment import Unresolved, forwarded_names
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
-from mcptray.common.masking.redaction import is_secret_name, secret_values
+from mcptray.common.masking.patterns import is_secret_name
+from mcptray.common.masking.redaction import secret_values
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding, Severity

@@ -1,7 +1,7 @@
 """The one masker: hides secrets in what is about to be logged, shown or shared. Never use its results for writing.
 
-An entry's values are hidden unless they are plainly harmless (`secretparts`). In running text, such as a log, those
-same values are hidden, and whatever is shaped or labelled like a secret (`secretspans`).
+An entry's values are hidden unless they are plainly harmless (`parts`). In running text, such as a log, those
+same values are hidden, and whatever is shaped or labelled like a secret (`spans`).
 """
 
 from __future__ import annotations

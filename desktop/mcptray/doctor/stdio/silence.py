@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import itertools
+import json
 from dataclasses import dataclass, field, replace
 
 from mcptray.common.i18n import tr
@@ -10,6 +10,7 @@ from mcptray.doctor.evidence import Evidence, Experiments
 from mcptray.doctor.stdio.runner import TRIAL_SECONDS, Runner, withheld_from
 from mcptray.probe.run import ProbeSteps, Reach, Run
 from mcptray.probe.tasks import running
+from mcptray.protocol.eras import LEGACY_VERSIONS
 
 _HTTP_SECONDS = 2
 _HTTP_PATHS = ("/mcp", "/sse", "/")
@@ -42,7 +43,7 @@ async def examine_silence(runner: Runner, evidence: Evidence, silent: Run) -> Si
     async with contextlib.AsyncExitStack() as stack:
         names = {await stack.enter_async_context(running(attempt)): name for name, attempt in attempts.items()}
         await asyncio.sleep(0.5)  # By now the first probe has looked for listening ports.
-        if url := await _own_endpoint(silent.activity.listening_ports):
+        if url := await asyncio.to_thread(_own_endpoint, silent.activity.listening_ports):
             return Silence(Experiments(url=url))
         pending, answered = set(names), dict[str, Run]()
         while pending and not answered:
@@ -82,13 +83,28 @@ async def _held_back(runner: Runner, script: ProbeSteps) -> Experiments:
     return Experiments(answers_at_end_of_input=True, answers_when_buffer_fills=spills)
 
 
-async def _own_endpoint(ports: tuple[int, ...]) -> str:
+def _own_endpoint(ports: tuple[int, ...]) -> str:
     """Asks only the ports on which the probe's own child listens."""
-    for port, path in itertools.product(ports[:3], _HTTP_PATHS):
-        from mcptray.probe.remote import RemoteTarget, attempt  # Late, since it loads the HTTP library.
+    places = ((port, path) for port in ports[:3] for path in _HTTP_PATHS)
+    return next((f"http://127.0.0.1:{port}{path}" for port, path in places if _speaks_mcp(port, path)), "")
 
-        url = f"http://127.0.0.1:{port}{path}"
-        tried = await attempt(RemoteTarget(url, "sse" if path == "/sse" else "http"), _HTTP_SECONDS)
-        if tried.handshake is not None or tried.rpc_error:
-            return url
-    return ""
+
+def _speaks_mcp(port: int, path: str) -> bool:
+    """Any JSON-RPC reply or event stream will do. The probe for URLs asks for more: a whole, valid handshake."""
+    import http.client
+
+    params = {
+        "protocolVersion": LEGACY_VERSIONS[0],
+        "capabilities": {},
+        "clientInfo": {"name": "mcptray", "version": "0"},
+    }
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
+    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    try:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=_HTTP_SECONDS)) as connection:
+            is_stream = path == "/sse"
+            connection.request("GET" if is_stream else "POST", path, None if is_stream else body, headers)
+            response = connection.getresponse()
+            return "event-stream" in response.getheader("Content-Type", "") or b"jsonrpc" in response.read1(4096)
+    except (OSError, http.client.HTTPException):
+        return False

@@ -166,7 +166,7 @@ def test_a_batch_file_is_found_by_its_bare_name_and_gets_its_arguments_whole(rel
 
 
 def test_starting_loads_nothing_heavy(sandbox):
-    script = "import sys, mcptray.relay.main, mcptray.relay.failover, mcptray.relay.spawning; print(*sys.modules)"
+    script = "import sys; from mcptray.relay import bundled, failover, main, managed, spawning; print(*sys.modules)"
     loaded = use_servers(sandbox).start(sys.executable, "-S", "-c", script, stdout=PIPE).communicate()[0].decode()
     assert not {"asyncio", "dataclasses", "hashlib", "logging", "pathlib", "typing"} & set(loaded.split())
     assert sys.platform == "win32" or "subprocess" not in loaded.split()

@@ -30,11 +30,13 @@ def text_of(result):
 
 
 class Session:
-    def __init__(self, sandbox, *command, era=LEGACY, env=None):
+    def __init__(self, sandbox, *command, era=LEGACY, env=None, capabilities=None):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = sandbox.start(*command, env=env, **pipes)
         self.era = era
         self.notifications = []
+        # What the server has asked of us.
+        self.questions = []
         self.stderr = []
         self._replies = {}
         self._ended = False
@@ -45,7 +47,8 @@ class Session:
         if era == MODERN:
             self.opening = self.request("server/discover")
         else:
-            self.opening = self.request("initialize", protocolVersion=era, capabilities={}, clientInfo=CLIENT_INFO)
+            terms = {"protocolVersion": era, "capabilities": capabilities or {}, "clientInfo": CLIENT_INFO}
+            self.opening = self.request("initialize", **terms)
             self.notify("notifications/initialized")
 
     def send(self, method, /, **params):
@@ -57,6 +60,9 @@ class Session:
 
     def notify(self, method, /, **params):
         self._write({"method": method, "params": params})
+
+    def answer(self, question, **result):
+        self._write({"id": question["id"], "result": result})
 
     def reply_to(self, request_id):
         """The whole message."""
@@ -104,7 +110,9 @@ class Session:
         for line in self.process.stdout:
             message = json.loads(line)
             with self._arrived:
-                if "id" in message:
+                if "id" in message and "method" in message:
+                    self.questions.append(message)
+                elif "id" in message:
                     self._replies[message["id"]] = message
                 else:
                     self.notifications.append(message)

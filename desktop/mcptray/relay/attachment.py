@@ -45,9 +45,9 @@ class SupervisorAttachment:
             self.news, self._patient_until = News("silent"), time.monotonic() + _ANSWER_SECONDS
             in_background(lambda: self._follow(connection, on_news))
 
-    def first_news(self) -> News:
+    def first_news(self, most_seconds: float = _ANSWER_SECONDS) -> News:
         """The latest news, after waiting a moment for the first."""
-        self._has_answered.wait(self._patient_until - time.monotonic())
+        self._has_answered.wait(min(most_seconds, self._patient_until - time.monotonic()))
         return self.news
 
     def close(self) -> None:

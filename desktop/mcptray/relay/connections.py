@@ -18,13 +18,19 @@ if TYPE_CHECKING:
     from mcptray.relay.mending.mender import Mender
 
 _TAIL_BYTES = 8192
-_LAST_WORDS_SECONDS = 1.0
+_LEAVING_SECONDS = 1.0
+
+
+class NoProcessError(Exception):
+    """No process can be had. The message is for the client."""
 
 
 class ServerConnection:
     """Callers of `send` hold the client's lock. `on_output` is called with it, and `on_end` without."""
 
     is_shared = False
+    # Of a process of the relay's own.
+    pid = 0
 
     def __init__(self, client: ClientSide, outlet: Outlet) -> None:
         self.outlet = outlet
@@ -34,8 +40,12 @@ class ServerConnection:
         self._mender: Mender | None = None
 
     @property
+    def exit_code(self) -> int | None:
+        return None
+
+    @property
     def is_alive(self) -> bool:
-        return not self.outlet.is_broken
+        return not self.outlet.is_broken and self.exit_code is None
 
     def start(
         self, on_output: Callable[[bytes], None], on_end: Callable[[], None], mends: Sequence[str] = ()
@@ -65,11 +75,18 @@ class ServerConnection:
     def send(self, data: bytes) -> None:
         (self._mender.from_client if self._mender else self.outlet.send)(data)
 
-    def end(self) -> None:
-        """May block for the two seconds that a process is given."""
+    def end(self, *, is_gentle: bool = False) -> None:
+        """Returns when it has gone. Gently, a process first gets the end of its input, and time to save."""
         raise NotImplementedError
 
-    def last_words(self) -> str:
+    def ending(self) -> str:
+        """How it ended, as a sentence."""
+        code = self.exit_code
+        if code is None:
+            return "It closed its connection."
+        return f"It was ended by signal {-code}." if code < 0 else f"It exited with code {code}."
+
+    def last_stderr(self) -> str:
         return ""
 
     def _read(self) -> bytes:
@@ -86,7 +103,7 @@ class SharedConnection(ServerConnection):
         super().__init__(client, Outlet(connection.fileno(), connection.sendall))
         self._socket = connection
 
-    def end(self) -> None:
+    def end(self, *, is_gentle: bool = False) -> None:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
@@ -114,6 +131,7 @@ class OwnProcess(ServerConnection):
         super().__init__(client, Outlet(self._stdin.fileno()))
         self.pid = self._process.pid
         self._stderr_tail = b""
+        self._has_exited = threading.Event()
         self._stderr_pump = in_background(self._pump_stderr)
         self._reaper = in_background(self._reap)
 
@@ -121,14 +139,9 @@ class OwnProcess(ServerConnection):
     def exit_code(self) -> int | None:
         return self._process.returncode
 
-    @property
-    def is_alive(self) -> bool:
-        return super().is_alive and self.exit_code is None
-
     def wait(self) -> None:
         """Returns when it and all its children have gone."""
         self._reaper.join()
-        self._stderr_pump.join(_LAST_WORDS_SECONDS)
 
     def close_input(self, patience: float) -> None:
         """Waits that long for a mender that still fetches pages for the client."""
@@ -145,14 +158,20 @@ class OwnProcess(ServerConnection):
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, number)
 
-    def end(self) -> None:
+    def end(self, *, is_gentle: bool = False) -> None:
+        if is_gentle:
+            self.outlet.close(self._stdin.close)
+            self._has_exited.wait(_LEAVING_SECONDS)
         self._tree.end()
+        self._has_exited.wait(_LEAVING_SECONDS)
+        self._stderr_pump.join(_LEAVING_SECONDS)
         self.outlet.abandon()
         self.outlet.close(self._stdin.close)
 
-    def last_words(self) -> str:
-        self._stderr_pump.join(_LAST_WORDS_SECONDS)
-        return " ".join(self._stderr_tail.decode(errors="replace").strip().splitlines()[-2:])
+    def last_stderr(self) -> str:
+        tail = self._stderr_tail
+        # A line that is cut might start in the middle of a secret.
+        return (tail.partition(b"\n")[2] if len(tail) == _TAIL_BYTES else tail).decode(errors="replace")
 
     def _read(self) -> bytes:
         return read_some(self._stdout.fileno())
@@ -163,6 +182,7 @@ class OwnProcess(ServerConnection):
     def _reap(self) -> None:
         """Its children may hold its output open, and then we would never see the end of that."""
         self._process.wait()
+        self._has_exited.set()
         self.end()
 
     def _pump_stderr(self) -> None:

@@ -4,286 +4,309 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable
-from functools import partial
 
 from mcptray.common.endpoint import LINE_LIMIT
 from mcptray.protocol import messages
 from mcptray.protocol.eras import LISTEN
-from mcptray.protocol.framing import Framer, Lines
+from mcptray.protocol.framing import Lines
 from mcptray.protocol.invocation import Invocation
-from mcptray.protocol.messages import Message, RequestId, encode, error_reply, id_of, parse, part
+from mcptray.protocol.messages import Message, encode, error_reply, id_of, part
+from mcptray.relay.backend import Backend, Outgoing
 from mcptray.relay.client import ClientSide
-from mcptray.relay.connections import ServerConnection
 from mcptray.relay.conversation import Conversation
-from mcptray.relay.sources import BundledSource, NoProcessError
-from mcptray.relay.streams import in_background
+from mcptray.relay.filters import Filters
+from mcptray.relay.lifecycle import Lifecycle
+from mcptray.relay.pool import Pool
+from mcptray.relay.remembered import HANDSHAKES, LISTS, RememberedAnswers
+from mcptray.relay.server_requests import ServerRequests
+from mcptray.relay.sources import Source
 
 _MOST_ATTEMPTS = 3
-_HANDSHAKE_SECONDS = 60.0
 _TICK_SECONDS = 1.0
 # After the end of input, for the replies that are still to come.
 _FINISH_SECONDS = 15.0
 _MOST_BACKLOG = 2 * LINE_LIMIT
-# Numbers, since some servers take nothing else as an id; and far from those of clients and of the mender.
-_FIRST_OWN_ID = 1_900_000_000
 # They run nothing, and a client that gets an error for one of them is left without tools.
-_SAFE_TO_REPEAT = (
-    "initialize", "server/discover", "ping", "tools/list", "prompts/list", "resources/list", "resources/templates/list",
-)  # fmt: skip
-
-
-class Outgoing:
-    """A line of the client's. Whatever is not JSON-RPC has no method and no id, and is for the server to refuse."""
-
-    def __init__(self, line: bytes) -> None:
-        self.line = line + b"\n"
-        self.message = parse(line)
-        self.method, self.id = str(self.message.get("method", "")), id_of(self.message)
-        self.is_request = bool(self.method) and self.id is not None
-        self.attempts = 0
-        self.is_logged = False
-        # Where it ends among the bytes that were sent to its process.
-        self.offset = 0
-
-
-class Backend:
-    """One process, and what is under way in it."""
-
-    def __init__(self, connection: ServerConnection) -> None:
-        self.connection = connection
-        self.framer = Framer()
-        self.pending: dict[RequestId | None, Outgoing] = {}
-        self.own_requests: dict[RequestId | None, Callable[[Message], None]] = {}
-        # When it must have answered the repeated handshake. None once it has.
-        self.ready_by: float | None = None
-        # True once it is only finishing what it has.
-        self.is_retired = False
-        self._last_id = _FIRST_OWN_ID
-
-    def ask(self, request: Message, on_reply: Callable[[Message], None] = lambda _: None) -> None:
-        """Sends a request of which the client hears nothing."""
-        self._last_id += 1
-        self.own_requests[self._last_id] = on_reply
-        self.tell(request | {"id": self._last_id})
-
-    def tell(self, message: Message) -> None:
-        self.connection.send(encode(message) + b"\n")
+_SAFE_TO_REPEAT = (*HANDSHAKES, "ping", *LISTS)
 
 
 class Failover:
-    """All its state is under the client's lock. Only opening a connection blocks, and that has a thread of its own."""
+    """All its state is under the client's lock."""
 
-    def __init__(self, invocation: Invocation, client: ClientSide) -> None:
-        self._name, self._client = invocation.name, client
-        self._source = BundledSource(invocation, client)
-        self._conversation = Conversation()
+    def __init__(self, invocation: Invocation, client: ClientSide, source: Source) -> None:
+        self._name, self._client, self._source = invocation.name, client, source
+        self._conversation, self._server_requests = Conversation(), ServerRequests()
+        self._remembered = RememberedAnswers(invocation, client, self._conversation, source.identity)
+        self._filters = Filters(source.hidden_tools)
+        self._lifecycle = Lifecycle(invocation, client, source)
         self._lines = Lines(LINE_LIMIT)
         self._outbox: deque[Outgoing] = deque()
-        # The last is the latest. Earlier ones are finishing their requests.
-        self._backends: list[Backend] = []
-        self._is_opening = self._is_closed = self._listing_was_refused = False
-        self._last_words = ""
+        parts = (client, source, self._conversation, self._remembered, self._lifecycle)
+        self._pool = Pool(*parts, self._receive, self._on_ready, self._on_lost)
+        self._version = source.version
+        # A `server/discover` that a legacy server met with silence or by ending.
+        self._unanswered_discover: Message | None = None
+        self._is_closed = self._must_relist = False
         self._finish_by: float | None = None
 
     def run(self) -> None:
         """Returns when the session is over, and its processes have gone."""
-        settings = self._source.stamp()
+        next_tick = 0.0
         while not self._is_over():
-            self._source.wait_for_news(0.01 if self._finish_by else _TICK_SECONDS)
-            earlier, settings = settings, self._source.stamp()
+            if is_tick := time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + _TICK_SECONDS
+                self._source.look_around()
             with self._client.lock:
-                self._listing_was_refused |= settings != earlier
-                self._tick()
+                self._follow_source()
+                if self._must_relist and not self._source.is_stopped:
+                    self._must_relist = False
+                    self._client.notify(self._conversation.list_changed())
+                self._pool.tend(is_tick, has_requests=bool(self._outbox or self._finish_by))
+                self._flush()
+                self._lifecycle.update(self._pool.current(), self._pool.is_opening, len(self._remembered.tool_names))
+            self._remembered.save()
+            self._lifecycle.publish()
+            wake_at = min(next_tick, self._lifecycle.start_at if self._lifecycle.is_backing_off else next_tick)
+            self._client.sleep(0.01 if self._finish_by else wake_at - time.monotonic())
         with self._client.lock:
             self._is_closed = True
-        for backend in list(self._backends):
-            backend.connection.end()
+        self._remembered.save()
+        self._lifecycle.close()
+        for backend in list(self._pool.backends):
+            backend.connection.end(is_gentle=not backend.pending)
 
     def finish(self) -> None:
         """The client's input has ended."""
         with self._client.lock:
             self.send(b"\n")
         self._finish_by = self._finish_by or time.monotonic() + _FINISH_SECONDS
-        self._source.wake()
+        self._client.wake()
 
     def abort(self) -> None:
         self._finish_by = time.monotonic()
-        self._source.wake()
+        self._client.wake()
 
     def send(self, chunk: bytes) -> None:
         for line, is_cut in self._lines.feed(chunk):
+            self._follow_source()
             if is_cut:
                 too_long = f"A message must be shorter than {LINE_LIMIT // 2**20} MB. Nothing was done."
-                self._answer(error_reply(messages.id_from_ends(line), too_long, messages.INVALID_REQUEST))
-            elif (outgoing := Outgoing(line)).method == messages.CANCELLED:
-                self._cancel(outgoing)
+                self._client.notify([error_reply(messages.id_from_ends(line), too_long, messages.INVALID_REQUEST)])
             else:
-                self._outbox.append(outgoing)
-        self._flush()
+                self._route(Outgoing(line))
+                self._flush()
 
-    def _is_over(self) -> bool:
-        with self._client.lock:
-            is_busy = self._outbox or any(backend.pending for backend in self._backends)
-        if self._finish_by is None or time.monotonic() >= self._finish_by:
-            return self._finish_by is not None
-        return self._client.outlet.is_broken or not (is_busy or self._client.outlet.is_busy)
+    # From the client.
 
-    def _tick(self) -> None:
-        if (backend := self._current()) and backend.ready_by and time.monotonic() > backend.ready_by:
-            self._retire(backend)
-        self._flush()
-        if self._listing_was_refused and not self._source.is_stopped:
-            self._listing_was_refused = False
-            for notification in self._conversation.list_changed():
-                self._answer(notification)
+    def _route(self, outgoing: Outgoing) -> None:
+        if outgoing.method == messages.CANCELLED:
+            self._cancel(outgoing)
+        elif outgoing.id is not None and not outgoing.method:
+            self._log_once(outgoing)
+            if addressee := self._server_requests.answered(outgoing.message):
+                backend, reply = addressee
+                backend.connection.send(outgoing.line if reply is outgoing.message else encode(reply) + b"\n")
+        elif own_reply := self._filters.refusal(outgoing) or self._reply_without_process(outgoing):
+            self._answer(outgoing, own_reply)
+        elif outgoing.method == messages.INITIALIZED and self._conversation.handshake and not self._ready():
+            self._log_once(outgoing)
+            self._conversation.note_sent(outgoing.message)  # The next process hears it after its handshake.
+            self._client.wake()
+        else:
+            self._outbox.append(outgoing)
+
+    def _ready(self) -> bool:
+        return (backend := self._pool.current()) is not None and backend.is_ready
+
+    def _reply_without_process(self, outgoing: Outgoing) -> Message | None:
+        is_behind_handshake = self._outbox and self._outbox[0].method in HANDSHAKES
+        if not outgoing.is_request or self._ready() or is_behind_handshake or not self._source.may_use_remembered:
+            return None
+        return self._remembered.reply_to(outgoing.message)
 
     def _cancel(self, cancellation: Outgoing) -> None:
         """A cancelled request is never answered, so it must not be waited for."""
         request_id = id_of(part(cancellation.message, "params"), "requestId")
         self._log_once(cancellation)
-        self._conversation.listens.pop(request_id, None)
         self._outbox = deque(queued for queued in self._outbox if not queued.is_request or queued.id != request_id)
-        for backend in list(self._backends):
-            backend.pending.pop(request_id, None)
-            backend.connection.send(cancellation.line)
-            self._end_if_done(backend)
+        is_listen = self._conversation.listens.pop(request_id, None) is not None
+        for backend in list(self._pool.backends):
+            if is_listen or request_id in backend.pending:
+                backend.cancel(request_id, cancellation.line)
+                self._pool.end_if_done(backend)
 
     def _flush(self) -> None:
-        while self._outbox and not (self._is_opening or self._is_closed):
-            outgoing, backend = self._outbox[0], self._current()
-            if backend and backend.ready_by:
+        while self._outbox and not (self._pool.is_opening or self._is_closed):
+            outgoing, backend = self._outbox[0], self._pool.current()
+            if backend and backend.is_hung:
+                self._pool.replace_hung(backend)
+            elif backend and not backend.takes(outgoing.method in _SAFE_TO_REPEAT or not outgoing.is_request):
                 return
-            if backend and backend.connection.outlet.backlog > _MOST_BACKLOG:
+            elif backend and backend.connection.outlet.backlog > _MOST_BACKLOG:
                 self._give_up(f"The server '{self._name}' does not read its requests. Restart it in mcptray.")
             elif backend:
                 self._dispatch(self._outbox.popleft(), backend)
-            elif any(not other.is_retired for other in self._backends):
+            elif not self._pool.is_vacant:
                 return  # One has just died, and what it had not read comes first.
             elif outgoing.message and not outgoing.is_request:
                 self._give_up("")  # It was meant for the process that has gone.
-            elif outgoing.attempts >= _MOST_ATTEMPTS:
-                self._give_up(f"The server '{self._name}' keeps failing. {self._last_words}".strip())
+            elif self._source.is_stopped and self._source.is_managed:
+                self._give_up(self._source.stopped_message)
+            elif outgoing.attempts >= _MOST_ATTEMPTS or self._lifecycle.is_resting:
+                self._give_up(self._lifecycle.failure_message)
+            elif self._lifecycle.is_backing_off:
+                return
             else:
                 outgoing.attempts += 1
-                self._is_opening = True
-                in_background(self._open)
-
-    def _current(self) -> Backend | None:
-        backend = self._backends[-1] if self._backends else None
-        if backend is None or backend.is_retired:
-            return None
-        if not backend.connection.is_alive:
-            in_background(backend.connection.end)
-            return None
-        if self._source.is_outdated(backend.connection):
-            self._retire(backend)
-            return None
-        return backend
+                self._pool.start()
 
     def _dispatch(self, outgoing: Outgoing, backend: Backend) -> None:
         self._log_once(outgoing)
-        if outgoing.is_request and outgoing.method == LISTEN:
-            self._conversation.note_listen(outgoing.message)
-        elif outgoing.is_request:
+        self._conversation.note_sent(outgoing.message)
+        if outgoing.is_request and outgoing.method != LISTEN:
             backend.pending[outgoing.id] = outgoing
+            if outgoing.method not in (*_SAFE_TO_REPEAT, "logging/setLevel"):
+                backend.is_fresh = False
+                self._lifecycle.note_call()
+            elif outgoing.method == "server/discover" and not backend.running_since:
+                self._unanswered_discover = outgoing.message
         backend.connection.send(outgoing.line)
         outgoing.offset = backend.connection.outlet.sent
+        self._pool.survey_once(backend)
 
     def _give_up(self, reason: str) -> None:
+        """A client keeps its tools while its server cannot start."""
         outgoing = self._outbox.popleft()
-        self._client.log.hide(self._source.supervised_secrets)
         self._log_once(outgoing)
         if outgoing.is_request:
-            self._answer(error_reply(outgoing.id, reason, messages.UNAVAILABLE))
-            self._listing_was_refused |= outgoing.method == "tools/list" and self._source.is_stopped
+            is_listing = outgoing.method in LISTS and self._source.is_managed
+            kept = self._remembered.reply_to(outgoing.message, or_outdated=True) if is_listing else None
+            self._must_relist |= outgoing.method == "tools/list" and not kept and self._source.is_stopped
+            self._answer(outgoing, kept or error_reply(outgoing.id, reason, messages.UNAVAILABLE))
 
     def _log_once(self, outgoing: Outgoing) -> None:
-        """Not before there is a connection, since the secrets to hide come with it."""
+        """As late as it can be, since the secrets to hide come with the connection."""
         if not outgoing.is_logged:
             outgoing.is_logged = True
             self._client.log.sent(outgoing.line)
 
-    def _answer(self, message: Message) -> None:
-        self._client.send(encode(message) + b"\n")
+    # To the client.
 
-    def _open(self) -> None:
-        try:
-            backend = Backend(self._source.open())
-        except NoProcessError as error:
-            with self._client.lock:
-                self._is_opening = False
-                while self._outbox:
-                    self._give_up(str(error))
-            return
-        with self._client.lock:
-            self._is_opening = False
-            self._backends.append(backend)
-            backend.connection.start(partial(self._receive, backend), partial(self._lose, backend))
-            if self._conversation.handshake:
-                backend.ready_by = time.monotonic() + _HANDSHAKE_SECONDS
-                backend.ask(self._conversation.handshake, lambda _: self._resume(backend))
-            else:
-                self._resume(backend)
+    def _answer(self, outgoing: Outgoing, reply: Message) -> None:
+        self._log_once(outgoing)
+        if "error" not in reply:
+            self._conversation.note_sent(outgoing.message)
+        if "method" in reply:  # A subscription is not answered, but acknowledged.
+            self._conversation.is_repeated(reply)
+            self._client.notify([reply])
+        else:
+            self._pass_reply(outgoing.message, reply)
 
-    def _resume(self, backend: Backend) -> None:
-        """Repeats what followed the handshake, and then lets the client's requests through."""
-        backend.ready_by = None
-        if self._conversation.handshake:
-            backend.tell({"method": messages.INITIALIZED})
-        for request in self._conversation.standing_requests:
-            backend.ask(request)
-        for request in self._conversation.listens.values():
-            backend.tell(request)
-        self._flush()
+    def _pass_reply(self, request: Message, reply: Message, raw: bytes = b"") -> None:
+        self._conversation.note_reply(request, reply)
+        self._remembered.note_told(request, reply)
+        filtered = self._filters.apply(request, reply)
+        self._client.send((raw if raw and filtered is reply else encode(filtered)) + b"\n")
+        if request.get("method") in (*HANDSHAKES, "tools/list"):
+            self._client.wake()
 
     def _receive(self, backend: Backend, chunk: bytes) -> None:
         for message, raw in backend.framer.feed(chunk):
             if message is None:
                 self._client.log.received(raw + b"\n")
-            elif "method" in message:
-                if not self._conversation.is_repeated(message):
-                    self._client.send(raw + b"\n")
+                continue
+            if not backend.running_since and "method" not in message:
+                backend.running_since = time.time()
+                self._client.wake()
+            if self._conversation.is_repeated(message):
+                continue
+            if "method" in message:
+                self._receive_request(backend, message, raw)
             elif on_reply := backend.own_requests.pop(id_of(message), None):
                 on_reply(message)
             else:
-                self._pass_reply(backend, message, raw)
-        self._end_if_done(backend)
+                self._receive_reply(backend, message, raw)
+        self._pool.end_if_done(backend)
 
-    def _pass_reply(self, backend: Backend, reply: Message, raw: bytes) -> None:
-        outgoing = backend.pending.pop(id_of(reply), None)
-        request = outgoing.message if outgoing else self._conversation.listens.get(id_of(reply), {})
-        self._conversation.note_reply(request, reply)
-        if request.get("method") == "initialize" and "tools" in (offered := part(reply, "result", "capabilities")):
-            # We send that notification, whether or not the server would.
-            offered["tools"] = part(offered, "tools") | {"listChanged": True}
-            raw = encode(reply)
-        self._client.send(raw + b"\n")
+    def _receive_request(self, backend: Backend, message: Message, raw: bytes) -> None:
+        """Or a notification."""
+        is_surveyed = str(message["method"]).endswith("/list_changed") and self._pool.survey_again(backend)
+        if is_surveyed and message["method"] == messages.TOOLS_CHANGED:
+            return  # The survey tells the client, if the tools are news to it.
+        renamed = self._server_requests.asked(backend, message)
+        self._client.send((raw if renamed is message else encode(renamed)) + b"\n")
 
-    def _retire(self, backend: Backend) -> None:
-        backend.is_retired = True
-        self._end_if_done(backend)
+    def _receive_reply(self, backend: Backend, reply: Message, raw: bytes) -> None:
+        if (outgoing := backend.pending.pop(id_of(reply), None)) is None:
+            if request := self._conversation.listens.get(id_of(reply)):
+                self._pass_reply(request, reply, raw)
+            else:  # To a request that was cancelled, or that the server could not read.
+                self._client.send(raw + b"\n")
+            return
+        if outgoing.method == "server/discover":
+            self._unanswered_discover = None
+        if outgoing.method not in _SAFE_TO_REPEAT:
+            self._lifecycle.note_result(backend, reply)
+            if outgoing.method == "tools/call" and self._lifecycle.must_tell_of_lost_state(backend, reply):
+                reply, raw = self._filters.with_notice_of_lost_state(reply), b""
+        elif outgoing.method != "ping" and self._pool.may_remember(backend):
+            self._remembered.remember(outgoing.message, reply)
+            if outgoing.method == "initialize" and "result" in reply and self._unanswered_discover:
+                refusal = error_reply(None, "Method not found", messages.METHOD_NOT_FOUND)
+                self._remembered.remember(self._unanswered_discover, refusal)
+        self._pass_reply(outgoing.message, reply, raw)
 
-    def _end_if_done(self, backend: Backend) -> None:
-        if backend.is_retired and not backend.pending:
-            in_background(backend.connection.end)
+    # From the user, and from the processes.
 
-    def _lose(self, backend: Backend) -> None:
+    def _follow_source(self) -> None:
+        """Acts on new options, settings and orders."""
+        source = self._source
+        if not source.refresh():
+            return
+        tools_changed = self._filters.hide(source.hidden_tools)
+        if source.version != self._version:
+            self._version, tools_changed = source.version, True
+            self._remembered.server_changed()
+            self._lifecycle.reset(wants_process=bool(source.options.watch))
+            self._pool.retire_all("was changed")
+        action = self._lifecycle.new_order()
+        if action in ("stop", "restart"):
+            done = "stopped" if action == "stop" else "restarted"
+            self._pool.retire_all(f"was {done} by the user in mcptray", now=True)
+        elif action == "reload":
+            self._pool.retire_all("was changed")
+        self._must_relist |= tools_changed
+        self._client.wake()
+
+    def _on_ready(self, refusal: str) -> None:
+        while refusal and self._outbox:
+            self._give_up(refusal)
+        self._flush()
+
+    def _on_lost(self, backend: Backend, last_words: list[str]) -> None:
         """What may have run gets an error. The rest goes back to the front of the outbox, in its order."""
-        connection = backend.connection
-        connection.outlet.abandon()
-        last_words = connection.last_words()
-        was_stopped = bool(backend.pending) and self._source.was_stopped(connection)
-        cause = "was stopped by the user in mcptray" if was_stopped else "ended"
+        if self._is_closed:
+            return
+        self._client.notify(self._server_requests.cancellations(backend))
+        is_discover = [queued.method for queued in backend.pending.values()] == ["server/discover"]
+        if is_discover and self._unanswered_discover and self._source.is_managed:
+            # Some legacy servers end at a method that they do not know. The client goes on with a handshake.
+            text = f"The server ended without answering. {' '.join(last_words[-3:])}".strip()
+            discover = backend.pending.popitem()[1]
+            self._answer(discover, error_reply(discover.id, text, messages.METHOD_NOT_FOUND))
+        else:
+            self._lifecycle.note_end(backend, last_words)
+        for outgoing in reversed(backend.pending.values()):
+            if outgoing.method in _SAFE_TO_REPEAT or outgoing.offset > backend.connection.outlet.delivered:
+                self._outbox.appendleft(outgoing)
+            else:
+                text = self._lifecycle.cut_off(backend)
+                self._answer(outgoing, error_reply(outgoing.id, text, messages.UNAVAILABLE))
+        self._flush()
+
+    def _is_over(self) -> bool:
+        if self._finish_by is None or time.monotonic() >= self._finish_by:
+            return self._finish_by is not None
         with self._client.lock:
-            self._last_words = last_words
-            self._backends.remove(backend)
-            for outgoing in reversed(backend.pending.values()):
-                if outgoing.method in _SAFE_TO_REPEAT or outgoing.offset > connection.outlet.delivered:
-                    self._outbox.appendleft(outgoing)
-                elif not self._is_closed:
-                    text = f"The server '{self._name}' {cause} during this request. "
-                    text += "The request was not repeated, and may have taken effect."
-                    self._answer(error_reply(outgoing.id, text, messages.UNAVAILABLE))
-            self._flush()
-        connection.end()
+            is_busy = self._outbox or any(backend.is_busy for backend in self._pool.backends)
+        return self._client.outlet.is_broken or not (is_busy or self._client.outlet.is_busy)

@@ -1,8 +1,9 @@
 """One client's session, from the relay's start to its exit status.
 
-    client ── log ── failover ── mender ── a process of the relay's own, or a shared one
+    client ── log ── filters ── failover ── mender ── a process of the relay's own, or a shared one
 
-A recorded entry has no failover: bytes, the end of input, signals and the exit status pass straight through.
+A recorded entry has no filters or failover: bytes, the end of input, signals and the exit status pass straight through.
+So do those of a managed entry for the doctor, which must see the server itself.
 """
 
 from __future__ import annotations
@@ -12,11 +13,11 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
-from mcptray.protocol.invocation import PROGRAM, Invocation
+from mcptray.protocol.invocation import PROGRAM, UNLOGGED_CLIENT, Invocation
 from mcptray.relay.client import ClientSide
-from mcptray.relay.connections import OwnProcess
+from mcptray.relay.connections import NoProcessError, OwnProcess
 from mcptray.relay.streams import STDERR, STDIN, STDOUT, in_background, make_blocking, read_some, write_all
 
 _SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
@@ -32,7 +33,8 @@ def run(invocation: Invocation) -> int:
     make_blocking()
     take_signals = _hold_signals()
     client = ClientSide(invocation)
-    code = (_serve if invocation.is_bundled else _record)(invocation, client, take_signals)
+    is_transparent = not invocation.is_bundled and (not invocation.is_managed or invocation.client == UNLOGGED_CLIENT)
+    code = (_record if is_transparent else _serve)(invocation, client, take_signals)
     client.log.close()
     return _exit_like(code)
 
@@ -40,7 +42,14 @@ def run(invocation: Invocation) -> int:
 def _serve(invocation: Invocation, client: ClientSide, take_signals: Callable[[Callable[[int], None]], None]) -> int:
     from mcptray.relay.failover import Failover
 
-    failover = Failover(invocation, client)
+    if invocation.is_bundled:
+        from mcptray.relay.bundled import BundledSource
+
+        failover = Failover(invocation, client, BundledSource(invocation, client))
+    else:
+        from mcptray.relay.managed import ManagedSource
+
+        failover = Failover(invocation, client, ManagedSource(invocation, client))
     take_signals(lambda _: failover.abort())
     _read_client(client, failover.send, failover.finish)
     failover.run()
@@ -49,12 +58,12 @@ def _serve(invocation: Invocation, client: ClientSide, take_signals: Callable[[C
 
 def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[Callable[[int], None]], None]) -> int:
     try:
-        process = OwnProcess(client, invocation.command)
-    except OSError as error:
-        complaint = f"{PROGRAM}: cannot start {invocation.command[0]}: {error.strerror}"
+        process = OwnProcess(client, *_launch(invocation, client))
+    except (OSError, NoProcessError) as error:
+        reason = f"cannot start {invocation.command[0]}: {error.strerror}" if isinstance(error, OSError) else error
         with contextlib.suppress(OSError):
-            write_all(STDERR, f"{complaint}\n".encode(errors="replace"))
-        client.log.event(complaint, "error")
+            write_all(STDERR, f"{PROGRAM}: {reason}\n".encode(errors="replace"))
+        client.log.event(f"{PROGRAM}: {reason}", "error")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
 
     def send(chunk: bytes) -> None:
@@ -89,9 +98,16 @@ def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[
     code = process.exit_code or 0
     take_signals(lambda _: os._exit(_exit_like(code)))
     while_output_flows(output.is_alive, output.join, patience=1.0)
-    ending = f"It was ended by signal {-code}." if code < 0 else f"It exited with code {code}."
-    client.log.event(ending, "info" if code in (0, -signal.SIGTERM, -signal.SIGINT) else "error")
+    client.log.event(process.ending(), "info" if code in (0, -signal.SIGTERM, -signal.SIGINT) else "error")
     return code
+
+
+def _launch(invocation: Invocation, client: ClientSide) -> tuple[Sequence[str], Mapping[str, str]]:
+    if not invocation.is_managed:
+        return invocation.command, os.environ
+    from mcptray.relay.managed import ManagedSource
+
+    return ManagedSource(invocation, client).launch()
 
 
 def _read_client(

@@ -6,6 +6,7 @@ import contextlib
 import os
 import select
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 
@@ -127,3 +128,12 @@ def in_background(work: Callable[[], object]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread
+
+
+def later(seconds: float, lock: threading.RLock, action: Callable[[], None]) -> None:
+    def run() -> None:
+        time.sleep(seconds)
+        with lock:
+            action()
+
+    in_background(run)

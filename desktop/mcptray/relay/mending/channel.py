@@ -38,12 +38,3 @@ class Channel:
         reply = self.translator.to_client(reply | {"id": request["id"]}) if self.translator else reply
         outcome = "result" if "result" in reply and not reply.get("error") else "error"
         self.to_client(encode({"id": request["id"], outcome: reply.get(outcome)}))
-
-    def later(self, seconds: float, action: Callable[[], None]) -> None:
-        def run() -> None:
-            with self.lock:
-                action()
-
-        timer = threading.Timer(seconds, run)
-        timer.daemon = True
-        timer.start()

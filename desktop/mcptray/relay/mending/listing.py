@@ -6,6 +6,7 @@ from collections.abc import Callable
 from mcptray.protocol.messages import Message, part
 from mcptray.protocol.paging import Pages
 from mcptray.relay.mending.channel import Channel, OnReply
+from mcptray.relay.streams import later
 
 POLL_SECONDS = 0.5
 # Both stay under the 30 s that the strictest client gives a listing.
@@ -52,4 +53,4 @@ class Settling:
         if has_settled or time.monotonic() - self._started > patience:
             self._on_done(reply)
         else:
-            self._channel.later(POLL_SECONDS, self.start)
+            later(POLL_SECONDS, self._channel.lock, self.start)

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mcptray import __version__
 from mcptray.protocol.eras import LEGACY_VERSIONS
+from mcptray.protocol.introduction import Introduction
+from mcptray.protocol.messages import Message
 
 # A way in which a server departs from the protocol, or from what some client accepts.
 Deviation = Literal[
@@ -84,7 +87,10 @@ class Behaviour:
     # Where a server starts when neither its entry nor a project says.
     start_folder: Literal["root", "home", "current"]
 
+    # Its handshake. Where that has not been seen, the probe goes by its own name and declares nothing.
     client_name: str = "mcptray"
+    client_version: str = __version__
+    capabilities: Message = field(default_factory=dict)
     # The id of its first request. Some servers take 0 for no id.
     first_id: Literal[0, 1]
     protocol: str = LEGACY_VERSIONS[0]
@@ -118,6 +124,10 @@ class Behaviour:
     # It turns odd characters into `_`, so two names can become one.
     collapses_names: bool = False
     most_tools: int | None = None
+
+    @property
+    def introduction(self) -> Introduction:
+        return Introduction(self.client_name, self.client_version, self.capabilities)
 
     def outcome(self, deviation: Deviation) -> Outcome:
         return self.outcomes.get(deviation, "ok")

@@ -154,12 +154,11 @@ def _first_evidence(host: Host, installed: Installed, view: ClientView) -> Evide
 def _script(evidence: Evidence, options: ExaminationOptions) -> ProbeSteps:
     behaviour, limit = evidence.behaviour, evidence.start_limit
     wait = max(limit + _EXTRA_SECONDS, _SHORTEST_WAIT)
-    return ProbeSteps(
-        options.timeout or (wait if limit != behaviour.start_seconds else min(wait, _LONGEST_WAIT)),
-        behaviour.client_name,
-        behaviour.protocol,
-        behaviour.discover_seconds,
-        first_id=behaviour.first_id,
+    wait = options.timeout or (wait if limit != behaviour.start_seconds else min(wait, _LONGEST_WAIT))
+    # A terminal client's project is the folder that it is started in.
+    here = evidence.launch.cwd if behaviour.start_folder == "current" else None
+    return replace(
+        ProbeSteps.like(behaviour, wait, evidence.installed.file.project or here),
         patient=options.timeout is None,
         linger="always" if options.deep else "if-empty",
         asks_problem=reported_problem if options.asks_health and relay_invocation(evidence.entry) else None,

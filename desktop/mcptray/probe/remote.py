@@ -16,6 +16,7 @@ from mcptray.model import Transport
 from mcptray.probe.http import HttpRefusedError, RawHttp, RawSse, RawStreamableHttp
 from mcptray.probe.session import RawSession, SessionClosedError
 from mcptray.protocol.eras import LEGACY_VERSIONS
+from mcptray.protocol.introduction import Introduction
 from mcptray.protocol.messages import Message
 from mcptray.protocol.paging import Pages
 
@@ -30,7 +31,7 @@ class RemoteTarget:
     proxy: str = ""
     # None opens as the stateless era does.
     version: str | None = LEGACY_VERSIONS[0]
-    client_name: str = "mcptray"
+    client: Introduction = field(default_factory=Introduction)
     # A file of certificate authorities that the client trusts besides the system's.
     authorities: str = ""
 
@@ -78,7 +79,7 @@ async def attempt(target: RemoteTarget, timeout: float) -> Attempt:
         http = (RawSse if target.transport == "sse" else RawStreamableHttp)(client, target.url)
     except (ValueError, ImportError, httpx2.InvalidURL) as error:  # A header, a URL or a kind of proxy.
         return Attempt(target, trouble="broken", detail=str(error))
-    async with client, RawSession(http, http, target.client_name) as session:
+    async with client, RawSession(http, http, target.client) as session:
         running = asyncio.create_task(http.run())
         try:
             await _converse(session, result, timeout)

@@ -4,12 +4,15 @@ import math
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, Literal
 
+from mcptray.clients.behaviour import Behaviour
 from mcptray.probe.activity import Activity
 from mcptray.probe.session import RawSession
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.framing import Defect
+from mcptray.protocol.introduction import Introduction
 from mcptray.protocol.messages import Message
 from mcptray.protocol.paging import Pages
 
@@ -18,7 +21,7 @@ from mcptray.protocol.paging import Pages
 class ProbeSteps:
     # The longest wait for each answer.
     wait: float
-    client_name: str = "mcptray"
+    client: Introduction = field(default_factory=Introduction)
     protocol: str = LEGACY_VERSIONS[0]
     # Open with `server/discover`, and fall back to `initialize` after at most this long.
     discover_seconds: float | None = None
@@ -41,6 +44,14 @@ class ProbeSteps:
     # For experiments: Content-Length framing, and a way to shake loose the first reply, which then ends the run.
     headers: bool = False
     nudge: Literal["close-input", "pad-input", "fill-buffer"] | None = None
+
+    @classmethod
+    def like(cls, behaviour: Behaviour, wait: float, project: Path | None = None) -> "ProbeSteps":
+        """Opens the session as that client does, with `project` as the folder that it has open."""
+        client = behaviour.introduction
+        if project and project.is_absolute() and "roots" in client.capabilities:
+            client = client._replace(roots=(project.as_uri(),))
+        return cls(wait, client, behaviour.protocol, behaviour.discover_seconds, behaviour.first_id)
 
 
 class Reach(IntEnum):

@@ -5,10 +5,10 @@ import contextlib
 import time
 from typing import Protocol
 
-from mcptray import __version__
-from mcptray.protocol.eras import LEGACY_VERSIONS, modern_meta, offers_modern
+from mcptray.protocol.eras import LEGACY_VERSIONS, offers_modern
 from mcptray.protocol.framing import Framer
-from mcptray.protocol.messages import INITIALIZED, METHOD_NOT_FOUND, TOOLS_CHANGED, Message, encode, error_reply
+from mcptray.protocol.introduction import Introduction
+from mcptray.protocol.messages import INITIALIZED, TOOLS_CHANGED, Message, encode
 from mcptray.protocol.paging import Pages
 
 _MOST_STRAYS = 10
@@ -34,7 +34,13 @@ class RawSession:
     """
 
     def __init__(
-        self, reader: Reader, writer: Writer, client_name: str = "mcptray", *, headers: bool = False, first_id: int = 1
+        self,
+        reader: Reader,
+        writer: Writer,
+        client: Introduction | None = None,
+        *,
+        headers: bool = False,
+        first_id: int = 1,
     ) -> None:
         self.framer = Framer()
         self.is_modern = False
@@ -43,7 +49,7 @@ class RawSession:
         self.tools_changed = asyncio.Event()
         self.closed = asyncio.Event()
         self._reader, self._writer, self._headers = reader, writer, headers
-        self._client = {"name": client_name, "version": __version__}
+        self._client = client or Introduction()
         self._last_id = first_id - 1
         self._bytes_answered = 0
         self._waiting: dict[str, asyncio.Future[Message]] = {}
@@ -60,7 +66,7 @@ class RawSession:
         """Sends a request, and gives its reply as a future."""
         self._last_id += 1
         if self.is_modern or method == "server/discover":
-            params = {**(params or {}), "_meta": modern_meta(self._client)}
+            params = {**(params or {}), "_meta": self._client.modern_meta()}
         reply: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
         if self.closed.is_set():
             reply.set_exception(SessionClosedError())
@@ -76,7 +82,7 @@ class RawSession:
         self._send({"method": method, **({"params": params} if params else {})})
 
     def ask_initialize(self, version: str = LEGACY_VERSIONS[0]) -> asyncio.Future[Message]:
-        return self.ask("initialize", {"protocolVersion": version, "capabilities": {}, "clientInfo": self._client})
+        return self.ask("initialize", self._client.initialize_params(version))
 
     async def initialize(self, version: str = LEGACY_VERSIONS[0], timeout: float | None = None) -> Message:
         """The legacy handshake."""
@@ -150,7 +156,4 @@ class RawSession:
             self.tools_changed.set()
         # A server that asks without end and never reads must not fill our memory with answers.
         elif "id" in message and self._bytes_answered < _MOST_UNSENT_BYTES:
-            results: dict[str, Message] = {"ping": {}, "roots/list": {"roots": []}}
-            result = results.get(str(message["method"]))
-            refusal = error_reply(message["id"], "Method not found", METHOD_NOT_FOUND)
-            self._bytes_answered += self._send(refusal if result is None else {"id": message["id"], "result": result})
+            self._bytes_answered += self._send(self._client.answer(message))

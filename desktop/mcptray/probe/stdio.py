@@ -63,9 +63,7 @@ class StdioProbe:
             return self.seen
         self._on_reach(Reach.STARTED)
         script = self._script
-        session = RawSession(
-            child.stdout, child.stdin, script.client_name, headers=script.headers, first_id=script.first_id
-        )
+        session = RawSession(child.stdout, child.stdin, script.client, headers=script.headers, first_id=script.first_id)
         async with child, session, running(self._read_stderr(child)) as reading_stderr:
             await self._observe(child, session)
             self.settled.set()

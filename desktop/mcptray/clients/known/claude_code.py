@@ -21,6 +21,7 @@ from mcptray.clients.variables import BRACED, Variables
 from mcptray.common.text import plain_text
 from mcptray.documents.syntax import value_at
 from mcptray.logs.formats import SESSIONS, Line, LogFile, LogFormat, seconds
+from mcptray.protocol.introduction import ELICITATION, ROOTS
 from mcptray.system.host import Host
 
 _RESERVED = ("workspace", "claude-in-chrome", "computer-use", "Claude Preview", "Claude Browser")
@@ -111,6 +112,8 @@ CLIENT = Client(
         batch_files="unsure",
         start_folder="current",
         client_name="claude-code",
+        client_version="2.1.358",
+        capabilities=ROOTS | ELICITATION,
         first_id=1,
         discover_seconds=3,
         start_seconds=30,

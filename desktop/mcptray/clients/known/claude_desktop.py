@@ -10,6 +10,7 @@ from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import STAMP, Line, LogFile, LogFormat, seconds
 from mcptray.logs.records import level_named
+from mcptray.protocol.introduction import APPS
 from mcptray.system.host import Host
 
 
@@ -99,6 +100,8 @@ CLIENT = Client(
         batch_files="plain-cmd",
         start_folder="root",
         client_name="claude-ai",
+        client_version="0.1.0",
+        capabilities=APPS,
         first_id=0,
         start_seconds=60,
         untyped_url="as-read",

@@ -11,6 +11,7 @@ from mcptray.common.i18n import tr_noop
 from mcptray.documents.syntax import value_at
 from mcptray.logs.formats import Line, LogDatabase
 from mcptray.logs.records import level_named
+from mcptray.protocol.introduction import ELICITATION
 from mcptray.system.host import Host
 
 _CERTIFICATES = (
@@ -105,6 +106,8 @@ CLIENT = Client(
         windows_variables=_WINDOWS_VARIABLES,
         start_folder="current",
         client_name="codex-mcp-client",
+        client_version="0.177.3",
+        capabilities={"extensions": {"codex/connection-lease": {}}} | ELICITATION,
         first_id=1,
         protocol="2025-06-18",
         discover_seconds=10,

@@ -7,6 +7,7 @@ from mcptray.clients.traits import Client, NameRule, Settings, Surroundings, Swi
 from mcptray.clients.variables import BARE, BRACED, Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.documents.syntax import value_at
+from mcptray.protocol.introduction import ROOTS
 
 _TRUST_FILE, _SWITCH_FILE = "trustedFolders.json", "mcp-server-enablement.json"
 
@@ -73,6 +74,8 @@ CLIENT = Client(
         added_variables={"GEMINI_CLI": "1"},
         start_folder="current",
         client_name="gemini-cli-mcp-client",
+        client_version="0.72.0",
+        capabilities=ROOTS,
         first_id=0,
         may_discover=False,
         start_seconds=600,

@@ -7,6 +7,7 @@ from mcptray.clients.traits import APPROVE, NEW_SESSION, Client, NameRule, Setti
 from mcptray.clients.variables import BARE, NAME, Variables
 from mcptray.documents.syntax import value_at
 from mcptray.model import Transport
+from mcptray.protocol.introduction import APPS
 
 
 class _Dialect(Dialect):
@@ -66,6 +67,8 @@ CLIENT = Client(
         windows_variables=None,
         start_folder="current",
         client_name="qwen-cli-mcp-client",
+        client_version="0.0.1",
+        capabilities={"roots": {}} | APPS,
         first_id=0,
         start_seconds=30,
         timeout_field="discoveryTimeoutMs",

@@ -9,6 +9,7 @@ from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
 from mcptray.clients.variables import EDITOR, PREFIXED, Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import Line, LogFile, LogFormat, editor_line, editor_sessions
+from mcptray.protocol.introduction import APPS, ELICITATION, ROOTS
 from mcptray.system.host import Host
 
 _OWN_VARIABLE = r"\$\{(?:env:|input:|workspaceFolder|userHome)"
@@ -72,6 +73,19 @@ CLIENT = Client(
         needs_env_file=True,
         expands_tilde="always",
         start_folder="home",
+        client_name="Visual Studio Code",
+        client_version="1.140.0",
+        capabilities={
+            **ROOTS,
+            "sampling": {},
+            **ELICITATION,
+            "tasks": {
+                "list": {},
+                "cancel": {},
+                "requests": {"sampling": {"createMessage": {}}, "elicitation": {"create": {}}},
+            },
+            **APPS,
+        },
         first_id=1,
         start_seconds=60,
         untyped_url="either",

@@ -80,7 +80,7 @@ def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection
         url, headers = fill(url), {name: fill(value) for name, value in headers.items()}
     proxy = "" if stands_in and is_loopback(url) else _proxy(env, url)
     authorities = next(filter(None, map(env.get, _AUTHORITY_VARIABLES)), "")
-    target = RemoteTarget(url, transports[0], headers, proxy, behaviour.protocol, behaviour.client_name, authorities)
+    target = RemoteTarget(url, transports[0], headers, proxy, behaviour.protocol, behaviour.introduction, authorities)
     opens_stateless = stands_in or behaviour.discover_seconds is not None
     return ConnectionSettings(
         client,

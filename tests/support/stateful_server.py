@@ -47,6 +47,8 @@ def call(request_id, params):
     if name == "unlock":
         os.environ["TOOLS"] = "who echo secret"
         send(method="notifications/tools/list_changed")
+    if name == "update":
+        send(method="notifications/resources/updated", params={"uri": "note://1"})
     if name == "progress":
         send(method="notifications/progress", params={"progressToken": params["_meta"]["progressToken"], "progress": 1})
     if name == "ask":

@@ -65,6 +65,12 @@ def is_alive(pid):
     return False
 
 
+def started_in(sandbox):
+    """The living processes that have this sandbox's home."""
+    processes = psutil.process_iter(["environ", "cmdline"])
+    return [process for process in processes if (process.info["environ"] or {}).get("HOME") == str(sandbox.home)]
+
+
 def wait_until_gone(*pids):
     wait_until(lambda: not any(map(is_alive, pids)), f"the processes {pids} to end")
 

@@ -74,3 +74,18 @@ class Translator:
             if part(tool, "outputSchema").get("type") != "object":
                 tool.pop("outputSchema", None)
         return reply
+
+
+def as_legacy_request(request: Message) -> Message:
+    """A modern client's request, for a process that was opened with a handshake."""
+    params = part(request, "params")
+    meta = {key: value for key, value in part(params, "_meta").items() if not key.startswith(META)}
+    params = {key: value for key, value in params.items() if key != "_meta"}
+    return request | {"params": params | ({"_meta": meta} if meta else {})}
+
+
+def as_modern_reply(request: Message, reply: Message) -> Message:
+    """That process's reply, with the fields that the modern era requires."""
+    is_cacheable = request["method"].endswith("/list") or request["method"] == "resources/read"
+    required = {"resultType": "complete"} | ({"ttlMs": 0, "cacheScope": "private"} if is_cacheable else {})
+    return reply | {"result": required | part(reply, "result")} if "result" in reply else reply

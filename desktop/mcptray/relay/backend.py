@@ -58,7 +58,8 @@ class Backend:
         self.calls_held_until = 0.0
         self.latency_ms = 0.0
         self._conversation = conversation
-        self._last_id = _FIRST_OWN_ID
+        self.next_id = _FIRST_OWN_ID
+        self._own_work: set[RequestId | None] = set()
         self._ticks = self._ticks_unanswered = 0
         self._is_checking = False
         # A call that the client has cancelled may still keep the server busy.
@@ -82,29 +83,40 @@ class Backend:
         """It owes its handshake, or has stopped answering its health check while it had nothing else to do."""
         if not self.is_ready:
             return self._ticks > _HANDSHAKE_TICKS
-        return self.is_unhealthy and not (self.pending or self._may_be_busy)
+        return self.is_unhealthy and not (self._has_work or self._may_be_busy)
 
     @property
     def may_choke_on_checks(self) -> bool:
         """Of a process that has ended: it had only its first health check to answer."""
         return self._is_checking and not (self.latency_ms or self.pending)
 
+    @property
+    def _has_work(self) -> bool:
+        return bool(self.pending or self._own_work)
+
     def takes(self, is_harmless: bool) -> bool:
         """Whether a message may be sent now. A harmless one changes nothing in the server."""
         return self.is_ready and (is_harmless or time.monotonic() >= self.calls_held_until)
 
-    def ask(self, request: Message, on_reply: OnReply = lambda _: None) -> None:
-        """Sends a request of which the client hears nothing."""
-        self._last_id += 1
-        self.own_requests[self._last_id] = on_reply
-        self.tell(request | {"id": self._last_id})
+    def ask(self, request: Message, on_reply: OnReply = lambda _: None, *, is_work: bool = False) -> None:
+        """Sends a request under `next_id`. Until it has answered one that `is_work`, the process counts as busy."""
+        own_id, self.next_id = self.next_id, self.next_id + 1
+
+        def finish(reply: Message) -> None:
+            self._own_work.discard(own_id)
+            on_reply(reply)
+
+        self.own_requests[own_id] = finish
+        self._own_work |= {own_id} if is_work else set()
+        self.tell(request | {"id": own_id})
 
     def tell(self, message: Message) -> None:
         self.connection.send(encode(message) + b"\n")
 
-    def cancel(self, request_id: RequestId | None, line: bytes) -> None:
-        self._may_be_busy |= self.pending.pop(request_id, None) is not None
-        self.connection.send(line)
+    def cancel(self, request_id: RequestId | None, cancellation: Message) -> None:
+        self._may_be_busy |= self.pending.pop(request_id, None) is not None or request_id in self._own_work
+        self._own_work.discard(request_id)
+        self.tell(cancellation)
 
     def catch_up(self, on_handshake: Callable[[Message, Message], None], on_ready: Callable[[], None]) -> None:
         """Repeats the client's handshake and subscriptions. A server that refuses the handshake is never ready."""
@@ -134,7 +146,7 @@ class Backend:
     def tick(self, checks_health: bool) -> None:
         self._ticks += 1
         # Only a server that has answered a check is expected to answer the next, and not while it works on a call.
-        has_work = bool(self.pending) or self._may_be_busy
+        has_work = self._has_work or self._may_be_busy
         if self._is_checking and self.latency_ms and (self._ticks_unanswered or not has_work):
             self._ticks_unanswered += 1
         is_due = self._ticks % _CHECK_TICKS == 0 or not self.latency_ms
@@ -142,7 +154,7 @@ class Backend:
             self._check_health()
 
     def _check_health(self) -> None:
-        started, had_nothing_to_do = time.perf_counter(), not self.pending
+        started, had_nothing_to_do = time.perf_counter(), not self._has_work
 
         def on_reply(_: Message) -> None:  # An error shows life as well as a result does.
             self.latency_ms = max(round((time.perf_counter() - started) * 1000, 2), 0.01)

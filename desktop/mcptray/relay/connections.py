@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from mcptray.protocol.messages import Message
 from mcptray.relay.streams import CHUNK_BYTES, STDERR, Outlet, in_background, read_some, write_all
 
 TYPE_CHECKING = False
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from mcptray.relay.client import ClientSide
     from mcptray.relay.mending.mender import Mender
 
+# The notification in which a sharer tells of its process: first the id, and last how it failed, if it did.
+SHARED_PROCESS = "mcptray/shared-process"
 _TAIL_BYTES = 8192
 _LEAVING_SECONDS = 1.0
 
@@ -29,7 +32,7 @@ class ServerConnection:
     """Callers of `send` hold the client's lock. `on_output` is called with it, and `on_end` without."""
 
     is_shared = False
-    # Of a process of the relay's own.
+    # 0 for a supervised server, whose process the supervisor knows.
     pid = 0
 
     def __init__(self, client: ClientSide, outlet: Outlet) -> None:
@@ -80,7 +83,7 @@ class ServerConnection:
         raise NotImplementedError
 
     def ending(self) -> str:
-        """How it ended, as a sentence."""
+        """How it ended, as a sentence. Empty for a shared process that has only gone away."""
         code = self.exit_code
         if code is None:
             return "It closed its connection."
@@ -102,6 +105,21 @@ class SharedConnection(ServerConnection):
     def __init__(self, client: ClientSide, connection: socket.socket) -> None:
         super().__init__(client, Outlet(connection.fileno(), connection.sendall))
         self._socket = connection
+        self._news: Message = {}
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._news.get("exit_code")
+
+    def take_news(self, news: Message) -> None:
+        self._news |= news
+        self.pid = self._news.get("pid", 0)
+
+    def ending(self) -> str:
+        return str(self._news.get("ending", ""))
+
+    def last_stderr(self) -> str:
+        return str(self._news.get("stderr", ""))
 
     def end(self, *, is_gentle: bool = False) -> None:
         with contextlib.suppress(OSError):

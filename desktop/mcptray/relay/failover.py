@@ -13,6 +13,7 @@ from mcptray.protocol.invocation import Invocation
 from mcptray.protocol.messages import Message, encode, error_reply, id_of, part
 from mcptray.relay.backend import Backend, Outgoing
 from mcptray.relay.client import ClientSide
+from mcptray.relay.connections import SHARED_PROCESS, SharedConnection
 from mcptray.relay.conversation import Conversation
 from mcptray.relay.filters import Filters
 from mcptray.relay.lifecycle import Lifecycle
@@ -132,7 +133,7 @@ class Failover:
         is_listen = self._conversation.listens.pop(request_id, None) is not None
         for backend in list(self._pool.backends):
             if is_listen or request_id in backend.pending:
-                backend.cancel(request_id, cancellation.line)
+                backend.cancel(request_id, cancellation.message)
                 self._pool.end_if_done(backend)
 
     def _flush(self) -> None:
@@ -230,6 +231,10 @@ class Failover:
 
     def _receive_request(self, backend: Backend, message: Message, raw: bytes) -> None:
         """Or a notification."""
+        if message["method"] == SHARED_PROCESS and isinstance(backend.connection, SharedConnection):
+            backend.connection.take_news(part(message, "params"))
+            self._client.wake()
+            return
         is_surveyed = str(message["method"]).endswith("/list_changed") and self._pool.survey_again(backend)
         if is_surveyed and message["method"] == messages.TOOLS_CHANGED:
             return  # The survey tells the client, if the tools are news to it.

@@ -46,8 +46,8 @@ class Lifecycle:
         # The user, or a change of the source, has asked for a process that no request needs yet.
         self._wants_process = False
         self._is_only_refreshing = False
-        # The number of the latest process that was given a call.
-        self._stateful_number = 0
+        # The number and the id of the latest process that was given a call.
+        self._stateful = (0, 0)
 
     @property
     def is_backing_off(self) -> bool:
@@ -68,7 +68,7 @@ class Lifecycle:
         """The error for a call that was under way when its process ended."""
         text = f"The server '{self._invocation.name}' {backend.retired_because or 'ended'} during this request. "
         text += "The request was not repeated, and may have taken effect."
-        is_crash = not (backend.retired_because or backend.connection.is_shared)
+        is_crash = not backend.retired_because and backend.connection.ending()
         return "\n".join([text, self._report.reason, *self._report.last_stderr[-5:]]) if is_crash else text
 
     def new_order(self) -> str:
@@ -133,27 +133,26 @@ class Lifecycle:
 
     def must_tell_of_lost_state(self, backend: Backend, reply: Message) -> bool:
         """True once for each process that follows one which had calls. Our own servers keep no state."""
-        if not isinstance(part(reply, "result").get("content"), list) or backend.number <= self._stateful_number:
+        if not isinstance(part(reply, "result").get("content"), list) or backend.number <= self._stateful[0]:
             return False
-        earlier, self._stateful_number = self._stateful_number, backend.number
-        return self._source.is_managed and earlier > 0
+        (_, earlier_pid), self._stateful = self._stateful, (backend.number, backend.connection.pid)
+        return self._source.is_managed and earlier_pid not in (0, backend.connection.pid)
 
     def note_end(self, backend: Backend, last_words: list[str]) -> None:
         log, report = self._client.log, self._report
         if not backend.is_fresh:
-            self._stateful_number = max(self._stateful_number, backend.number)
+            self._stateful = max(self._stateful, (backend.number, backend.connection.pid))
         if backend.retired_because and not backend.failure:
             report.restarts += "restarted" in backend.retired_because
             if self._source.is_managed:
-                log.event(f"The server {backend.retired_because}, and its process was ended.")
-        elif not backend.connection.is_shared:
+                log.event(f"The server {backend.retired_because}, so this session has left its process.")
+        elif reason := backend.failure or backend.connection.ending():
             self.checks_health &= not backend.may_choke_on_checks
             if backend.running_since and time.time() - backend.running_since > _SETTLE_SECONDS:
                 self._failures = 0
             report.restarts += bool(backend.running_since)
             has_left = backend.connection.exit_code == 0 and backend.running_since and not backend.pending
             kind = "crash" if backend.running_since else "failed-start"
-            reason = backend.failure or backend.connection.ending()
             self._fail("" if has_left and not backend.failure else kind, reason, last_words)
 
     def update(self, backend: Backend | None, is_opening: bool, tools: int) -> None:

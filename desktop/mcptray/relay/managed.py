@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from mcptray.common.managed.files import digest, stamp
 from mcptray.common.managed.references import REFERENCE, references_in
@@ -34,11 +34,12 @@ class ManagedSource(Source):
     def __init__(self, invocation: Invocation, client: ClientSide) -> None:
         # The watched folder, the digest of its source, and when that is next worth taking again.
         self._watched = ("", "", 0.0)
+        # Whether the latest connection was chosen with sharing on, and whether mcptray was last seen running.
+        self._could_share = self._can_share = False
         super().__init__(invocation, client)
 
     def identity(self) -> object:
-        ignored, is_incidental = set(self.options.inherited), re.compile(_INCIDENTAL).fullmatch
-        variables = {name: value for name, value in os.environ.items() if not (name in ignored or is_incidental(name))}
+        variables = self._own_variables(os.environ)
         named = [word.rpartition("=")[2] for word in self._invocation.command]
         files = [stamp(path) for path in named if os.path.isfile(path)]
         return [self._invocation.command, self.mends, variables, _folder(), self.version, files]
@@ -59,6 +60,9 @@ class ManagedSource(Source):
 
     def open(self) -> ServerConnection:
         command, env = self.launch()
+        if self._wants_sharing and (shared := self._join(command, env)):
+            return shared
+        self._could_share = self._can_share = self._wants_sharing and self._has_supervisor()
         try:
             process = OwnProcess(self._client, command, env)
         except (OSError, ValueError) as error:
@@ -69,6 +73,32 @@ class ManagedSource(Source):
             ) from error
         self._client.log.event(f"Started as process {process.pid}.")
         return process
+
+    def look_around(self) -> None:
+        self._can_share = self._wants_sharing and self._has_supervisor()
+
+    def is_outdated(self, connection: ServerConnection) -> bool:
+        if connection.is_shared:
+            return not self._wants_sharing
+        self._could_share &= self._can_share
+        return self._wants_sharing and self._can_share and not self._could_share
+
+    @property
+    def _wants_sharing(self) -> bool:
+        return self.options.share and not self._invocation.is_trial
+
+    def _join(self, command: list[str], env: dict[str, str]) -> ServerConnection | None:
+        from mcptray.relay.sharing.joining import join
+
+        invocation = self._invocation
+        order = {"data_dir": invocation.data_dir, "name": invocation.name, "command": command, "env": env}
+        more = {"folder": _folder(), "mends": self.mends, "secrets": [*invocation.secrets(), *self._secrets]}
+        return join(self._client, order | more, self._own_variables(env), [self.order.generation, self.version])
+
+    def _own_variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Those that the entry may have set."""
+        inherited, is_incidental = set(self.options.inherited), re.compile(_INCIDENTAL).fullmatch
+        return {name: value for name, value in env.items() if not (name in inherited or is_incidental(name))}
 
     def _read_version(self) -> object:
         folder, source, valid_until = self._watched

@@ -74,6 +74,9 @@ class ControlServer:
                 return asdict(await self._supervisor.perform(action, request["name"]))
             case "test-copy":
                 return asdict(await self._supervisor.run_test_copy(Recipe(**request["recipe"])))
+            case "share":
+                self._supervisor.sharers.start(request["order"])
+                return {}
             case "show":
                 return {"shown": self._show(request["window"])}
         raise ValueError

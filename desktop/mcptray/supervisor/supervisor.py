@@ -14,6 +14,7 @@ from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.supervisor.recipe import Recipe, bundled_recipes
 from mcptray.supervisor.server import SupervisedServer
+from mcptray.supervisor.sharers import Sharers
 from mcptray.supervisor.state import Event, Policy, State
 from mcptray.supervisor.status import ServerStatus
 from mcptray.system.host import Host
@@ -31,6 +32,7 @@ class Supervisor:
         self._host = host
         self._policy = policy
         self._folder = Instances(host.data_dir).folder
+        self.sharers = Sharers(host)
         self._folder_contents: object = None
         self._servers: dict[str, SupervisedServer] = {}
         self._connected: Counter[tuple[str, str]] = Counter()
@@ -50,6 +52,7 @@ class Supervisor:
         servers = [*self._servers.values(), *self._leaving.values()]
         for server in servers:
             server.command(Event.STOP, tr("Stopped, because mcptray is quitting."))
+        await self.sharers.close()
         for server in servers:
             await server.wait_until_gone()
 

@@ -7,14 +7,14 @@ import pytest
 
 from mcptray.doctor.config.check import check_file
 from tests.doctor.config.practice import FIELDS, TABLE
-from tests.doctor.config.test_healthy import FILES
+from tests.support.clients import fixture_of
 from tests.support.tools import PATH_WITH_NODE, loopback_only, node_program
 
 pytestmark = pytest.mark.interop
 
 REMOTE = '[mcp_servers.far]\nurl = "http://127.0.0.1:9/mcp"\n'
 CASES = {
-    "healthy": FILES["codex"],
+    "healthy": fixture_of("codex").healthy,
     "number in env": TABLE + "env = { PORT = 80 }\n",
     "args as text": TABLE.replace('["-S", "SERVER"]', '"-S SERVER"'),
     "switch as number": TABLE + "enabled = 1\n",

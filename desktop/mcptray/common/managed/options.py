@@ -54,6 +54,8 @@ class Order(files.Record):
     action: str = ""
     given_at: float = 0.0
     is_stopped: bool = False
+    # Counts the orders that end a process, so that a shared one is not joined again.
+    generation: int = 0
 
     @staticmethod
     def path(data_dir: StrPath, name: str) -> str:
@@ -66,7 +68,9 @@ class Order(files.Record):
     @classmethod
     def give(cls, data_dir: StrPath, name: str, action: str) -> Order:
         """Raises OSError."""
-        is_stopped = action == "stop" or (action == "reload" and cls.read(data_dir, name).is_stopped)
-        order = cls(action=action, given_at=time.time(), is_stopped=is_stopped)
+        earlier = cls.read(data_dir, name)
+        is_stopped = action == "stop" or (action == "reload" and earlier.is_stopped)
+        generation = earlier.generation + (action in ("stop", "restart", "reload"))
+        order = cls(action=action, given_at=time.time(), is_stopped=is_stopped, generation=generation)
         files.write(cls.path(data_dir, name), {"name": name, **vars(order)})
         return order

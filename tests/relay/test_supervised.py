@@ -20,6 +20,7 @@ from tests.support.supervising import (
     posix_only,
     set_up,
     start_supervise,
+    started_in,
     use_servers,
     wait_until_gone,
 )
@@ -53,12 +54,6 @@ def test_two_clients_share_one_process_and_go_on_through_kills_of_the_server_and
     supervisor.kill()
     wait_until_gone(second.pid)
     assert all_have_their_tools()
-
-
-def started_in(sandbox):
-    """The living processes that have this sandbox's home."""
-    processes = psutil.process_iter(["environ"])
-    return [process for process in processes if (process.info["environ"] or {}).get("HOME") == str(sandbox.home)]
 
 
 def command_of(process):

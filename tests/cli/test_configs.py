@@ -116,10 +116,20 @@ def test_common_slips_get_a_hint(sandbox):
     assert "put -- before" in sandbox.run("install", "x", "--client", "cursor", "npx", "-y", "x", expect=2).stderr
 
 
-def test_undo_says_what_is_left_of_a_command_for_two_clients(sandbox):
-    sandbox.run("install", "system", "--client", "cursor", "--client", "codex", "--no-check")
-    assert "Installed system in Cursor" in sandbox.run("undo").stderr
-    assert "Another" not in sandbox.run("undo").stderr
+def test_a_command_for_all_clients_is_one_change(sandbox):
+    files = [sandbox.write(".cursor/mcp.json", "{}"), sandbox.write(".codex/config.toml", "# mine\n")]
+    sandbox.run("install", "notes", "--client", "all", "--no-check", "--", sys.executable)
+    installed = [path.read_bytes() for path in files]
+    sandbox.run("disable", "notes")
+    assert [it["enabled"] for it in sandbox.json("list")["servers"]] == [False, False]
+    changes = sandbox.json("history")["changes"]
+    assert [sorted(file["client"] for file in it["files"]) for it in changes] == [["codex", "cursor"]] * 2
+    sandbox.run("undo")
+    assert [path.read_bytes() for path in files] == installed
+    sandbox.run("undo")
+    assert [path.read_text() for path in files] == ["{}", "# mine\n"]
+    sandbox.run("uninstall", "notes", "--client", "all")
+    sandbox.run("enable", "notes", expect=1)
 
 
 def test_a_server_in_a_file_that_its_client_cannot_read_is_no_success(sandbox):

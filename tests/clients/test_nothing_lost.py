@@ -229,7 +229,7 @@ def test_backups_outlive_a_history_that_was_moved_away(sandbox, configs, config_
         configs.apply(configs.plan.remove(file, name))
     backups = {path: path.read_bytes() for path in sandbox.data_dir.glob("backups/*")}
     (sandbox.data_dir / "history.json").unlink()
-    monkeypatch.setattr(history, "MAX_CHANGES", 1)
+    monkeypatch.setattr(history, "MAX_ACTIONS", 1)
 
     for name in "xyz":
         configs.apply(configs.plan.put(file, Entry(name, name)))

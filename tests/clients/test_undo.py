@@ -110,7 +110,7 @@ def test_a_repair_of_a_broken_file_can_be_undone(configs, config_file):
     assert file.path.read_text() == '{"a": 1 "b": 2}'
 
 
-@pytest.mark.parametrize(("limit", "value", "kept"), [("MAX_CHANGES", 3, 3), ("MAX_BACKUP_BYTES", 1, 1)])
+@pytest.mark.parametrize(("limit", "value", "kept"), [("MAX_ACTIONS", 3, 3), ("MAX_BACKUP_BYTES", 1, 1)])
 def test_history_and_backups_are_bounded(sandbox, configs, monkeypatch, limit, value, kept):
     monkeypatch.setattr(history, limit, value)
     for name in "abcde":

@@ -115,7 +115,7 @@ def list_command(service: Service, clients: Sequence[str], project: Path | None,
 
 def _entry_command(name: str) -> Callable[[Command], Command]:
     """A command that changes one entry in some clients."""
-    options = (clients_option(required=True), project_option, change_options)
+    options = (clients_option(required=False), project_option, change_options)
     return combined(click.command(name), click.argument("name"), *options, click.pass_obj)
 
 
@@ -123,28 +123,30 @@ def _entry_command(name: str) -> Callable[[Command], Command]:
 def uninstall_command(
     service: Service, name: str, clients: Sequence[str], project: Path | None, **options: bool
 ) -> None:
-    """Remove the server NAME from a client."""
+    """Remove the server NAME from every client, or from those named."""
 
     def remove(file: ConfigFile) -> bool:
         if (plan := service.configs.plan.remove(file, name)).is_empty:
             output.message(tr("{path} has no server called {name}.", path=file.path, name=name))
-            if hint := _project_hint(service, name, file):
+            if hint := _project_hint(service, name, file.client):
                 output.message(hint)
         carry_out(service, plan, **options)
         return True
 
-    for_each(_files_with(service, name, clients, project), remove)
+    if not (files := service.configs.files_with(name, clients, project)):
+        output.message(str(_nowhere(service, name)))
+    for_each(files, remove)
 
 
 @_entry_command("enable")
 def enable_command(service: Service, name: str, **options: Any) -> None:
-    """Switch the server NAME on again in a client."""
+    """Switch the server NAME on again in every client, or in those named."""
     _switch(service, name, True, **options)
 
 
 @_entry_command("disable")
 def disable_command(service: Service, name: str, **options: Any) -> None:
-    """Switch the server NAME off in a client, keeping its settings."""
+    """Switch the server NAME off in every client, or in those named, keeping its settings."""
     _switch(service, name, False, **options)
 
 
@@ -155,7 +157,7 @@ def record_command(
 ) -> None:
     """Put the relay in front of an entry, so that its stderr and traffic reach `mcptray logs`."""
     plans = []
-    for client in dict.fromkeys(clients):
+    for client in dict.fromkeys(file.client for file in _files_with(service, name, clients, project)):
         plans.append(service.recording.plan_record(service.recording.entry(name, client, project), on=not off))
     for plan in plans:
         carry_out(service, plan, dry_run=dry_run, restart=restart)
@@ -197,19 +199,26 @@ def _switch(
         try:
             plan = service.configs.plan.switch(file, name, enabled)
         except NotFoundError as error:
-            raise NotFoundError(error.title, _project_hint(service, name, file) or error.remedy) from error
+            raise NotFoundError(error.title, _project_hint(service, name, file.client) or error.remedy) from error
         return carry_out(service, plan, **options) or not enabled
 
     for_each(_files_with(service, name, clients, project), switch)
 
 
 def _files_with(service: Service, name: str, clients: Sequence[str], project: Path | None) -> list[ConfigFile]:
-    return [service.configs.file_with(name, client_id, project) for client_id in dict.fromkeys(clients)]
+    if not (files := service.configs.files_with(name, clients, project)):
+        raise _nowhere(service, name)
+    return files
 
 
-def _project_hint(service: Service, name: str, file: ConfigFile) -> str:
+def _nowhere(service: Service, name: str) -> NotFoundError:
+    remedy = _project_hint(service, name) or tr("Run `mcptray list` to see the names.")
+    return NotFoundError(tr("No client has a server called {name}.", name=name), remedy)
+
+
+def _project_hint(service: Service, name: str, *clients: str) -> str:
     """`claude mcp add` puts a server into the current project unless it is told otherwise."""
-    projects = [project for server in service.configs.find(name, [file.client]) if (project := server.file.project)]
+    projects = [project for server in service.configs.find(name, clients) if (project := server.file.project)]
     return tr("A project has one of that name. Add: --project {path}", path=projects[0]) if projects else ""
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,6 +23,7 @@ from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
+    from mcptray.clients.editing.actions import Action
     from mcptray.clients.editing.seen import Vanished
 
 
@@ -32,37 +33,42 @@ if TYPE_CHECKING:
 @click.pass_obj
 def history_command(service: Service, change_id: int | None, as_json: bool) -> None:
     """List our changes to clients' files, newest first. With an ID, print that change's diff."""
-    changes = service.configs.history(change_id)
+    actions = service.configs.actions(change_id)
     if as_json:
-        described = [
-            {
-                "id": change.id,
-                "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(change.time)),
-                **place(change.file),
-                "summary": change.summary,
-                "names": change.names,
-                "backup": change.backup and str(change.backup),
-                "undoes": change.undoes,
-                "undone": change.undone,
-            }
-            for change in changes
-        ]
-        output.as_json({"changes": described})
+        output.as_json({"changes": list(map(_described, actions))})
     elif change_id is not None:
-        output.diff(service.configs.diff_of(changes[0]))
-    elif changes:
+        output.diff(service.configs.diff_of(*actions[0].changes))
+    elif actions:
         rows = [
             [
-                str(change.id),
-                time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(change.time)),
-                tr("{change} (undone)", change=change.summary) if change.undone else change.summary,
-                str(change.file.path),
+                str(action.id),
+                time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(action.time)),
+                tr("{change} (undone)", change=action.summary) if action.undone else action.summary,
+                str(*paths) if len(paths) == 1 else tr("{count} files", count=len(paths)),
             ]
-            for change in changes
+            for action in actions
+            for paths in [{change.file.path for change in action.changes}]
         ]
         output.table(["ID", tr("Time"), tr("Change"), tr("Config file")], rows)
     else:
         output.message(tr("mcptray has not changed any file yet."))
+
+
+def _described(action: Action) -> dict[str, Any]:
+    files = [
+        {**place(it.file), "names": it.names, "backup": it.backup and str(it.backup), "undone": it.undone}
+        for it in action.changes
+    ]
+    return {
+        "id": action.id,
+        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(action.time)),
+        **files[0],
+        "summary": action.summary,
+        "names": action.names,
+        "undoes": action.undoes.id if action.undoes else action.changes[0].undoes,
+        "undone": action.undone,
+        "files": files,
+    }
 
 
 @click.command("undo")
@@ -71,11 +77,9 @@ def history_command(service: Service, change_id: int | None, as_json: bool) -> N
 @click.pass_obj
 def undo_command(service: Service, change_id: int | None, dry_run: bool, restart: bool) -> None:
     """Take back our latest change, or the one with this ID. What others changed since stays."""
-    carry_out(service, service.configs.plan.undo(change_id), dry_run=dry_run, restart=restart)
-    # One command that changed several clients made a change for each.
-    left = [change for change in service.configs.history() if not change.undone and change.undoes is None]
-    if left and not dry_run:
-        output.message(tr("Another `mcptray undo` would take back “{change}”.", change=left[0].summary), "quiet")
+    plans = service.configs.plan_undo(change_id)
+    # A file that its client could not read before is taken back all the same.
+    for_each(plans, lambda plan: carry_out(service, plan, dry_run=dry_run, restart=restart) or True)
 
 
 @click.command("restore")

@@ -103,7 +103,7 @@ def install_command(
 
     A bundled server's secret comes from a prompt, standard input or its variable (MYSQL_PASSWORD), never from --set.
     """
-    options = Options(**given)
+    options = _options(service, given)
     if sum(map(bool, (command, url is not None, source))) > 1:
         raise UsageError(tr("Give only one of a command, --url and --from."))
     if command or url is not None:
@@ -140,7 +140,7 @@ def import_command(
     if via and not registry:
         raise UsageError(tr("--via goes only with --registry."))
     drafts = [_published_draft(service, file, via)] if registry else _drafts_in(service, file)
-    options = Options(**given)
+    options = _options(service, given)
     drafts = _chosen(service, drafts, name, pick)
     if len({service.installing.accepted_name(draft, options.clients) for draft in drafts}) < len(drafts):
         raise UsageError(
@@ -169,6 +169,10 @@ def search_command(service: Service, words: tuple[str, ...], limit: int, as_json
         if has_more:
             output.message(tr("There are more: raise --limit, or add a word."), "quiet")
         output.message(tr("To install one: mcptray import --registry NAME --client ID"), "quiet")
+
+
+def _options(service: Service, given: dict[str, Any]) -> Options:
+    return Options(**given | {"clients": service.configs.targets(given["clients"], given["project"])})
 
 
 def _typed_draft(name: str, command: tuple[str, ...], url: str | None) -> Draft:

@@ -16,6 +16,7 @@ import click
 
 from mcptray import __version__
 from mcptray.cli import output
+from mcptray.clients.editing.actions import one_action
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.fields import FieldError
 from mcptray.common.i18n import set_language, tr, tr_noop
@@ -142,6 +143,8 @@ def mcptray(context: click.Context, hidden: bool) -> None:
 
         context.exit(open_app(context.obj, hidden=hidden))
     context.obj.preferences.get()
+    if context.invoked_subcommand != "supervise":
+        context.with_resource(one_action())
 
 
 def main() -> None:

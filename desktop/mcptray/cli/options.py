@@ -21,7 +21,7 @@ def combined(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def clients_option(*, required: bool) -> Callable[[Command], Command]:
-    help = "A client's id, as `mcptray clients` lists them. Repeats."
+    help = "A client's id, as `mcptray clients` lists them, or all. Repeats."
     return click.option("--client", "clients", metavar="ID", multiple=True, required=required, help=help)
 
 

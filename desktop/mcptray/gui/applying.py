@@ -16,7 +16,12 @@ from mcptray.gui.widgets.dialogs import confirm
 
 
 def apply_plans(
-    context: Context, owner: QWidget, plans: Sequence[Plan], on_done: Callable[[list[Applied]], object] | None = None
+    context: Context,
+    owner: QWidget,
+    plans: Sequence[Plan],
+    on_done: Callable[[list[Applied]], object] | None = None,
+    *,
+    title: str = "",
 ) -> None:
     """`on_done` is given what was written, which is nothing if the user declined. A failure is shown in the window."""
     configs = context.service.configs
@@ -36,7 +41,7 @@ def apply_plans(
         at_risk, diff, exposures = looked
         if exposures:
             allowed = [plan.allowing_secret() for plan in plans]
-            go_on = partial(apply_plans, context, window, allowed, finish)
+            go_on = partial(apply_plans, context, window, allowed, finish, title=title)
             ask_about_secret(window, "\n".join(exposures), go_on, on_no=lambda: finish([]))
         elif at_risk:
             ask_to_restart(window, at_risk, write, on_no=lambda: finish([]))
@@ -50,11 +55,18 @@ def apply_plans(
     def write(restart: bool) -> None:
         if restart:
             context.notify(tr("Waiting for the client to quit and start again…"), "info")
-        context.run(context, partial(configs.apply_all, plans, restart=restart), written, failed)
+        context.run(context, partial(apply, restart), written, failed)
 
-    def written(outcome: tuple[list[Applied], list[McptrayError]]) -> None:
-        announce(context, outcome[0], [*map(explain, outcome[1])], can_undo=all(it.undoes is None for it in plans))
-        finish(outcome[0])
+    def apply(restart: bool) -> tuple[list[Applied], list[McptrayError], str]:
+        applied, failures = configs.apply_all(plans, restart=restart, title=title)
+        action_id = next((it.change_id for it in applied if it.change_id), None)
+        return applied, failures, configs.actions(action_id)[0].summary if action_id else ""
+
+    def written(outcome: tuple[list[Applied], list[McptrayError], str]) -> None:
+        applied, failures, summary = outcome
+        can_undo = all(it.undoes is None for it in plans)
+        announce(context, applied, [*map(explain, failures)], can_undo=can_undo, summary=summary)
+        finish(applied)
 
     def failed(error: Exception) -> None:
         context.report(error)
@@ -63,9 +75,9 @@ def apply_plans(
     context.run(window, look, ask, failed)
 
 
-def plan_and_apply(context: Context, owner: QWidget, make_plans: Callable[[], Sequence[Plan]]) -> None:
+def plan_and_apply(context: Context, owner: QWidget, make_plans: Callable[[], Sequence[Plan]], title: str = "") -> None:
     window = owner.window()
-    context.run(window, make_plans, lambda plans: apply_plans(context, window, plans))
+    context.run(window, make_plans, lambda plans: apply_plans(context, window, plans, title=title))
 
 
 def ask_about_secret(
@@ -96,13 +108,18 @@ def ask_to_restart(
 
 
 def announce(
-    context: Context, applied: Sequence[Applied], failures: Sequence[str] = (), *, can_undo: bool = True
+    context: Context,
+    applied: Sequence[Applied],
+    failures: Sequence[str] = (),
+    *,
+    can_undo: bool = True,
+    summary: str = "",
 ) -> None:
     """Says what changed and what the clients need now."""
     context.edited.emit()
     changes = [change.change_id for change in applied if change.change_id is not None]
     warnings = [warning for change in applied for warning in change.warnings]
-    summaries = " · ".join(change.summary for change in applied if change.change_id is not None)
+    summaries = summary or " · ".join(change.summary for change in applied if change.change_id is not None)
     lines = [*failures, summaries, *warnings, *(change.advice for change in applied)]
     if not (changes or failures):
         lines.insert(0, tr("Nothing needed to change."))

@@ -160,8 +160,10 @@ class Window(TakesDrops, QWidget):
             self.go_to(Place("home"))
 
     def _undo(self, change_ids: list[int]) -> None:
+        """With no id, the latest change."""
         configs = self._context.service.configs
-        plan_and_apply(self._context, self, lambda: [configs.plan.undo(change) for change in reversed(change_ids)])
+        ids: list[int | None] = [*dict.fromkeys(reversed(change_ids))] or [None]
+        plan_and_apply(self._context, self, lambda: [plan for it in ids for plan in configs.plan_undo(it)])
 
     def _find(self) -> None:
         searchable = (child for child in self._stack.findChildren(QWidget) if child.isVisible())
@@ -196,6 +198,7 @@ class Window(TakesDrops, QWidget):
             "Ctrl+,": partial(self._enter, "preferences"),
             "Ctrl+PgDown": partial(self._turn_tab, 1),
             "Ctrl+PgUp": partial(self._turn_tab, -1),
+            "Ctrl+Z": partial(self._undo, []),
             "Ctrl+W": self.close,
             "Ctrl+Q": self.quit_requested.emit,
         }

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcptray.clients import files
+from mcptray.clients.editing.actions import Action, one_action
 from mcptray.clients.editing.seen import SeenEntries, Vanished
 from mcptray.clients.parking import Parking
 from mcptray.clients.reading import Listing
 from mcptray.clients.table import CLIENTS, client_by_id
-from mcptray.common.errors import McptrayError
+from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile, Installed
 from mcptray.service.preferences import PreferenceStore
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from mcptray.clients.editing.history import Change, History
     from mcptray.clients.editing.plan import Applied, Plan
     from mcptray.clients.editing.planning import Planner
+
+ALL_CLIENTS = "all"
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,25 @@ class ConfigService:
         )
         return files[0] if files else usual
 
+    def files_with(self, name: str, clients: Sequence[str] = (), project: Path | None = None) -> list[ConfigFile]:
+        """Those of the named clients. With none, or `all`, the user's own files that have it, or the project's."""
+        named = [self.file_with(name, client_id, project) for client_id in clients if client_id != ALL_CLIENTS]
+        if named and ALL_CLIENTS not in clients:
+            return list(dict.fromkeys(named))
+        found = [it.file for it in self.find(name, (), project) if (it.file.project is None) == (project is None)]
+        return list(dict.fromkeys([*named, *found]))
+
+    def targets(self, clients: Sequence[str], project: Path | None = None) -> tuple[str, ...]:
+        """The ids to install into, with `all` spelt out: every installed client, if it can have that kind of file."""
+        if ALL_CLIENTS not in clients:
+            return tuple(clients)
+        found = [it.id for it in self.clients() if it.installed and (not project or client_by_id(it.id).project_file)]
+        if not (ids := tuple(dict.fromkeys([*found, *(it for it in clients if it != ALL_CLIENTS)]))):
+            raise NotFoundError(
+                tr("No client was found on this computer."), tr("Name one with --client: `mcptray clients` lists them.")
+            )
+        return ids
+
     def set_path(self, client_id: str, path: Path | None) -> None:
         """Uses another file for a client from now on, or with None its usual one again."""
         client = client_by_id(client_id)
@@ -101,12 +123,12 @@ class ConfigService:
 
     def listings(self, clients: Sequence[str] = (), project: Path | None = None) -> list[Listing]:
         """Every client's own file, and the project files that exist: of `project` alone, or of all known projects."""
-        chosen = [client_by_id(client_id) for client_id in dict.fromkeys(clients)] or CLIENTS
+        chosen = [client_by_id(client_id) for client_id in dict.fromkeys(() if ALL_CLIENTS in clients else clients)]
         known = [Path(folder) for folder in self._preferences.get().projects]
         projects = [files.project_folder(project)] if project else [path for path in known if os.path.isdir(path)]
         return [
             listing
-            for client in chosen
+            for client in chosen or CLIENTS
             for listing in files.listings(self.file(client.id), projects, self._parking, only_these=bool(project))
         ]
 
@@ -149,15 +171,42 @@ class ConfigService:
             return replace(applied, advice="", warnings=(*applied.warnings, warning))
         return applied
 
-    def apply_all(self, plans: Iterable[Plan], *, restart: bool = False) -> tuple[list[Applied], list[McptrayError]]:
-        """What was written, and the failures. One client's failure does not hold up the others."""
-        applied, failures = [], list[McptrayError]()
-        for plan in plans:
-            try:
-                applied.append(self.apply(plan, restart=restart))
-            except McptrayError as error:
-                failures.append(error)
-        return applied, failures
+    def apply_all(
+        self, plans: Iterable[Plan], *, restart: bool = False, title: str = ""
+    ) -> tuple[list[Applied], list[McptrayError]]:
+        """Applies them as one action, which History calls `title`, or sums up by itself.
+
+        Returns what was written, and the failures. One file's failure does not hold up the others.
+        """
+        from mcptray.clients.restarting import restart_and_apply
+
+        applied: list[Applied] = []
+        failures, pending = dict[str, McptrayError](), list(plans)
+
+        def write_all(group: list[Plan], last: Plan) -> Applied:
+            applied.extend(map(self._write, group[:-1]))
+            return self._write(last)
+
+        with one_action(title):
+            while pending:
+                plan = pending.pop(0)
+                try:
+                    if restart and self.needs_quit(plan):
+                        # One restart serves all the changes to that file.
+                        group = [plan, *(it for it in pending if it.file == plan.file)]
+                        pending = [it for it in pending if it.file != plan.file]
+                        applied.append(restart_and_apply(self._host, group[-1], partial(write_all, group)))
+                    else:
+                        applied.append(self.apply(plan))
+                except McptrayError as error:
+                    failures[str(error)] = error
+        return applied, list(failures.values())
+
+    def plan_undo(self, action_id: int | None = None) -> list[Plan]:
+        """Takes back all that one action did, by default the latest that still stands."""
+        from mcptray.clients.editing.undoing import plan_undo_action
+
+        return plan_undo_action(self._history, self._parking, self._seen, action_id)
 
     def needs_quit(self, plan: Plan) -> bool:
         """Whether the client is running and would overwrite the change. Then offer to restart it."""
@@ -174,12 +223,17 @@ class ConfigService:
         """Newest first. With an id, only that change."""
         return self._history.changes(change_id)
 
-    def diff_of(self, change: Change) -> str:
+    def actions(self, action_id: int | None = None) -> list[Action]:
+        """The changes as the user made them, newest first. With an id, only that action."""
+        return self._history.actions(action_id)
+
+    def diff_of(self, *changes: Change) -> str:
         """With secrets masked."""
         from mcptray.clients.editing.diffs import masked_diff
         from mcptray.clients.editing.history import contents
 
-        return masked_diff(change.file.path, *contents(change), self._history.secrets())
+        secrets = self._history.secrets()
+        return "".join(masked_diff(change.file.path, *contents(change), secrets) for change in changes)
 
     def vanished(
         self,

@@ -4,11 +4,13 @@ import contextlib
 import hashlib
 import json
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from mcptray.clients.editing.actions import Action, actions_of, open_action
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.parking import Parked, parked_from
 from mcptray.common import stored
@@ -19,7 +21,7 @@ from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
 FORMAT_VERSION = 1
-MAX_CHANGES = 100
+MAX_ACTIONS = 100
 MAX_BACKUP_BYTES = 256 * 1024 * 1024
 
 
@@ -38,6 +40,9 @@ class _Record(TypedDict):
     undoes: int | None
     unaware_pids: list[int]
     secrets: NotRequired[list[str]]
+    # Without it, the change is an action by itself.
+    action: NotRequired[int]
+    title: NotRequired[str]
 
 
 class _Stored(TypedDict):
@@ -64,6 +69,9 @@ class Change:
     undone: bool = False
     # The processes of a client that reads its file only at start, and so has not seen the change.
     unaware_pids: tuple[int, ...] = ()
+    # The id of the action that it is part of, and that action's title if it was given one.
+    action: int = 0
+    title: str = ""
 
 
 class History:
@@ -83,11 +91,15 @@ class History:
                 undone.add(record["undoes"])
         changes = [change for change in changes if change_id in (None, change.id)]
         if change_id is not None and not changes:
-            raise NotFoundError(
-                tr("There is no change {id}.", id=change_id),
-                tr("`mcptray history`, or History in the window, lists the changes."),
-            )
+            raise _no_such_change(change_id)
         return changes
+
+    def actions(self, action_id: int | None = None) -> list[Action]:
+        """Newest first. With an id, only that action."""
+        actions = [action for action in actions_of(self.changes()) if action_id in (None, action.id)]
+        if action_id is not None and not actions:
+            raise _no_such_change(action_id)
+        return actions
 
     def secrets(self) -> tuple[str, ...]:
         """Values that were given as secrets in earlier changes, to mask wherever they show again."""
@@ -98,8 +110,11 @@ class History:
         if not records and (inherited := sorted(copy.name for copy in self._backups.glob("*"))):
             stored.save(self._path, FORMAT_VERSION, {"inherited": inherited})
         change_id: int = records[-1]["id"] + 1 if records else 1
+        action = open_action.get()
         record = {
             "id": change_id,
+            "action": (action and action.id) or change_id,
+            "title": action.title if action else "",
             "time": time.time(),
             "client": plan.file.client,
             "path": str(plan.file.path),
@@ -126,9 +141,14 @@ class History:
     def trim(self) -> None:
         """Deletes only the copies of the changes that it drops. Those of a history that was moved away stay."""
         records = self._records()
-        kept = records[-MAX_CHANGES:]
-        while len(kept) > 1 and sum(record["size"] for record in kept) > MAX_BACKUP_BYTES:
-            del kept[0]
+        sizes = Counter[int]()
+        for record in records:
+            sizes[_action_of(record)] += record["size"]
+        # Whole actions go, since half of one could not be undone.
+        for action in list(sizes)[:-1]:
+            if len(sizes) > MAX_ACTIONS or sizes.total() > MAX_BACKUP_BYTES:
+                del sizes[action]
+        kept = [record for record in records if _action_of(record) in sizes]
         if kept != records:
             self._save(kept)
             self._delete(_copies_of(records) - _copies_of(kept) - set(self._load().get("inherited", ())))
@@ -179,7 +199,20 @@ class History:
             record["undoes"],
             undone,
             tuple(record["unaware_pids"]),
+            _action_of(record),
+            record.get("title", ""),
         )
+
+
+def _action_of(record: Mapping[str, Any]) -> int:
+    return int(record.get("action", record["id"]))
+
+
+def _no_such_change(change_id: int) -> NotFoundError:
+    return NotFoundError(
+        tr("There is no change {id}.", id=change_id),
+        tr("`mcptray history`, or History in the window, lists the changes."),
+    )
 
 
 def _holds(content: bytes | None, secret: str) -> bool:

@@ -62,7 +62,7 @@ class Plan:
 class Applied:
     file: ConfigFile
     summary: str
-    # For `undo`. None when there was nothing to change.
+    # The id of its action, for `undo`. None when there was nothing to change.
     change_id: int | None
     # What the client needs now.
     advice: str = ""

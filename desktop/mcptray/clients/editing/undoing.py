@@ -1,6 +1,7 @@
 """Plans taking one of our changes back, keeping whatever others have changed since."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from mcptray.clients.editing.diffs import changed_range
@@ -25,16 +26,44 @@ from mcptray.documents.syntax import KeyPath, value_at
 _CONTEXTS = [(left, right) for size in (200, 40, 10, 0) for left, right in ((size, size), (size, 0), (0, size))]
 
 
-def plan_undo(history: History, parking: Parking, seen: SeenEntries, change_id: int | None) -> Plan:
+def plan_undo_action(history: History, parking: Parking, seen: SeenEntries, action_id: int | None) -> list[Plan]:
+    """A plan for each change of the action that still stands, newest first. Raises if none can be taken back."""
+    standing = (it for it in history.actions(action_id) if action_id is not None or not (it.undone or it.is_undo))
+    if (action := next(standing, None)) is None:
+        raise NotFoundError(tr("There is nothing to undo."))
+    if action.undone:
+        raise McptrayError(tr("“{change}” is already undone.", change=action.summary))
+    plans, refusals = list[Plan](), list[McptrayError]()
+    for change in (it for it in reversed(action.changes) if not it.undone):
+        try:
+            plans.append(plan_undo(history, parking, seen, change.id, plans))
+        except McptrayError as error:
+            # Applying it makes it again, and so reports this file while the others are taken back.
+            again = partial(plan_undo, history, parking, seen, change.id)
+            summary = tr("Undid “{change}”", change=change.summary)
+            plans.append(Plan(change.file, summary, None, None, again, (error.title,), undoes=change.id))
+            refusals.append(error)
+    if len(refusals) == len(plans):
+        raise refusals[0]
+    return plans
+
+
+def plan_undo(
+    history: History, parking: Parking, seen: SeenEntries, change_id: int | None, pending: Sequence[Plan] = ()
+) -> Plan:
+    """Takes back one file's change, as things will be once the `pending` plans are written."""
     change = _find(history, change_id)
     file, (before, after) = change.file, contents(change)
-    current = settled_content(seen, file, repairing=read_content(file.path) == after)
+    pending = [plan for plan in pending if plan.file.path == file.path and not plan.is_empty]
+    current = pending[-1].after if pending else settled_content(seen, file, repairing=read_content(file.path) == after)
     result = before if current in (before, after) else _merged(change, snapshot_of(file, current), before, after)
     try:
         faults = client_warnings(snapshot_of(file, result))
     except BrokenFileError as error:
         faults = [error.title]
     parked = parking.of(file)
+    for plan in (it for it in pending if it.file == file):
+        parked = {name: kept for name, kept in {**parked, **plan.parking}.items() if kept}
     _require_parked_unchanged(change, history.changes(), parked)
     return Plan(
         file,

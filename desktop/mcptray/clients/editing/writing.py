@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from mcptray.clients.editing.actions import open_action
 from mcptray.clients.editing.history import History
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.editing.seen import SeenEntries, busy_error
@@ -45,6 +46,8 @@ def write_plan(host: Host, plan: Plan, before_writing: Callable[[], None], unawa
             before_writing()
             with contextlib.suppress(_ChangedMeanwhileError):
                 change_id = _commit(host, plan, unaware_pids)
+                if action := open_action.get():
+                    change_id = action.id = action.id or change_id
                 return Applied(plan.file, plan.summary, change_id, _advice(plan), plan.warnings, plan.is_unreadable)
     raise busy_error(plan.file)
 

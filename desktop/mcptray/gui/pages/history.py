@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from mcptray.clients.editing.history import Change
+from mcptray.clients.editing.actions import Action
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place, explain
 from mcptray.gui.jobs import Job
@@ -20,7 +20,7 @@ from mcptray.gui.widgets.text import OneLine
 class HistoryPage(Page):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
-        self._changes: list[Change] = []
+        self._changes: list[Action] = []
         self._diffing = Job()
         self._table = TextTable(tr("History"), [tr("When"), tr("Client"), tr("Change")])
         self._table.itemSelectionChanged.connect(self._show_selected)
@@ -43,9 +43,9 @@ class HistoryPage(Page):
         self._load()
 
     def _load(self) -> None:
-        self.context.run(self, self.context.service.configs.history, self._show)
+        self.context.run(self, self.context.service.configs.actions, self._show)
 
-    def _show(self, changes: list[Change]) -> None:
+    def _show(self, changes: list[Action]) -> None:
         if changes == self._changes:
             return
         self._table.clearSelection()
@@ -55,7 +55,7 @@ class HistoryPage(Page):
             [
                 (
                     time.strftime("%Y-%m-%d %H:%M", time.localtime(change.time)),
-                    file_title(change.file),
+                    ", ".join(dict.fromkeys(file_title(it.file) for it in change.changes)),
                     tr("{change} (undone)", change=change.summary) if change.undone else change.summary,
                 )
                 for change in changes
@@ -67,9 +67,9 @@ class HistoryPage(Page):
         self._diffing.cancel()
         if self._table.selectedItems():
             change = self._changes[self._table.currentRow()]
-            self._path.setText(str(change.file.path))
+            self._path.setText(", ".join(dict.fromkeys(str(it.file.path) for it in change.changes)))
             self._undo.setEnabled(not change.undone)
-            diff_of = partial(self.context.service.configs.diff_of, change)
+            diff_of = partial(self.context.service.configs.diff_of, *change.changes)
             show = self._diff.show_text
             self._diffing = self.context.run(self, diff_of, show, lambda error: show(explain(error)))
 

@@ -11,6 +11,8 @@ PATHS = (
     "system/test_processes.py",
     "relay/test_recording.py",
     "relay/test_bundled.py",
+    "relay/test_managed.py",
+    "relay/test_shared.py",
     "supervisor/test_supervisor.py",
     "supervisor/test_commands.py",
     "logs",
@@ -23,4 +25,4 @@ def test_it_passes_on_windows_python(tmp_path, path):
 
 
 def test_the_real_servers_are_shared_on_windows_python(tmp_path):
-    run_tests(tmp_path, "relay/test_sharing.py", needs_sdk=True)
+    run_tests(tmp_path, "relay/test_supervised.py", needs_sdk=True)

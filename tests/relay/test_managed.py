@@ -12,6 +12,7 @@ from mcptray.common.managed.options import Order
 from mcptray.common.secrets import SecretStore
 from tests.support.managing import (
     BRISK_RELAY,
+    SCRIPT,
     STATEFUL,
     close,
     connect,
@@ -62,7 +63,7 @@ def test_it_is_listed_with_no_process_and_started_by_the_first_call(sandbox, era
     result = client.call("who")
     assert text_of(result) == "done"
     assert journal(sandbox) == ["start", "listen" if era == MODERN else "logging/setLevel", "who"]
-    assert wait_for_report(sandbox, state="running", client="cursor")["pid"] == result["structuredContent"]["pid"]
+    assert wait_for_report(sandbox, state="running", client="cursor")["pid"] == result["structuredContent"]["root"]
     assert TOOLS_CHANGED not in notified(client) and len(client.notifications) == (era == MODERN)
     close(client)
     assert journal(sandbox)[-1] == "end of input" and stored(sandbox, "run/sessions") == []
@@ -205,6 +206,13 @@ def test_a_server_that_no_longer_starts_says_why_backs_off_and_recovers(sandbox)
     assert text_of(client.call("who")) == "done"
 
 
+def test_a_reply_that_cannot_be_read_becomes_an_error(sandbox):
+    client = connect(sandbox)
+    assert "not valid JSON" in error_of(client, "garble")
+    assert client.data("who")["calls"] == 2
+    wait_until(lambda: "banner" in logged(sandbox))
+
+
 def test_calls_that_keep_failing_are_one_incident(sandbox):
     client = connect(sandbox)
     for tool in ["fail", "who", *["fail"] * 12]:
@@ -314,7 +322,7 @@ def test_a_watched_server_has_its_new_code_and_keeps_its_list_through_a_syntax_e
     def save(tools):
         return sandbox.write(
             "my server/main.py",
-            f"import os, runpy\nos.environ['TOOLS'] = {tools}\nrunpy.run_path({str(STATEFUL[1])!r})",
+            f"import os, runpy\nos.environ['TOOLS'] = {tools}\nrunpy.run_path({str(SCRIPT)!r})",
         )
 
     script = save("'one'")

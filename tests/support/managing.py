@@ -10,7 +10,8 @@ from tests.support.rpc import LEGACY, Session
 from tests.support.supervising import RELAY
 from tests.support.waiting import wait_until
 
-STATEFUL = (sys.executable, Path(__file__).with_name("stateful_server.py"))
+SCRIPT = Path(__file__).with_name("stateful_server.py")
+STATEFUL = (*(("cmd", "/c") if sys.platform == "win32" else ()), sys.executable, SCRIPT)
 # Its deadlines count ticks, so this makes them all short.
 BRISK_RELAY = (
     sys.executable,

@@ -16,6 +16,8 @@ Piece = tuple[Message | None, bytes]
 # More output than this without a message is a flood.
 MOST_BYTES = 32 * 2**20
 _LONGEST_OBJECT = 256 * 2**20
+# Python's parser goes no deeper.
+_DEEPEST = 1000
 _LONGEST_NOISE = 65536
 _SAMPLE_BYTES = 300
 _ENDS_BYTES = 4096
@@ -114,7 +116,7 @@ class Framer:
     def _follow_object(self) -> bool | None:
         """True once the object has ended, False if it cannot be a message, None if more output must tell."""
         buffer, up_to_brace, rest_of_string = self._buffer, re.compile(_UP_TO_BRACE), re.compile(_REST_OF_STRING)
-        while len(buffer) <= _LONGEST_OBJECT:
+        while len(buffer) <= _LONGEST_OBJECT and self._depth <= _DEEPEST:
             skipped = (rest_of_string if self._in_string else up_to_brace).match(buffer, self._position)
             assert skipped
             self._position = at = skipped.end()

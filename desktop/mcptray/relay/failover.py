@@ -214,7 +214,7 @@ class Failover:
     def _receive(self, backend: Backend, chunk: bytes) -> None:
         for message, raw in backend.framer.feed(chunk):
             if message is None:
-                self._client.log.received(raw + b"\n")
+                self._receive_other_output(backend, raw)
                 continue
             if not backend.running_since and "method" not in message:
                 backend.running_since = time.time()
@@ -228,6 +228,14 @@ class Failover:
             else:
                 self._receive_reply(backend, message, raw)
         self._pool.end_if_done(backend)
+
+    def _receive_other_output(self, backend: Backend, line: bytes) -> None:
+        """It goes to the log alone. If it was meant as a reply, the client must not wait for ever."""
+        self._client.log.received(line + b"\n")
+        is_reply = b'"result"' in line[:200] and b'"method"' not in line[:200]
+        if is_reply and (outgoing := backend.pending.pop(messages.id_from_ends(line), None)):
+            text = f"The reply of the server '{self._name}' is not valid JSON. The request may have taken effect."
+            self._answer(outgoing, error_reply(outgoing.id, text))
 
     def _receive_request(self, backend: Backend, message: Message, raw: bytes) -> None:
         """Or a notification."""

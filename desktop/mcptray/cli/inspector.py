@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -54,25 +54,43 @@ _server_options = combined(
 @click.argument("tool", required=False)
 @click.option("--all", "everything", is_flag=True, help="Also its resources, templates and prompts.")
 @click.option("--json", "as_json", is_flag=True, help="Everything that it offers, as the server defines it.")
+@click.option("--hide", multiple=True, metavar="TOOL", help="Hide it from all clients, or from each --client. Repeats.")
+@click.option("--show", multiple=True, metavar="TOOL", help="Show a hidden tool again. Repeats.")
+@click.option("--hide-unused", is_flag=True, help="Hide the tools that its log has no call of.")
 @_server_options
 @click.pass_obj
 def tools_command(
-    service: Service, /, name: str, tool: str | None, everything: bool, as_json: bool, **server: Any
+    service: Service,
+    /,
+    name: str,
+    tool: str | None,
+    everything: bool,
+    as_json: bool,
+    hide: tuple[str, ...],
+    show: tuple[str, ...],
+    hide_unused: bool,
+    **server: Any,
 ) -> None:
     """List a server's tools, or show the parameters of one.
 
     NAME is a bundled server, or any client's entry, which is started as that client would start it.
     """
+    if hide or show or hide_unused:
+        if tool or everything or as_json or {*hide} & {*show}:
+            raise UsageError(tr("Give each tool to either --hide or --show, and ask for no listing with them."))
+        _change_hidden(service, name, hide, show, hide_unused, server)
+        return
     only_tools = tool is not None or not (everything or as_json)
     offering = _with_server(service, name, lambda connection: connection.offering(only_tools=only_tools), **server)
     for warning in offering.warnings:
         output.message(warning, "warning")
+    hidden = service.hiding.hidden_from(name, server["clients"])
     if tool is not None:
         _show_tool(_find(offering, "tool", tool), as_json)
     elif as_json:
-        output.as_json(_as_data(name, offering))
+        output.as_json(_as_data(name, offering, hidden))
     else:
-        _show_offering(offering)
+        _show_offering(offering, hidden)
 
 
 @click.command("call")
@@ -149,6 +167,31 @@ def call_command(
             file.write(outcome.attachments[0].data)
 
 
+def _change_hidden(
+    service: Service, name: str, hide: Sequence[str], show: Sequence[str], unused: bool, server: dict[str, Any]
+) -> None:
+    hiding, clients = service.hiding, server["clients"]
+    direct, offered = hiding.direct_clients(name, clients), []
+    if not {*hide, *show} <= hiding.known_names(name) or (unused and not hiding.tools(name)):
+        # What is remembered may be missing, or out of date.
+        anywhere = server if service.configs.find(name, clients) else server | {"clients": ()}
+        offering = _with_server(service, name, lambda connection: connection.offering(only_tools=True), **anywhere)
+        offered = [item.name for item in offering.items]
+    hide = [*hide, *(hiding.never_called(name) if unused else ())]
+    hiding.set_hidden(name, hide, show, clients, offered=offered)
+    if hide:
+        output.result(tr("Hidden: {tools}", tools=", ".join(hide)), "good")
+    if show:
+        output.result(tr("Shown: {tools}", tools=", ".join(show)), "good")
+    if not (hide or show):
+        output.result(tr("Nothing was hidden: its log has a call of every tool, or no call yet."))
+    if direct and hide:
+        notice = tr(
+            "{name} is not managed in {clients}, where all its tools show.", name=name, clients=", ".join(direct)
+        )
+        output.message(notice, "warning")
+
+
 def _with_server(
     service: Service,
     name: str,
@@ -205,13 +248,14 @@ def _confirm(tool: Item) -> None:
         signal.signal(signal.SIGINT, previous)
 
 
-def _as_data(name: str, offering: Offering) -> dict[str, Any]:
+def _as_data(name: str, offering: Offering, hidden: Mapping[str, str]) -> dict[str, Any]:
     return {
         "name": name,
         "server": offering.server,
         "protocolVersion": offering.protocol,
         "instructions": offering.instructions,
         "tools": [{**tool.definition, "approximateTokens": tool.tokens} for tool in offering.of_kind("tool")],
+        "hiddenTools": [tool.name for tool in offering.of_kind("tool") if hidden.get(tool.name) == ""],
         "resources": [item.definition for item in offering.of_kind("resource")],
         "resourceTemplates": [item.definition for item in offering.of_kind("template")],
         "prompts": [item.definition for item in offering.of_kind("prompt")],
@@ -219,12 +263,15 @@ def _as_data(name: str, offering: Offering) -> dict[str, Any]:
     }
 
 
-def _show_offering(offering: Offering) -> None:
+def _show_offering(offering: Offering, hidden: Mapping[str, str]) -> None:
     kinds = {"resource": tr("Resource"), "template": tr("Template"), "prompt": tr("Prompt")}
     rows: list[list[str | output.Cell]] = []
     for item in offering.items:
         if item.kind == "tool":
             effect = output.Cell(item.effect_title, _EFFECT_TONES[item.effect])
+            if (clients := hidden.get(item.name)) is not None:
+                mark = tr("Hidden in {clients}", clients=clients) if clients else tr("Hidden")
+                effect = output.Cell(f"{item.effect_title} · {mark}", "quiet")
             rows.append([item.name, effect, str(item.tokens), _summary(item)])
         else:
             rows.append([item.address, output.Cell(kinds[item.kind], "quiet"), "", _summary(item)])

@@ -47,6 +47,7 @@ class Options:
     dry_run: bool
     restart: bool
     allow_secret: bool
+    manage: bool
     secret_stdin: bool = False
 
 
@@ -62,6 +63,7 @@ _install_options = combined(
     click.option("--cmd/--no-cmd", default=None, help="On Windows, force cmd /c on or off."),
     click.option("--no-check", is_flag=True, help="Write without first checking that it lists tools."),
     click.option("--force", is_flag=True, help="Replace a different entry, or settings that clients share."),
+    click.option("--manage", is_flag=True, help="Install it managed, as `mcptray manage` would leave it."),
     allow_secret_option,
     change_options,
 )
@@ -350,7 +352,7 @@ def _propose(service: Service, draft: Draft, values: dict[str, Any], options: Op
 
     force = options.force
     request = Request(draft, options.clients, values, options.project, force, force, options.cmd, options.allow_secret)
-    proposal = _settled(service, request)
+    proposal = _settled(service, replace(request, manage=options.manage))
     if options.dry_run:
         return proposal
     # Asked now, before anything is run or another client's file is written.

@@ -28,6 +28,7 @@ from mcptray.system.host import Host
 _COMMANDS = {
     "supervision": ("supervise", "status", "start", "stop", "restart", "processes"),
     "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
+    "managing": ("manage",),
     "history": ("history", "undo", "restore"),
     "install": ("install", "import", "search"),
     "bundled": ("setup", "example", "serve"),

@@ -14,6 +14,8 @@ from collections.abc import Iterator, Sequence
 PROGRAM = "mcptray-relay"
 # This client's sessions are trials, and leave no trace, since a diagnosis must write nothing.
 UNLOGGED_CLIENT = "doctor"
+# Its sessions are logged. Like the doctor, it is shown all tools, and only real answers.
+INSPECTING_CLIENT = "inspector"
 
 
 class Invocation:
@@ -45,6 +47,11 @@ class Invocation:
     def is_trial(self) -> bool:
         """A trial gets only real answers, and is not logged, reported or stopped."""
         return self.fills_answers or self.client == UNLOGGED_CLIENT
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether the client is mcptray itself, which must see the server as it is."""
+        return self.is_trial or self.client == INSPECTING_CLIENT
 
     @property
     def is_bundled(self) -> bool:

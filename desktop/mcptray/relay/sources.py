@@ -41,7 +41,7 @@ class Source:
 
     @property
     def hidden_tools(self) -> frozenset[str]:
-        return self.options.hidden_in(self._invocation.client)
+        return frozenset() if self._invocation.is_ours else self.options.hidden_in(self._invocation.client)
 
     @property
     def is_remembered(self) -> bool:
@@ -50,7 +50,7 @@ class Source:
 
     @property
     def may_use_remembered(self) -> bool:
-        return not self._invocation.is_trial
+        return not self._invocation.is_ours
 
     def refresh(self) -> bool:
         """Whether its options, order or version may have changed. Quick, since it runs before each request."""

@@ -204,9 +204,11 @@ class ConfigService:
 
     def plan_undo(self, action_id: int | None = None) -> list[Plan]:
         """Takes back all that one action did, by default the latest that still stands."""
+        from mcptray.clients.editing.keys import with_present_keys
         from mcptray.clients.editing.undoing import plan_undo_action
 
-        return plan_undo_action(self._history, self._parking, self._seen, action_id)
+        plans = plan_undo_action(self._history, self._parking, self._seen, action_id)
+        return [with_present_keys(self._host, plan) for plan in plans]
 
     def needs_quit(self, plan: Plan) -> bool:
         """Whether the client is running and would overwrite the change. Then offer to restart it."""

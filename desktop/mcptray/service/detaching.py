@@ -15,12 +15,14 @@ from mcptray.clients.reading import read_content
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.translation import unbridged
 from mcptray.clients.wrapping.bridge import bridge_invocation, without_bridge
+from mcptray.clients.wrapping.managed import as_meant
 from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry, Installed
 from mcptray.service.configs import ConfigService
+from mcptray.service.managing import ManagingService
 from mcptray.service.recording import RecordingService
 from mcptray.system.host import Host
 
@@ -56,10 +58,13 @@ class Detachment:
 
 
 class DetachService:
-    def __init__(self, host: Host, configs: ConfigService, recording: RecordingService) -> None:
+    def __init__(
+        self, host: Host, configs: ConfigService, recording: RecordingService, managing: ManagingService
+    ) -> None:
         self._host = host
         self._configs = configs
         self._recording = recording
+        self._managing = managing
 
     def plan(self) -> Detachment:
         detachment = Detachment()
@@ -108,7 +113,10 @@ class DetachService:
             loss = "" if has_token else tr("If you signed in to it through mcptray, sign in again in the client.")
             is_exposed = remote.headers and not is_shared(file)
             return plan.with_warnings([exposed] if is_exposed else []), " ".join([*notes, loss]).strip()
-        unwrapped = self._recording.plan_record(installed, on=False) if relay else None
+        if relay and relay.is_managed:
+            unwrapped: Plan | None = self._managing.plan_unmanage(installed, keep_relay=False)
+        else:
+            unwrapped = self._recording.plan_record(installed, on=False) if relay else None
         if self._needs_data_folder(plain):
             folder = self._host.data_dir
             return unwrapped, tr("It uses files in {folder}, and stops when you delete that folder.", folder=folder)
@@ -145,11 +153,11 @@ class DetachService:
         """The entry's text, with its own command or URL where the relay or the bridge stood in front."""
         dialect = client_by_id(kept.client).dialect
         entry = dialect.read(kept.name, kept.parked.raw)
-        plain = without_relay(entry)
         try:
+            plain = as_meant(self._host, entry)
             if bridge_invocation(plain):
                 plain, _ = unbridged(self._host, without_bridge(self._host, plain), kept.client)
-        except McptrayError:  # A header's saved value is missing. The bridge's arguments still hold the URL.
+        except McptrayError:  # A saved value is missing. The arguments still hold the URL or the command.
             return kept.parked.text
         return kept.parked.text if plain == entry else _as_json(dialect.write(plain, kept.parked.raw))
 

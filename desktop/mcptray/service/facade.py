@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from mcptray.service.desktop import DesktopService
     from mcptray.service.detaching import DetachService
     from mcptray.service.doctor import DoctorService
+    from mcptray.service.hiding import HidingService
     from mcptray.service.inspector import InspectorService
     from mcptray.service.installing import InstallService
     from mcptray.service.logs import LogService
+    from mcptray.service.managing import ManagingService
     from mcptray.service.recording import RecordingService
     from mcptray.service.servers import Inventory
     from mcptray.service.supervision import SupervisionService
@@ -66,7 +68,9 @@ class Service:
     def installing(self) -> InstallService:
         from mcptray.service.installing import InstallService
 
-        return InstallService(self.host, self.configs, self.bundled, lambda: self.doctor, self.preferences)
+        return InstallService(
+            self.host, self.configs, self.bundled, lambda: self.doctor, self.managing, self.preferences
+        )
 
     @cached_property
     def supervision(self) -> SupervisionService:
@@ -84,7 +88,19 @@ class Service:
     def detaching(self) -> DetachService:
         from mcptray.service.detaching import DetachService
 
-        return DetachService(self.host, self.configs, self.recording)
+        return DetachService(self.host, self.configs, self.recording, self.managing)
+
+    @cached_property
+    def managing(self) -> ManagingService:
+        from mcptray.service.managing import ManagingService
+
+        return ManagingService(self.host, self.configs, self.recording, lambda: self.doctor, lambda: self.logs)
+
+    @cached_property
+    def hiding(self) -> HidingService:
+        from mcptray.service.hiding import HidingService
+
+        return HidingService(self.host, self.configs, self.bundled, self.logs)
 
     @cached_property
     def logs(self) -> LogService:

@@ -16,15 +16,13 @@ from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.inspector.items import WAIT_SECONDS, Era, InspectedServer
 from mcptray.model import Installed
+from mcptray.protocol.invocation import INSPECTING_CLIENT
 from mcptray.service.bundled import BundledService
 from mcptray.service.configs import ConfigService
 from mcptray.system.host import Host
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Inspection
-
-# The name under which the inspector's calls appear in a server's log.
-CLIENT_NAME = "inspector"
 
 
 class NotSetUpError(NotFoundError):
@@ -86,7 +84,7 @@ class InspectorService:
 
         host = self._host
         if target.installed is None:
-            relay = bundled_entry(host, CLIENT_NAME, target.name)
+            relay = bundled_entry(host, INSPECTING_CLIENT, target.name)
             argv = (relay.command, *relay.args)
             launch = Launch(relay.command, relay.args, host.env, host.home, Path(relay.command), argv)
             return Inspection(ChildTransport(launch), era, timeout)
@@ -106,7 +104,7 @@ def _as_ourselves(installed: Installed) -> Installed:
     """A relay would log our calls as the client's."""
     if not (invocation := relay_invocation(installed.entry)):
         return installed
-    invocation.client = CLIENT_NAME
+    invocation.client = INSPECTING_CLIENT
     return replace(installed, entry=replace(installed.entry, args=invocation.arguments()))
 
 

@@ -16,6 +16,8 @@ from mcptray.clients.editing.plan import Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import headers_helper
 from mcptray.clients.wrapping.bridge import bridged_entry, check_remote, secret_places
+from mcptray.clients.wrapping.managed import is_managed, managed_entry, stored_keys, with_keys
+from mcptray.clients.wrapping.relay import behind_relay, relay_invocation, spelt_out, without_relay
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
@@ -23,6 +25,7 @@ from mcptray.common.masking.redaction import redact
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.bundled import BundledService
 from mcptray.service.configs import ConfigService
+from mcptray.service.managing import ManagingService
 from mcptray.system.host import Host
 from mcptray.system.launchers import is_package_launcher
 
@@ -46,6 +49,8 @@ class Request:
     cmd: bool | None = None
     # Write credentials as they are, even into a project's file.
     allow_secret: bool = False
+    # Install it managed, where it can be. So is a copy of a managed entry, and what replaces one.
+    manage: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,7 @@ class Proposer:
     _bundled: BundledService
     # Called only for a check, since the doctor is slow to import.
     _doctor: Callable[[], DoctorService]
+    _managing: ManagingService
 
     def propose(self, request: Request) -> Proposal:
         draft = request.draft
@@ -135,22 +141,37 @@ class Proposer:
                 raise
             checked = await self._check(proposal, on_progress) if check else Ready(tuple(proposal.plans), None)
             undo.pop_all()
+        for target in proposal.targets if check else ():
+            await self._managing.remember(target.plan, target.entry.name)
         notices = await asyncio.to_thread(self._save_settings if draft.kind else self._save_headers, proposal)
         return _with_notices(checked, notices)
 
     def _target(self, request: Request, values: Mapping[str, Any], file: ConfigFile) -> PlannedEntry:
         host, draft = self._host, request.draft
+        copied = relay_invocation(draft.entry) if is_managed(draft.entry) else None
+        secrets = [*draft.secrets(values), *(stored_keys(host, draft.entry).values() if copied else ())]
+        if copied:
+            draft = replace(draft, entry=without_relay(draft.entry))
         entry, notes = client_entry.fitted(host, draft, values, file, request.cmd)
-        secrets = draft.secrets(values)
         shown, bridged = client_entry.shown(host, entry, secrets), None
         if client_entry.needs_bridge(draft, file):
             bridged, entry = entry, bridged_entry(host, entry, store=False)
         elif entry.is_remote and not client_by_id(file.client).variables.find(entry.url):
             check_remote(entry)
+        if copied and copied.mends:
+            entry = behind_relay(host, file.client, entry, copied.mends)
+        old = next((it.entry for it in self._configs.read(file).servers if it.entry.name == entry.name), None)
+        written, overwrite = entry, request.force
+        if (request.manage or copied or (old and is_managed(old))) and not (draft.kind or bridged or entry.is_remote):
+            if obstacle := self._managing.obstacle(Installed(file, entry)):
+                notes = [*notes, obstacle.title]
+            else:
+                written = managed_entry(host, file.client, spelt_out(host, Installed(file, entry)))
+                overwrite |= old == entry
         plan = self._configs.plan.put(
-            file, entry, overwrite=request.force, secrets=secrets, allow_secret=request.allow_secret
+            file, written, overwrite=overwrite, secrets=secrets, allow_secret=request.allow_secret
         )
-        return PlannedEntry(entry, plan.with_warnings(notes), bridged, shown)
+        return PlannedEntry(with_keys(host, entry), plan.with_warnings(notes), bridged, shown)
 
     def _stage(self, proposal: Proposal, undo: contextlib.ExitStack, check: bool) -> Proposal:
         """Puts in place what the entries need in order to start."""

@@ -1,5 +1,6 @@
 """Puts the relay in front of other people's servers, and takes it away again."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,12 +39,17 @@ class RecordingService:
                 tr("{name} is a bundled server, which always runs through the relay.", name=entry.name),
                 tr("To take it out of the client, use `mcptray uninstall`."),
             )
+        if invocation and invocation.is_managed and not on:
+            raise McptrayError(
+                tr("{name} is managed, and a managed server is always recorded.", name=entry.name),
+                tr("To take the relay off, use `mcptray manage {name} --off`.", name=entry.name),
+            )
         if on and not (invocation and invocation.is_bundled):
             return self._plan_on(installed)
         if on or invocation is None:
             return self._configs.plan.put(file, entry, overwrite=True)
         summary = tr("Stopped recording {name} in {client}", name=entry.name, client=_title(file))
-        plan = self._configs.plan.put(file, self._as_first_written(installed), overwrite=True, summary=summary)
+        plan = self._configs.plan.put(file, self.as_first_written(installed), overwrite=True, summary=summary)
         lost = tr("The relay was also mending {name}. Without it, the client may lose its tools.", name=entry.name)
         return plan.with_warnings([lost] if invocation.mends else [])
 
@@ -60,16 +66,20 @@ class RecordingService:
         shared = tr("The entry now names a program on this computer. Turn recording off before you share this file.")
         return plan.with_warnings([shared] if is_shared(file) and not plan.is_empty else [])
 
-    def _as_first_written(self, installed: Installed) -> Entry:
+    def as_first_written(self, installed: Installed) -> Entry:
         """The entry without the relay, and with `spelt_out` taken back if a backup shows that it changed anything."""
-        configs, plain = self._configs, without_relay(installed.entry)
-        for change in configs.history():
-            if change.file == installed.file and plain.name in change.names and change.backup:
-                for earlier in configs.read(replace(change.file, path=change.backup)).servers:
-                    if earlier.entry.name == plain.name and relay_invocation(earlier.entry) is None:
-                        is_same = spelt_out(self._host, earlier).argv == plain.argv
-                        return plain.with_argv(earlier.entry.argv) if is_same else plain
-        return plain
+        plain = without_relay(installed.entry)
+        direct = next((it for it in self.earlier_entries(installed) if relay_invocation(it.entry) is None), None)
+        is_same = direct and spelt_out(self._host, direct).argv == plain.argv
+        return plain.with_argv(direct.entry.argv) if direct and is_same else plain
+
+    def earlier_entries(self, installed: Installed) -> Iterator[Installed]:
+        """As it was before each of our changes to it, the latest first."""
+        name = installed.entry.name
+        for change in self._configs.history():
+            if change.file == installed.file and name in change.names and change.backup:
+                backup = self._configs.read(replace(change.file, path=change.backup))
+                yield from (earlier for earlier in backup.servers if earlier.entry.name == name)
 
 
 def _title(file: ConfigFile) -> str:

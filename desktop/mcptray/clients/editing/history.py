@@ -138,8 +138,8 @@ class History:
         self._save([record for record in self._records() if record["id"] != change_id])
         self._delete(self._new_copies)
 
-    def trim(self) -> None:
-        """Deletes only the copies of the changes that it drops. Those of a history that was moved away stay."""
+    def trim(self) -> set[Path]:
+        """Returns the files whose changes it drops, and deletes only their copies, not those of an earlier history."""
         records = self._records()
         sizes = Counter[int]()
         for record in records:
@@ -152,6 +152,7 @@ class History:
         if kept != records:
             self._save(kept)
             self._delete(_copies_of(records) - _copies_of(kept) - set(self._load().get("inherited", ())))
+        return {Path(record["path"]) for record in records if _action_of(record) not in sizes}
 
     def _delete(self, names: Iterable[str]) -> None:
         for name in names:

@@ -32,6 +32,8 @@ class Plan:
     is_unreadable: bool = False
     # The user insists on it, even if it puts a credential into a project's shared file.
     allows_secret: bool = False
+    # What its new references stand for. They are stored when it is written.
+    keys: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def is_empty(self) -> bool:
@@ -46,6 +48,9 @@ class Plan:
 
     def with_secrets(self, secrets: Iterable[str]) -> "Plan":
         return replace(self, secrets=tuple(dict.fromkeys([*self.secrets, *secrets])))
+
+    def with_keys(self, keys: Mapping[str, str]) -> "Plan":
+        return replace(self, keys={**self.keys, **keys}).with_secrets(keys.values())
 
     def allowing_secret(self) -> "Plan":
         return replace(self, allows_secret=True, again=lambda: self.again().allowing_secret())

@@ -9,6 +9,7 @@ from typing import Any
 from mcptray.clients.editing import checks
 from mcptray.clients.editing.edit import ABSENT, FileEdit, with_value, without_empty
 from mcptray.clients.editing.history import History, contents
+from mcptray.clients.editing.keys import as_written, with_present_keys
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.editing.seen import SeenEntries, is_damaged, settled_content
 from mcptray.clients.editing.sharing import with_references
@@ -110,6 +111,7 @@ class _Servers:
 
 class Planner:
     def __init__(self, host: Host) -> None:
+        self._host = host
         self._parking = Parking(host)
         self._history = History(host)
         self._seen = SeenEntries(host)
@@ -129,10 +131,12 @@ class Planner:
         """Raises ConflictError if a different entry has that name, unless `overwrite`.
 
         In a project's shared file, credentials and `secrets` become the client's variables, unless `allow_secret`.
+        In a managed entry they become references, and are stored when the plan is applied.
         A plan that is made again takes the entry `as_given`, and `base` is the entry that it first meant to replace.
         """
         servers = _Servers(file, self._parking, self._seen)
         client, name, old = servers.client, entry.name, servers.get(entry.name)
+        entry, keys = (entry, {}) if as_given else as_written(self._host, client, entry, old, secrets)
         entry, to_set = (
             (entry, []) if as_given or allow_secret else with_references(servers.snapshot, entry, old, secrets)
         )
@@ -158,10 +162,10 @@ class Planner:
 
         def again() -> Plan:
             base = old if overwrite else None
-            return self.put(file, entry, overwrite=overwrite, summary=summary, as_given=True, base=base)
+            return self.put(file, entry, overwrite=overwrite, summary=summary, as_given=True, base=base).with_keys(keys)
 
         plan = self._plan(servers, summary, (name,), again).with_secrets(secrets).with_warnings(to_set)
-        plan = plan.allowing_secret() if allow_secret else plan
+        plan = (plan.allowing_secret() if allow_secret else plan).with_keys(keys)
         is_new = old is None or (old.env, old.headers, old.url) != (entry.env, entry.headers, entry.url)
         return plan.with_warnings(checks.entry_warnings(client, entry)) if is_new else plan
 
@@ -198,7 +202,7 @@ class Planner:
 
     def undo(self, change_id: int | None = None) -> Plan:
         """Takes back one change, by default the latest that still stands, and keeps what was changed since."""
-        return plan_undo(self._history, self._parking, self._seen, change_id)
+        return with_present_keys(self._host, plan_undo(self._history, self._parking, self._seen, change_id))
 
     def restore(self, file: ConfigFile, names: Iterable[str] = ()) -> Plan:
         """Puts back the named entries that vanished from a file, or all of them."""

@@ -125,7 +125,7 @@ class _Referrer:
         return replace(entry, env=env, headers=headers, extra=extra)
 
     def _new_in(self, entry: Entry) -> list[Credential]:
-        return [found for found in _credentials(entry, self._secrets) if found.value not in self._kept]
+        return [found for found in credentials_with(entry, self._secrets) if found.value not in self._kept]
 
     def _referred(self, text: str, found: Credential, place: str) -> str:
         start, end, variable = found.start, found.end, self._unused(found.variable)
@@ -142,7 +142,7 @@ class _Referrer:
 
 
 def _values_in(client: Client, entry: Entry, secrets: Sequence[str]) -> set[str]:
-    values = {found.value for found in _credentials(entry, secrets)}
+    values = {found.value for found in credentials_with(entry, secrets)}
 
     def note(found: Credential, text: str) -> str:
         values.add(found.value)
@@ -152,7 +152,7 @@ def _values_in(client: Client, entry: Entry, secrets: Sequence[str]) -> set[str]
     return values
 
 
-def _credentials(entry: Entry, secrets: Sequence[str]) -> list[Credential]:
+def credentials_with(entry: Entry, secrets: Sequence[str]) -> list[Credential]:
     """With the places that hold one of `secrets`. Within each string they are in order."""
     # After the bridge's --secret-header comes only the name of a place in the keychain.
     words = ("", *entry.args)

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from mcptray.clients.editing.actions import open_action
 from mcptray.clients.editing.history import History
+from mcptray.clients.editing.keys import forget_unused_keys, store_keys
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.editing.seen import SeenEntries, busy_error
 from mcptray.clients.editing.sharing import exposure, gaining_credentials
@@ -45,7 +46,8 @@ def write_plan(host: Host, plan: Plan, before_writing: Callable[[], None], unawa
                 raise refusal
             before_writing()
             with contextlib.suppress(_ChangedMeanwhileError):
-                change_id = _commit(host, plan, unaware_pids)
+                change_id, notices = _commit(host, plan, unaware_pids)
+                plan = plan.with_warnings(notices)
                 if action := open_action.get():
                     change_id = action.id = action.id or change_id
                 return Applied(plan.file, plan.summary, change_id, _advice(plan), plan.warnings, plan.is_unreadable)
@@ -68,26 +70,33 @@ def _locked(host: Host) -> Iterator[None]:
         lock.release()
 
 
-def _commit(host: Host, plan: Plan, unaware_pids: Sequence[int]) -> int:
-    """In this order, a kill between any two steps loses nothing: an entry is in the file, parked, or both."""
+def _commit(host: Host, plan: Plan, unaware_pids: Sequence[int]) -> tuple[int, list[str]]:
+    """Returns the change's id, and what to tell of its keys.
+
+    In this order, a kill between any two steps loses nothing: an entry is in the file, parked, or both.
+    """
     history, parking, file = History(host), Parking(host), plan.file
     parking.migrate()
     parked = parking.of(file)
     parked_before = {name: parked.get(name) for name in plan.parking}
     change_id = history.add(plan, parked_before, unaware_pids)
     try:
+        notices = store_keys(host, plan.keys)
         parking.update(file, {name: kept for name, kept in plan.parking.items() if kept})
         if plan.before != plan.after:
             _replace_content(plan)
     except Exception:
         history.discard(change_id)
         parking.update(file, parked_before)
+        forget_unused_keys(host, [file.path], among=plan.keys)
         raise
     finally:
-        history.trim()
+        forgotten = history.trim()
     parking.update(file, {name: None for name, kept in plan.parking.items() if not kept})
     _note_entries(SeenEntries(host), plan)
-    return change_id
+    if forgotten:
+        forget_unused_keys(host, forgotten)
+    return change_id, notices
 
 
 def _replace_content(plan: Plan) -> None:

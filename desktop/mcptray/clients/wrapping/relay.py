@@ -31,10 +31,12 @@ def without_relay(entry: Entry) -> Entry:
 
 
 def behind_relay(host: Host, client: str, entry: Entry, mends: Sequence[str] = ()) -> Entry:
-    """Somebody else's stdio entry with the relay in front, once. Mends that it already has stay."""
+    """Somebody else's stdio entry with the relay in front, once. Its mends stay, and a managed one stays so."""
     earlier = relay_invocation(entry)
     all_mends = list(dict.fromkeys([*(earlier.mends if earlier else ()), *mends]))
     invocation = Invocation(str(host.data_dir), client, entry.name, without_relay(entry).argv, all_mends)
+    if earlier and earlier.is_managed:
+        invocation = earlier.replace(mends=all_mends)
     return entry.with_argv((str(own_program(PROGRAM)), *invocation.arguments()))
 
 
@@ -47,9 +49,9 @@ def behind_same_relay(outer: Entry, inner: Entry) -> Entry:
 
 
 def relayed_for(entry: Entry, client: str) -> Entry:
-    """For a copy. Recording was asked for in one client, but a bundled or mended server needs the relay everywhere."""
+    """For a copy. Recording was asked for in one client, but any other use of the relay holds everywhere."""
     invocation = relay_invocation(entry)
-    if invocation is None or not (invocation.is_bundled or invocation.mends):
+    if invocation is None or not (invocation.is_bundled or invocation.is_managed or invocation.mends):
         return without_relay(entry)
     invocation.client = client
     return replace(entry, args=invocation.arguments())
@@ -58,6 +60,8 @@ def relayed_for(entry: Entry, client: str) -> Entry:
 def spelt_out(host: Host, installed: Installed) -> Entry:
     """Some clients take a whole command line for a command. Behind the relay, nobody would split it any more."""
     entry, behaviour = installed.entry, client_by_id(installed.file.client).behaviour
+    if relay_invocation(entry):
+        return entry
     if behaviour.splits_command and not entry.args and (words := entry.command.split()):
         return entry.with_argv(words)
     if behaviour.through_shell and (launch := launch_for(host, installed)).argv[1:] != launch.args:

@@ -6,6 +6,8 @@ Patterns are strings, compiled at first use, so that importing this costs the re
 import re
 from functools import cache, lru_cache
 
+from mcptray.common.managed import references
+
 _SECRET_NAME = (
     r"(?:token|secret|passw(?:or)?d|passphrase|passcode|credential|(?:api|access|private|secret|app|auth)_?key)"
     r"s?(?![a-z])|(?:^|_)(?:key|pass|pw|psw|pswd|pat|auth|authorization|cookies?|dsn|jwt|bearer|creds|pin|salt|sig"
@@ -32,10 +34,10 @@ _NOT_A_SECRET = frozenset(
     "true false yes no none null nil undefined required missing invalid empty unset not expired optional "  # noqa: SIM905
     "string str bearer basic redacted hidden".split()
 )
-# ${env:NAME}, {env:NAME}, $NAME, %NAME%, $(command), op://vault/item/field and a form's ⟨field⟩.
+# ${env:NAME}, {env:NAME}, $NAME, %NAME%, $(command), op://vault/item/field, a form's ⟨field⟩ and a stored key.
 REFERENCE = (
     r"\$\{[^{}]{0,300}\}|\{(?:env|file|input):[^{}]{1,300}\}|(?<![\w$])\$[A-Z_][A-Z0-9_]++(?![\w$!@#%^*])"
-    r"|%[A-Z_][A-Z0-9_]{2,80}%|\$\([^()]{1,300}\)|^op://.+|⟨[^⟨⟩]{1,200}⟩"
+    r"|%[A-Z_][A-Z0-9_]{2,80}%|\$\([^()]{1,300}\)|^op://.+|⟨[^⟨⟩]{1,200}⟩|" + references.REFERENCE
 )
 # <key>, {{key}}, {key}, and what masking leaves.
 _BLANK = r"<[^<>]{0,80}>|\{\{[\w. -]{1,80}\}\}|\{[A-Za-z_-]{1,40}\}|\*+|\*\*\*[\w=+/.-]{4}"

@@ -102,9 +102,9 @@ def test_a_failing_server_is_told_once_and_the_notification_opens_its_page(open_
 
     see_listed(desktop.window, "system, Failed")
     assert desktop.tray.tone == "bad"
-    desktop.tray.messageClicked.emit()
+    click(desktop.window, "Show the cause")
     see(desktop.window, "the <i>disk</i> is gone")
-    assert told == ["system has failed"]
+    assert told == ["system failed to start"]
 
 
 def test_mysql_asks_for_its_connection_and_says_why_a_test_fails(open_app, unused_port):

@@ -17,11 +17,12 @@ from mcptray.cli.options import (
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
+from mcptray.supervisor.status import memory_text, moment_text, state_title
 
 if TYPE_CHECKING:
-    from mcptray.supervisor.status import Copy, ServerStatus
+    from mcptray.supervisor.status import Copy, Fault, ServerStatus
 
-_TONES: dict[str, output.Tone] = {"running": "good", "stopped": "quiet", "failed": "bad"}
+_TONES: dict[str, output.Tone] = {"running": "good", "idle": "quiet", "stopped": "quiet", "failed": "bad"}
 _STDERR_LINES_SHOWN = 8
 
 
@@ -36,16 +37,21 @@ def supervise_command(service: Service) -> None:
 @json_option
 @click.pass_obj
 def status_command(service: Service, as_json: bool) -> None:
-    """Show the supervised servers."""
+    """Show the bundled and managed servers, and each session of them."""
     is_running, statuses = asyncio.run(service.supervision.overview())
     if as_json:
         output.as_json({"supervisor": is_running, "servers": [asdict(status) for status in statuses]})
         return
-    headings = (tr("Server"), tr("State"), tr("PID"), tr("Tools"), tr("Restarts"), tr("Up"), tr("Latency"))
-    output.table((*headings, tr("CPU"), tr("Memory"), tr("Clients")), [_status_row(status) for status in statuses])
+    headings = (tr("Server"), tr("State"), tr("PID"), tr("Tools"), tr("Restarts"), tr("Up"), tr("Latency"), tr("CPU"))
+    rows = [row for status in statuses for row in (_status_row(status), *_session_rows(status))]
+    output.table((*headings, tr("Memory"), tr("Clients"), tr("Last call")), rows)
     for status in statuses:
-        if trouble := status.health_problem or (status.state != "running" and _why_down(status)):
-            output.message(f"{status.name}: {trouble}", "warning")
+        if status.health_problem or status.is_down:
+            output.message(
+                f"{status.name}: {status.health_problem or _why_down(status) or status.state_title}", "warning"
+            )
+        elif status.trouble:
+            output.message(f"{status.name}: {status.trouble}. {_why_down(status.incidents[-1])}", "warning")
     if not is_running:
         output.message(tr("mcptray is not running, so each client starts these servers for itself."))
 
@@ -55,7 +61,7 @@ def status_command(service: Service, as_json: bool) -> None:
 @click.option("--client", metavar="ID", help="Run this client's entry of that name, as a test copy.")
 @click.pass_obj
 def start_command(service: Service, name: str, client: str | None) -> None:
-    """Start a bundled server, or a test copy of one that a client has."""
+    """Start a bundled or managed server in every session, or a test copy of any other."""
     _report(asyncio.run(service.supervision.start_any(name, client)))
 
 
@@ -63,16 +69,18 @@ def start_command(service: Service, name: str, client: str | None) -> None:
 @click.argument("name")
 @click.pass_obj
 def stop_command(service: Service, name: str) -> None:
-    """Stop a supervised server. It stays stopped while mcptray runs."""
-    asyncio.run(service.supervision.stop(name))
-    output.result(tr("{name} is stopped.", name=name))
+    """Stop a server in every session. It stays stopped while mcptray runs."""
+    status = asyncio.run(service.supervision.stop(name))
+    output.result(tr("{name} is stopped.", name=name) if status.state == "stopped" else _no_session(name))
+    if not asyncio.run(service.supervision.is_running()):
+        output.message(tr("mcptray is not running, so a session that begins later can still start it."))
 
 
 @click.command("restart")
 @click.argument("name")
 @click.pass_obj
 def restart_command(service: Service, name: str) -> None:
-    """Restart a supervised server. Connected clients keep their tools."""
+    """Restart a server in every session. Connected clients keep their tools."""
     _report(asyncio.run(service.supervision.restart(name)))
 
 
@@ -137,37 +145,74 @@ def _announce(status: ServerStatus) -> None:
     output.message(f"{status.name}: {status.state_title}. {details}".strip(), _TONES.get(status.state, "warning"))
 
 
+def _no_session(name: str) -> str:
+    return tr("No client has {name} open. It starts when one uses it.", name=name)
+
+
 def _report(status: ServerStatus) -> None:
+    if status.state == "idle":
+        output.result(_no_session(status.name))
+        return
     if status.state != "running":
         raise McptrayError(tr("{name} did not start.", name=status.name), _why_down(status))
     running = tr(
         "{name} is running, as process {pid}. Tools: {count}.", name=status.name, pid=status.pid, count=status.tools
     )
+    if status.processes > 1:
+        running = tr("{name} is running in {count} sessions.", name=status.name, count=status.processes)
     output.result(running, "good")
     if status.is_test_copy:
         output.message(tr("This is a test copy. Clients go on using copies of their own."))
 
 
-def _why_down(status: ServerStatus) -> str:
+def _why_down(status: ServerStatus | Fault) -> str:
     return "\n".join([status.reason, *(f"  {line}" for line in status.last_stderr[-_STDERR_LINES_SHOWN:])]).strip()
 
 
 def _status_row(status: ServerStatus) -> list[str | output.Cell]:
     name = tr("{name} (test copy)", name=status.name) if status.is_test_copy else status.name
-    row: list[str | output.Cell] = [name, output.Cell(status.state_title, _TONES.get(status.state, "warning"))]
-    row += [str(status.pid or "-"), str(status.tools) if status.latency_ms else "-", str(status.restarts)]
-    if status.latency_ms:
-        row += [str(timedelta(seconds=int(status.uptime))), f"{status.latency_ms[-1]:.1f} ms"]
-        row += [f"{status.cpu_percent[-1]:.1f}%", _megabytes(status.memory_bytes[-1])]
-    else:
-        row += ["-"] * 4
-    return [*row, ", ".join(dict.fromkeys(status.clients)) or "-"]
+    tone = _TONES.get(status.state, "warning")
+    state = output.Cell(status.state_title, "warning" if status.trouble and not status.is_down else tone)
+    pid = status.pid if status.processes == 1 else None
+    return [
+        name,
+        state,
+        *(str(figure or "-") for figure in (pid, status.tools)),
+        str(status.restarts),
+        _uptime(status.uptime),
+        f"{status.latency_ms[-1]:.1f} ms" if status.latency_ms else "-",
+        f"{status.cpu_percent[-1]:.1f}%" if status.cpu_percent else "-",
+        memory_text(status.total_memory_bytes) if status.total_memory_bytes else "-",
+        ", ".join(dict.fromkeys(status.clients)) or "-",
+        moment_text(status.last_call_at) or "-",
+    ]
+
+
+def _session_rows(status: ServerStatus) -> list[list[str | output.Cell]]:
+    """None for a lone session, or for those of one shared process, of which the server's own row says all."""
+    if len(status.sessions) < 2 or all(session.is_shared for session in status.sessions):
+        return []
+    return [
+        [
+            f"  └ {session.client}",
+            output.Cell(state_title(session.state), _TONES.get(session.state, "warning")),
+            *(str(figure or "-") for figure in (session.pid, session.tools)),
+            str(session.restarts),
+            _uptime(session.uptime),
+            f"{session.latency_ms:.1f} ms" if session.latency_ms else "-",
+            "-",
+            memory_text(session.memory_bytes),
+            session.client,
+            moment_text(session.last_call_at) or "-",
+        ]
+        for session in status.sessions
+    ]
+
+
+def _uptime(seconds: float) -> str:
+    return str(timedelta(seconds=int(seconds))) if seconds else "-"
 
 
 def _copy_row(copy: Copy) -> list[str | output.Cell]:
     owner = output.Cell(tr("nobody: left over"), "warning") if copy.is_leftover else copy.owner
-    return [copy.server, str(copy.pid), owner, _megabytes(copy.memory_bytes), copy.command]
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 2**20:.0f} MB"
+    return [copy.server, str(copy.pid), owner, memory_text(copy.memory_bytes), copy.command]

@@ -20,9 +20,10 @@ from mcptray.gui.widgets.layout import column, refill, row
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import Glyph, label, restyle
 from mcptray.model import ConfigFile
-from mcptray.supervisor.state import State
+from mcptray.supervisor.status import Fault
 
 _MOST_NAMES = 5
+_LONGEST_LINE = 160
 _TALLEST = 200
 _SHOWN_MILLISECONDS = 12_000
 # A file that is saved in place is empty for a moment, and we may have read it just then.
@@ -116,23 +117,32 @@ class Notifier(QObject):
     # A title, a text, and the place that a click opens.
     raised = Signal(str, str, Place)
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, context: Context, roster: Roster) -> None:
         super().__init__(roster)
-        self._roster = roster
-        self._failed: set[str] = set()
+        self._context, self._roster = context, roster
+        self._latest: dict[str, float] = {}
         self._vanished: set[tuple[ConfigFile, str]] = set()
-        roster.changed.connect(self._look_for_failures)
+        roster.changed.connect(self._look_for_incidents)
         settled = timer(self, _SETTLE_MILLISECONDS, self._look_for_vanished)
         roster.files_changed.connect(settled.start)
 
-    def _look_for_failures(self) -> None:
-        for key, server in self._roster.servers.items():
-            if server.status is None or server.status.state in (State.RUNNING, State.STOPPED):
-                self._failed.discard(key)
-            elif server.status.state is State.FAILED and key not in self._failed:
-                self._failed.add(key)
-                title = tr("{name} has failed", name=server.name)
-                self.raised.emit(title, server.status.reason, Place("server", key, "overview"))
+    def _look_for_incidents(self) -> None:
+        statuses = (server.status for server in self._roster.servers.values())
+        latest = {status.name: status.incidents[-1].time for status in statuses if status and status.incidents}
+        if latest != self._latest:
+            self._latest = latest
+            self._context.run(self, self._context.service.supervision.incidents.take_news, self._tell)
+
+    def _tell(self, news: dict[str, Fault]) -> None:
+        """One for all, since a click on any of our notifications can open only one place."""
+        known = (name for name in news if (server := self._roster.servers.get(name)) and server.status)
+        if names := sorted(known, key=lambda name: -news[name].time):
+            fault = news[names[0]]
+            others = [tr("Also in trouble: {names}", names=", ".join(names[1:]))] if names[1:] else []
+            text = "\n".join(
+                [fault.reason[:_LONGEST_LINE], *(line[:_LONGEST_LINE] for line in fault.last_stderr[-1:]), *others]
+            )
+            self.raised.emit(fault.headline(names[0]), text, Place("server", names[0], "overview"))
 
     def _look_for_vanished(self) -> None:
         told, self._vanished = self._vanished, set()

@@ -1,15 +1,16 @@
 """The running app: it owns the window and the tray, and decides what closing, raising and quitting mean."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QEventLoop, QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslator
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from mcptray.common.errors import McptrayError
-from mcptray.common.i18n import current_language, set_language
+from mcptray.common.i18n import current_language, set_language, tr
 from mcptray.gui.alerts import Notifier
-from mcptray.gui.context import Context, Place
+from mcptray.gui.context import Context, Notice, Place
 from mcptray.gui.icons import app_icon
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import apply_theme, prefer_chinese_glyphs
@@ -63,7 +64,7 @@ class Desktop(QObject):
         self.tray.show_requested.connect(self.show)
         self.tray.quit_requested.connect(self.ask_and_quit)
         self.tray.messageClicked.connect(self._open_notified)
-        self.notifier = Notifier(self.roster)
+        self.notifier = Notifier(self.context, self.roster)
         self.notifier.raised.connect(self._notify)
         self.context.navigated.connect(self.show)
         self.context.preferences_changed.connect(self._follow_preferences)
@@ -140,7 +141,14 @@ class Desktop(QObject):
                 self.context.report(error)
 
     def _notify(self, title: str, text: str, place: Place) -> None:
-        if self._preferences.notifications:
+        if not self._preferences.notifications:
+            return
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            # Without a tray the desktop shows nothing. The place may be showing the same already.
+            if place.server and place != self.window.place:
+                show = {tr("Show the cause"): partial(self.context.navigated.emit, place)}
+                self.context.noticed.emit(Notice(title, "bad", show))
+        else:
             self._notified_place = place
             # A notification daemon may read markup, and the text holds names from other people's files.
             self.tray.showMessage(title, text.replace("<", "‹").replace(">", "›"), app_icon("bad"))

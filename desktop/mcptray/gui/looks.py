@@ -12,7 +12,7 @@ from mcptray.gui.theme import Tone
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.servers import Condition, Presence, Server
 from mcptray.supervisor.state import State
-from mcptray.supervisor.status import ServerStatus
+from mcptray.supervisor.status import ServerStatus, SessionStatus
 
 
 class Look(NamedTuple):
@@ -26,6 +26,7 @@ class Look(NamedTuple):
 CLIENT_TITLES = {client.id: client.title for client in CLIENTS}
 _STATE_SHAPES: dict[State, tuple[str, Tone]] = {
     State.STOPPED: ("stop", "quiet"),
+    State.IDLE: ("quiet", "good"),
     State.STARTING: ("busy", "info"),
     State.RUNNING: ("dot", "good"),
     State.UNHEALTHY: ("warning", "warning"),
@@ -50,7 +51,12 @@ _WORST_FIRST: tuple[Tone, ...] = ("bad", "warning", "info", "good", "quiet")
 
 def look_of(state: Condition | Presence | ServerStatus | Literal["checking"]) -> Look:
     if isinstance(state, ServerStatus):
-        return Look(*_STATE_SHAPES[state.state], state.state_title)
+        is_troubled = state.trouble and not state.is_down and state.state is not State.STOPPED
+        return (
+            Look("warning", "warning", state.summary)
+            if is_troubled
+            else Look(*_STATE_SHAPES[state.state], state.summary)
+        )
     return _LOOKS[state]._replace(word=tr(_LOOKS[state].word))
 
 
@@ -60,6 +66,10 @@ def worst_tone(looks: Iterable[Look]) -> Tone:
 
 def tool_count(count: int) -> str:
     return tr("1 tool") if count == 1 else tr("{count} tools", count=count)
+
+
+def session_title(session: SessionStatus) -> str:
+    return tr("the Tools tab") if session.client == "inspector" else CLIENT_TITLES.get(session.client, session.client)
 
 
 def file_title(file: ConfigFile) -> str:

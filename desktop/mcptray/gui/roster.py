@@ -97,7 +97,8 @@ class Roster(QObject):
         before = self.servers
         self._join()
         for key in before.keys() - self.servers.keys():
-            if before[key].is_up and not before[key].bundled:  # Nothing would be left to stop this test copy with.
+            # Nothing would be left to stop a test copy with.
+            if (status := before[key].status) and status.is_test_copy and before[key].is_up:
                 self._context.run(self, self._context.service.supervision.stop(before[key].name))
         self.files_changed.emit()
 
@@ -106,7 +107,7 @@ class Roster(QObject):
 
     def _take_statuses(self, statuses: list[ServerStatus]) -> None:
         before, self._statuses = self._statuses, statuses
-        if {status.name for status in before} != {status.name for status in statuses}:
+        if {it.name for it in before if not it.is_managed} != {it.name for it in statuses if not it.is_managed}:
             # The command line has set up or removed a server.
             self._reload_soon()
         self._join()

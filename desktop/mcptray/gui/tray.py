@@ -10,14 +10,18 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context
 from mcptray.gui.icons import app_icon, icon
-from mcptray.gui.looks import Look, look_of, worst_tone
+from mcptray.gui.jobs import timer
+from mcptray.gui.looks import look_of, session_title, worst_tone
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.text import without_mnemonic
 from mcptray.service.servers import Server
+from mcptray.supervisor.status import memory_text, moment_text, state_title
 
 # Beyond this many, the clients' servers move into a submenu.
 _MOST_IN_MENU = 8
+_REFILL_MILLISECONDS = 300
+_MOST_SESSIONS = 8
 _WIDEST_NAME = 240
 
 
@@ -29,9 +33,10 @@ class Tray(QSystemTrayIcon):
         super().__init__(app_icon("quiet"))
         self._context = context
         self._roster = roster
-        self._shown: tuple[list[tuple[str, Look]], int] | None = None
+        self._shown: object = None
         self.tone: Tone = "quiet"
         self._menu = QMenu()
+        self._refill = timer(self, _REFILL_MILLISECONDS, self._fill_menu_when_closed)
         self.setContextMenu(self._menu)
         self.activated.connect(self._clicked)
         roster.changed.connect(self._follow)
@@ -54,15 +59,23 @@ class Tray(QSystemTrayIcon):
             [(server.key, look_of(server.condition)) for server in servers],
             len(self._roster.files.broken),
         )
-        if (looks, broken_files) == self._shown:
+        shown = (looks, broken_files, [(server.is_controlled, server.is_up, _usage(server)) for server in servers])
+        if shown == self._shown:
             return
-        self._shown, self.tone = (looks, broken_files), "bad" if broken_files else worst_tone(look for _, look in looks)
+        self._shown, self.tone = shown, "bad" if broken_files else worst_tone(look for _, look in looks)
         self.setIcon(app_icon(self.tone))
         troubled = broken_files + sum(look.tone in ("bad", "warning") for _, look in looks)
-        running = sum(server.is_up for server in servers)
+        running = sum(bool(server.status and server.status.processes) for server in servers)
         summary = tr("{count} need attention", count=troubled) if troubled else tr("{count} running", count=running)
         self.setToolTip(f"mcptray · {summary}")
-        self._fill_menu(servers)
+        self._fill_menu_when_closed()
+
+    def _fill_menu_when_closed(self) -> None:
+        """A session's figures change by themselves, and must not close the menu under the pointer."""
+        if self._menu.isVisible():
+            self._refill.start()
+        else:
+            self._fill_menu([server for server in self._roster.servers.values() if not server.needs_set_up])
 
     def _fill_menu(self, servers: list[Server]) -> None:
         menu = self._menu
@@ -89,7 +102,7 @@ class Tray(QSystemTrayIcon):
         menu = parent.addMenu(icon(look.icon, look.tone), without_mnemonic(f"{name} · {look.word}"))
         # First, so that Enter on a status explains it and stops nothing.
         _add(menu, tr("Overview"), partial(context.open_server, server.key, "overview"))
-        if server.bundled:
+        if server.is_controlled:
             supervision = context.service.supervision
             for title, verb, is_possible in (
                 (tr("Start"), supervision.start, not server.is_up),
@@ -100,9 +113,24 @@ class Tray(QSystemTrayIcon):
             menu.addSeparator()
         _add(menu, tr("Logs"), partial(context.open_server, server.key, "logs"))
         _add(menu, tr("Diagnose"), partial(context.diagnose, server.key))
+        if usage := _usage(server):
+            menu.addSeparator()
+            for line in usage:
+                menu.addAction(without_mnemonic(line)).setEnabled(False)
 
     def _control(self, verb: Callable[[str], Coroutine[Any, Any, object]], name: str) -> None:
         self._context.run(self, verb(name))
+
+
+def _usage(server: Server) -> list[str]:
+    """A line for each session."""
+    lines = []
+    for it in server.status.sessions[:_MOST_SESSIONS] if server.status else ():
+        facts = [session_title(it), state_title(it.state), memory_text(it.memory_bytes)]
+        facts += [tr("restarts: {count}", count=it.restarts)] if it.restarts else []
+        facts += [tr("last call {time}", time=moment_text(it.last_call_at))] if it.last_call_at else []
+        lines.append(" · ".join(facts))
+    return lines
 
 
 def _add(menu: QMenu, title: str, action: Callable[[], object], is_enabled: bool = True) -> None:

@@ -37,7 +37,7 @@ class BundledSource(Source):
 
     @property
     def is_stopped(self) -> bool:
-        return self._news.state == "stopped"
+        return super().is_stopped if self._news.state == "absent" else self._news.state == "stopped"
 
     @property
     def may_use_remembered(self) -> bool:

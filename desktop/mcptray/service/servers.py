@@ -46,7 +46,13 @@ class Server:
 
     @property
     def is_up(self) -> bool:
+        """It runs, or will when it is used."""
         return self.status is not None and self.status.state not in (State.STOPPED, State.FAILED)
+
+    @property
+    def is_controlled(self) -> bool:
+        """Start, Stop and Restart reach the processes that clients use."""
+        return not self.needs_set_up if self.bundled else self.status is not None and self.status.is_managed
 
     @property
     def original(self) -> Installed:
@@ -62,8 +68,13 @@ class Server:
         if self.bundled:
             is_faulty = status.health_problem or any(report.verdict == "broken" for report in self.reports)
             return "warning" if status.state is State.RUNNING and is_faulty else status
-        if status.state is State.FAILED:
+        if status.is_down:
             return status
+        if status.is_managed:
+            verdicts = set(map(condition_of, self.reports))
+            if "broken" in verdicts:
+                return "broken"
+            return "warning" if "warning" in verdicts and self.is_up and not status.trouble else status
         unknown: Condition = "unchecked" if any(it.entry.enabled for it in self.entries) else "disabled"
         return min(map(condition_of, self.reports), key=_WORST_FIRST.index, default=unknown)
 
@@ -147,9 +158,10 @@ class Inventory:
 
         def joined(key: str, name: str, own: BundledServer | None, group: list[Installed]) -> Server:
             found = (reports.get((installed.file, installed.entry.name)) for installed in group)
-            return Server(
-                key, name, own, tuple(group), live.get(name) if key == name else None, tuple(filter(None, found))
-            )
+            status = live.get(name) if key == name else None
+            if not own and key == name:
+                status = _status_of_other(name, status, group)
+            return Server(key, name, own, tuple(group), status, tuple(filter(None, found)))
 
         servers = [joined(own.name, own.name, own, ours[own.name]) for own in self.bundled]
         for name in sorted(theirs, key=str.casefold):
@@ -165,6 +177,14 @@ def condition_of(report: Report) -> Condition:
     if report.installed and not report.installed.entry.enabled:
         return "disabled"
     return "unchecked" if report.needs_consent else report.verdict
+
+
+def _status_of_other(name: str, status: ServerStatus | None, entries: list[Installed]) -> ServerStatus | None:
+    """A managed server has one even with no session. One that is no longer managed has one until its sessions end."""
+    invocations = (relay_invocation(it.entry) for it in entries if it.entry.enabled)
+    if any(invocation and invocation.is_managed for invocation in invocations):
+        return status or ServerStatus(name, state=State.IDLE, is_managed=True)
+    return status if status and (status.is_test_copy or status.sessions) else None
 
 
 def _comparable(entry: Entry) -> dict[str, object]:

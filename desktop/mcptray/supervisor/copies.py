@@ -14,6 +14,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import Installed
 from mcptray.supervisor.leftovers import is_leftover_of
+from mcptray.supervisor.metrics import resident_bytes
 from mcptray.supervisor.process_matching import is_process_of
 from mcptray.supervisor.status import Copy
 from mcptray.system.host import Host
@@ -87,10 +88,7 @@ def _described(host: Host, process: psutil.Process, entries: list[tuple[Installe
     else:
         owner = client.title if client else parent.name()
     server, launch = next((pair for pair in entries if client and pair[0].file.client == client.id), entries[0])
-    members, memory = [process, *process.children(recursive=True)], 0
-    for member in members:
-        with contextlib.suppress(*_GONE):
-            memory += member.memory_info().rss
+    members = [process, *process.children(recursive=True)]
     copy = Copy(
         server.entry.name,
         process.pid,
@@ -98,7 +96,7 @@ def _described(host: Host, process: psutil.Process, entries: list[tuple[Installe
         launch.shown([word for word in process.cmdline() if word]),
         client.id if client else "",
         owner,
-        memory,
+        resident_bytes(members),
         len(members),
         is_leftover=not owner,
     )

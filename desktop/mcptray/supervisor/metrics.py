@@ -2,10 +2,63 @@
 
 import contextlib
 import time
+from collections import defaultdict
+from collections.abc import Iterable
 
 import psutil
 
 _GONE = (psutil.Error, OSError)
+# A number that was freed and given out again between two refreshes is mistaken for at most this long.
+_TABLE_SECONDS = 300.0
+
+
+def resident_bytes(processes: Iterable[psutil.Process]) -> int:
+    total = 0
+    for process in processes:
+        with contextlib.suppress(*_GONE):
+            total += process.memory_info().rss
+    return total
+
+
+class ProcessTable:
+    """Who is whose child, for measuring many trees at once. A refresh reads only the processes that are new."""
+
+    def __init__(self) -> None:
+        self._pids: set[int] = set()
+        self._known: dict[int, tuple[psutil.Process, int]] = {}
+        self._children: dict[int, list[psutil.Process]] | None = None
+        self._forget_at = 0.0
+
+    def refresh(self) -> None:
+        if time.monotonic() > self._forget_at:
+            self._known, self._pids, self._forget_at = {}, set(), time.monotonic() + _TABLE_SECONDS
+        if (pids := set(psutil.pids())) != self._pids:
+            self._pids, self._children = pids, None
+
+    def has(self, pid: int) -> bool:
+        return pid in self._pids
+
+    def tree_memory(self, root: int) -> int:
+        """Resident bytes of that process and its descendants."""
+        children = self._children = self._read_children() if self._children is None else self._children
+        members = [self._known[root][0]] if root in self._known else []
+        for member in members:
+            members += [child for child in children.get(member.pid, ()) if child.pid != root]
+        return resident_bytes(members)
+
+    def _read_children(self) -> dict[int, list[psutil.Process]]:
+        self._known = {pid: known for pid, known in self._known.items() if pid in self._pids}
+        for pid in self._pids - self._known.keys():
+            with contextlib.suppress(*_GONE):
+                process = psutil.Process(pid)
+                self._known[pid] = (process, process.ppid())
+        children = defaultdict(list)
+        for process, parent in self._known.values():
+            with contextlib.suppress(*_GONE):
+                # On Windows an orphan keeps its parent's number, which a later process may have been given.
+                if parent in self._known and self._known[parent][0].create_time() <= process.create_time():
+                    children[parent].append(process)
+        return children
 
 
 class TreeMeter:

@@ -1,6 +1,8 @@
 """One supervised server: carries out what its state machine decides, one process after another."""
 
 import asyncio
+import contextlib
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +11,7 @@ from mcptray.common.bundled.instances import Instances
 from mcptray.common.endpoint import Endpoint
 from mcptray.common.i18n import tr
 from mcptray.common.logwriter.writer import LogWriter
+from mcptray.common.managed.reports import Incident
 from mcptray.common.masking.redaction import redact
 from mcptray.supervisor.monitor import Monitor
 from mcptray.supervisor.recipe import Recipe
@@ -159,12 +162,25 @@ class SupervisedServer:
             del lines[0]  # It is cut, perhaps in the middle of a secret.
         self._last_stderr = tuple(line for line in lines if line.strip())[-_TAIL_LINES:]
         self._monitor, self._reason = None, redact(reason, self.secrets)
+        if not self.recipe.is_test_copy:
+            self._note_incident()
         self._apply(Event.DIED)
         if self.state is State.FAILED:
             log.event(tr("{reason} It keeps failing, so it is not started again.", reason=reason), "error")
         else:
             seconds = self._machine.backoff(self._policy)
             log.event(tr("{reason} Restarting in {seconds:g} s.", reason=reason, seconds=seconds), "error")
+
+    def _note_incident(self) -> None:
+        incident = Incident(
+            name=self.recipe.name,
+            kind="failed-start" if self.state is State.STARTING else "crash",
+            time=time.time(),
+            reason=self._reason,
+            last_stderr=list(self._last_stderr),
+        )
+        with contextlib.suppress(OSError):  # The status and the log have it too.
+            incident.write(self._data_dir)
 
     def _apply(self, event: Event | None) -> None:
         if event:

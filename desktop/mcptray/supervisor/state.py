@@ -6,6 +6,8 @@ from enum import Enum, StrEnum, auto
 
 class State(StrEnum):
     STOPPED = "stopped"
+    # Only of a session, whose relay starts the process when it is needed.
+    IDLE = "idle"
     STARTING = "starting"
     RUNNING = "running"
     UNHEALTHY = "unhealthy"

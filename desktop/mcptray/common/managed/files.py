@@ -65,6 +65,26 @@ def keep_newest(folder: StrPath, count: int) -> None:
             os.unlink(path)
 
 
+class Folder:
+    """A folder of these files, for a reader that comes back often."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._known: dict[str, tuple[object, dict[str, Any]]] = {}
+
+    def read(self) -> dict[str, dict[str, Any]]:
+        """Each file's fields, by path. They are the same object for as long as the file is unchanged."""
+        try:
+            paths = [entry.path for entry in os.scandir(self.path) if entry.name.endswith(".json")]
+        except OSError:
+            paths = []
+        earlier, self._known = self._known, {}
+        for path in paths:
+            now, known = stamp(path), earlier.get(path)
+            self._known[path] = known if known and known[0] == now and known[1] else (now, read(path))
+        return {path: fields for path, (_, fields) in self._known.items()}
+
+
 class Record:
     """A file's fields as attributes. A subclass gives each its default, which stands in for one of another type.
 

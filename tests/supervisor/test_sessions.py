@@ -136,8 +136,12 @@ def test_an_event_is_news_once_however_many_incidents_it_has(tmp_path):
     happen("notes", 5001)
     assert news() == {"notes": "at 5001"}
 
+    for moment in (9000.0, 9000.5):  # Two sessions of one shared process.
+        Incident(name="shared", kind="crash", time=moment, pid=7).write(tmp_path)
+    assert len(Incidents(tmp_path).standing()["shared"]) == 1
+
     seen = tmp_path / "incidents-seen.json"
     seen.write_text(json.dumps({"version": 2}))
     with pytest.raises(StoredFileError, match="newer"):
         news()
-    assert len(Incidents(tmp_path).standing()) == 2
+    assert len(Incidents(tmp_path).standing()) == 3

@@ -153,7 +153,7 @@ class Lifecycle:
             report.restarts += bool(backend.running_since)
             has_left = backend.connection.exit_code == 0 and backend.running_since and not backend.pending
             kind = "crash" if backend.running_since else "failed-start"
-            self._fail("" if has_left and not backend.failure else kind, reason, last_words)
+            self._fail("" if has_left and not backend.failure else kind, reason, last_words, backend.connection.pid)
 
     def update(self, backend: Backend | None, is_opening: bool, tools: int) -> None:
         report = self._report
@@ -193,7 +193,7 @@ class Lifecycle:
         with contextlib.suppress(OSError):
             os.unlink(self._report.path(self._invocation.data_dir))
 
-    def _fail(self, kind: str, reason: str, last_words: list[str]) -> None:
+    def _fail(self, kind: str, reason: str, last_words: list[str], pid: int = 0) -> None:
         """With no `kind`, the server left by itself while it had nothing to do, which is no incident."""
         self._failures += 1
         self.start_at = time.monotonic() + min(
@@ -202,12 +202,12 @@ class Lifecycle:
         self._report.reason, self._report.last_stderr = reason, last_words
         self._client.log.event(reason, "error" if kind else "info")
         if kind == "crash" or (kind and self._failures == 1):
-            self._note_incident(kind, reason, last_words)
+            self._note_incident(kind, reason, last_words, pid)
 
-    def _note_incident(self, kind: str, reason: str, last_words: list[str]) -> None:
+    def _note_incident(self, kind: str, reason: str, last_words: list[str], pid: int = 0) -> None:
         name, client = self._invocation.name, self._invocation.client
         incident = Incident(
-            name=name, client=client, kind=kind, time=time.time(), reason=reason, last_stderr=last_words
+            name=name, client=client, kind=kind, time=time.time(), pid=pid, reason=reason, last_stderr=last_words
         )
         self._incidents.append(incident)
         self._client.wake()

@@ -14,6 +14,7 @@ from mcptray.supervisor.status import Fault
 _FORMAT_VERSION = 1
 # Incidents of one server that follow each other within this time are one event: a crash loop, or several sessions.
 _QUIET_SECONDS = 300.0
+_SAME_END_SECONDS = 30.0
 
 
 class _Seen(TypedDict, total=False):
@@ -33,13 +34,16 @@ class Incidents:
     def standing(self) -> dict[str, tuple[Fault, ...]]:
         """By server, oldest first: those that the user has not dismissed."""
         dismissed: dict[str, float] = {}
+        ends: dict[tuple[str, int], float] = {}
         by_name = defaultdict(list)
         with self._lock:
             with contextlib.suppress(stored.StoredFileError):  # `take_news` reports it.
                 dismissed = self._seen()["dismissed"]
             incidents = [Incident(**fields) for fields in self._folder.read().values()]
         for it in sorted(incidents, key=lambda incident: incident.time):
-            if it.name and it.time > dismissed.get(it.name, 0.0):
+            is_repeat = it.pid and it.time - ends.get((it.name, it.pid), 0.0) < _SAME_END_SECONDS
+            ends[it.name, it.pid] = it.time
+            if it.name and not is_repeat and it.time > dismissed.get(it.name, 0.0):
                 by_name[it.name].append(Fault(it.kind, it.time, it.client, it.reason, tuple(map(str, it.last_stderr))))
         return {name: tuple(faults) for name, faults in by_name.items()}
 

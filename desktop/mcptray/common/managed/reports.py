@@ -51,6 +51,8 @@ class Incident(files.Record):
     # crash, failed-start or failing-calls.
     kind: str = ""
     time: float = 0.0
+    # Of the process that ended. Each session of a shared one reports the same end.
+    pid: int = 0
     # Both without secrets.
     reason: str = ""
     last_stderr: list[str] = []  # noqa: RUF012

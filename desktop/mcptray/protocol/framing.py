@@ -86,12 +86,9 @@ class Framer:
             self._end_line()
         else:
             self._buffer += chunk
-            if (
-                not self._depth
-                and chunk.count(b"\n") > _MOST_NOISE_LINES
-                and not re.search(rb'"(jsonrpc|result)"', chunk)
-            ):
-                self._skip(self._buffer.rfind(b"\n", 0, -_SAMPLE_BYTES) + 1)  # A flood is not worth scanning.
+            if chunk.count(b"\n") > _MOST_NOISE_LINES and not self._may_hold_message():
+                self._depth = 0  # A flood is not worth scanning.
+                self._skip(self._buffer.rfind(b"\n", 0, -_SAMPLE_BYTES) + 1)
             while (self._depth or self._skip_to_object()) and (has_ended := self._follow_object()) is not None:
                 self._take_object(has_ended)
         pieces, self._pieces = self._pieces, []
@@ -103,6 +100,10 @@ class Framer:
         self._end_line()
         pieces, self._pieces, self._depth = self._pieces, [], 0
         return pieces
+
+    def _may_hold_message(self) -> bool:
+        is_inside_one = self._depth and re.compile(_MESSAGE_OPENING).match(self._buffer)
+        return bool(is_inside_one or re.compile(rb'"(?:jsonrpc|result)"').search(self._buffer))
 
     def _skip_to_object(self) -> bool:
         buffer = self._buffer

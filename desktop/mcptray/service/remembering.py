@@ -54,6 +54,7 @@ def _note_inherited(host: Host, name: str, entries: Iterable[Installed], client_
     """The session's variables differ from one terminal to the next, and must not tell one server from another."""
     session, chosen = normalised(host, {**host.env, **client_env}), set[str]()
     for installed in entries:
+        session |= normalised(host, client_by_id(installed.file.client).behaviour.added_variables)
         bare = replace(installed, entry=replace(installed.entry, env={}, extra={}))
         # With the extra fields come a file of variables, and names that the client is told to pass on.
         chosen |= launch_for(host, installed, session).env.keys() - launch_for(host, bare, session).env.keys()

@@ -16,6 +16,7 @@ from pathlib import Path
 
 # Each has a tuple BENCHMARKS of functions from Options to rows. A function's name is its name on the command line.
 MODULES = (
+    "managed",
     "sharing",
     "relay",
     "commands",

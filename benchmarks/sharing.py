@@ -30,11 +30,15 @@ def start(options: Options) -> Iterator[Row]:
         what = "Start to the tool list of `files`"
         yield Row(f"{what}, app running", ours, "ms", "official filesystem server", theirs, most_ratio=0.25)
         ours, theirs = interleaved(
-            options.rounds(15),
-            lambda: closed.start_ms(closed.relay_to("files")),
+            options.rounds(21), lambda: closed.start_ms(closed.relay_to("files")), lambda: closed.start_ms(official)
+        )
+        yield Row(f"{what}, app closed", ours, "ms", "official filesystem server", theirs, most_ratio=0.25)
+        ours, theirs = interleaved(
+            options.rounds(9),
+            lambda: closed.start_ms(closed.relay_to("files", client="doctor")),
             lambda: closed.start_ms(subject("sdk_server", site=True)),
         )
-        yield Row(f"{what}, app closed", ours, "ms", "minimal SDK server", theirs, most_ratio=1.1)
+        yield Row(f"{what}, with nothing remembered", ours, "ms", "minimal SDK server", theirs, most_ratio=1.1)
 
 
 def memory(options: Options) -> Iterator[Row]:

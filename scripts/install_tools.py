@@ -30,7 +30,14 @@ NPM_CLIENTS = (
     "@modelcontextprotocol/server-memory@2026.8.31",
     "@modelcontextprotocol/server-everything@2026.8.31",
 )
-NPM_PEERS = ("add-mcp@2.4.0", "mcporter@0.12.3", "@bytebase/dbhub@2.1.0")
+NPM_PEERS = (
+    "add-mcp@2.4.0",
+    "mcporter@0.12.3",
+    "@bytebase/dbhub@2.1.0",
+    "@modelcontextprotocol/server-sequential-thinking@2026.8.31",
+    "@upstash/context7-mcp@4.7.1",
+    "@playwright/mcp@0.0.86",
+)
 # A peer, whose environment also gives the doctor's tests version 1 of the SDK.
 MCPM = "mcpm==2.15.0"
 # The oldest Qt that we support. The latest needs Windows' ICU, which Wine 8 lacks.
@@ -87,6 +94,7 @@ def mysql() -> None:
 def peers() -> None:
     npm(*NPM_CLIENTS, *NPM_PEERS)
     pypi(MCPM)
+    pypi("mcp-proxy==0.13.0")
 
 
 GROUPS = {group.__name__: group for group in (clients, windows, mysql, peers)}

@@ -1,5 +1,6 @@
 """A password in a real keychain reaches the server, from the stripped environment that clients give."""
 
+import json
 import shutil
 import subprocess
 
@@ -7,7 +8,8 @@ import pytest
 
 from mcptray.system.programs import own_program
 from tests.support.database import ADMIN_PASSWORD, database_server
-from tests.support.rpc import LEGACY, MODERN
+from tests.support.managing import STATEFUL
+from tests.support.rpc import LEGACY, MODERN, Session
 from tests.support.sandbox import Sandbox
 from tests.support.supervising import App, connect, logged, wait_until_gone
 from tests.support.waiting import wait_until
@@ -69,3 +71,25 @@ def test_clients_of_both_eras_query_with_a_keychain_password_with_the_app_open_a
         finally:
             stripped.close()
     assert logged(desktop).count("AS echo") >= 7 and ADMIN_PASSWORD not in logged(desktop)
+
+
+def test_a_managed_server_gets_its_key_from_the_keychain_and_off_writes_it_back(desktop):
+    key = "ghp_Zk81mQpL02xVb7Rt5YwNc3HdJ9sAe6Uf4GiO"
+    script = 'printf %s "$GITHUB_TOKEN" > ~/given; exec "$@"'
+    entry = {"command": "/bin/sh", "args": ["-c", script, "sh", *map(str, STATEFUL)], "env": {"GITHUB_TOKEN": key}}
+    file = desktop.write(".cursor/mcp.json", {"mcpServers": {"notes": entry}})
+    before = file.read_bytes()
+    assert "No keychain" not in desktop.run("manage", "notes", "--start", "eager").stderr
+    assert key not in file.read_text("utf-8") + (desktop.data_dir / "secrets.json").read_text("utf-8")
+
+    given, managed = desktop.home / "given", json.loads(file.read_bytes())["mcpServers"]["notes"]
+    given.unlink()
+    stripped = Sandbox(desktop.home)
+    stripped.env = {name: desktop.env[name] for name in ("HOME", "PATH")}
+    try:
+        Session(stripped, managed["command"], *managed["args"], env=managed["env"])
+        wait_until(lambda: given.exists() and given.read_text() == key, "the key")
+    finally:
+        stripped.close()
+    desktop.run("manage", "notes", "--off")
+    assert file.read_bytes() == before

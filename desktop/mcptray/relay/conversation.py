@@ -38,9 +38,9 @@ class Conversation:
         """The protocol version and the client's capabilities, on which the answer to `request` may depend."""
         meta = part(request, "params", "_meta")
         if request.get("method") != "initialize" and _CLIENT_FACTS[0] in meta:
-            return [meta.get(key) for key in _CLIENT_FACTS[:2]]
+            return [meta.get(_CLIENT_FACTS[0]), _public(meta.get(_CLIENT_FACTS[1]))]
         params = part(request if request.get("method") == "initialize" else self.handshake, "params")
-        return [params.get("protocolVersion"), params.get("capabilities")]
+        return [params.get("protocolVersion"), _public(params.get("capabilities"))]
 
     def note_sent(self, message: Message) -> None:
         """For each message of the client's, as it is passed on or answered by the relay."""
@@ -89,3 +89,18 @@ class Conversation:
             for request in self.listens.values()
             if part(request, "params", "notifications").get(f"{kind}ListChanged")
         ]
+
+
+def _public(capabilities: object) -> object:
+    """Without a client's private extensions, such as `codex/auth-change`, which vary between its sessions.
+
+    One that servers know has a domain before its slash: `io.modelcontextprotocol/ui`.
+    """
+    if not isinstance(capabilities, dict):
+        return capabilities
+    public = dict(capabilities)
+    for group in ("experimental", "extensions"):
+        if isinstance(declared := public.pop(group, None), dict):
+            kept = {name: it for name, it in declared.items() if "/" not in name or "." in name.partition("/")[0]}
+            public |= {group: kept} if kept else {}
+    return public

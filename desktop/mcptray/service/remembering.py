@@ -8,7 +8,7 @@ from dataclasses import replace
 from mcptray.clients.editing.keys import forget_keys, store_keys
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.launch.environment import normalised
-from mcptray.clients.launch.launch import launch_for
+from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.model import Installed
@@ -21,10 +21,6 @@ from mcptray.system.host import Host
 _WAIT_SECONDS = 60
 # A server that starts this fast is also asked as a client with no capabilities would, in each current version.
 _QUICK_SECONDS = 3.0
-_PLAIN_CLIENTS = (
-    *(ProbeSteps(_WAIT_SECONDS, protocol=version) for version in LEGACY_VERSIONS[:2]),
-    ProbeSteps(_WAIT_SECONDS, discover_seconds=_QUICK_SECONDS),
-)
 
 
 async def remember(
@@ -45,9 +41,15 @@ async def remember(
         await asyncio.to_thread(store_keys, host, plan.keys)
         own = ProbeSteps.like(behaviour, _WAIT_SECONDS, installed.file.project)
         run = await StdioProbe(launch, own).run()
-        for steps in _PLAIN_CLIENTS if run.works and run.seconds < _QUICK_SECONDS else ():
-            if replace(steps, client=own.client, first_id=own.first_id) != own or own.client.capabilities:
-                await StdioProbe(launch, steps).run()
+        if run.works and run.seconds < _QUICK_SECONDS:
+            await _ask_as_plain_clients(launch)
+
+
+async def _ask_as_plain_clients(launch: Launch) -> None:
+    first = await StdioProbe(launch, ProbeSteps(_WAIT_SECONDS, discover_seconds=_QUICK_SECONDS)).run()
+    # Unless the server is modern, that run fell back to the newest legacy version.
+    for version in LEGACY_VERSIONS[0 if first.is_modern else 1 : 2]:
+        await StdioProbe(launch, ProbeSteps(_WAIT_SECONDS, protocol=version)).run()
 
 
 def _note_inherited(host: Host, name: str, entries: Iterable[Installed], client_env: Mapping[str, str]) -> None:

@@ -59,6 +59,27 @@ class ConfigFile:
     client: str
     path: Path
     project: Path | None = None
+    # The keys of its table of servers, if that is a second one beside the usual.
+    table: tuple[str, ...] = ()
+    # The rest says how the client comes to read it, and is no part of its identity.
+    # It is not the file into which a new server goes.
+    is_extra: bool = field(default=False, compare=False)
+    # The plugin or extension that it belongs to. Such a file is never edited.
+    plugin: str = field(default="", compare=False)
+    # The profile under which alone it applies.
+    profile: str = field(default="", compare=False)
+    # The client whose project file this is, if that is another. It is read and edited by that one's rules.
+    owner: str = field(default="", compare=False)
+    # The folder below `project` in which the client runs, if it finds this file by looking upwards.
+    started_in: Path | None = field(default=None, compare=False)
+
+    @property
+    def folder(self) -> Path | None:
+        return self.started_in or self.project
+
+    @property
+    def as_owned(self) -> "ConfigFile":
+        return replace(self, client=self.owner, owner="") if self.owner else self
 
 
 @dataclass(frozen=True)
@@ -71,3 +92,8 @@ class Installed:
     raw: Any = None
     # Disabled in a client that has no flag for it: out of the file and kept by us.
     parked: bool = False
+    # The file whose entry of this name the client uses instead.
+    overridden_by: ConfigFile | None = field(default=None, compare=False)
+    # For a client that merges the entries of one name: the other file whose switch decides, and what others add to env.
+    switched_in: ConfigFile | None = field(default=None, compare=False)
+    added_env: Mapping[str, str] = field(default_factory=dict, compare=False)

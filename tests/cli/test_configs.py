@@ -21,6 +21,7 @@ def test_list_shows_every_server_and_no_secret(sandbox):
     assert listed["servers"][0] == {
         "client": "cursor", "name": "notes", "enabled": True, "command": "node", "args": ["a.js", "--token", "***"],
         "url": None, "transport": "stdio", "path": str(path), "project": None,
+        "plugin": None, "profile": None, "overridden_by": None,
     }  # fmt: skip
     assert [(error["client"], error["line"], error["column"]) for error in listed["errors"]] == [("gemini", 2, 3)]
     assert as_text.stdout.splitlines()[2] == "codex\tdb\tdisabled\tdb"

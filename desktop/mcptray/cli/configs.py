@@ -18,6 +18,7 @@ from mcptray.cli.options import (
     json_option,
     project_option,
 )
+from mcptray.clients import layers
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
@@ -133,9 +134,12 @@ def uninstall_command(
         carry_out(service, plan, **options)
         return True
 
-    if not (files := service.configs.files_with(name, clients, project)):
-        output.message(str(_nowhere(service, name)))
-    for_each(files, remove)
+    try:
+        files = _files_with(service, name, clients, project)
+    except NotFoundError as error:
+        output.message(str(error))
+    else:
+        for_each(files, remove)
 
 
 @_entry_command("enable")
@@ -206,8 +210,13 @@ def _switch(
 
 
 def _files_with(service: Service, name: str, clients: Sequence[str], project: Path | None) -> list[ConfigFile]:
-    if not (files := service.configs.files_with(name, clients, project)):
+    files, skipped = service.configs.files_with(name, clients, project), service.configs.skipped(name, clients, project)
+    if not files:
+        for server in service.configs.find(name, (), project) if skipped else ():
+            layers.require_editable(server.file)
         raise _nowhere(service, name)
+    for reason in skipped:
+        output.message(reason)
     return files
 
 
@@ -235,6 +244,9 @@ def _described(server: Installed) -> dict[str, Any]:
         "url": entry.url or None,
         "transport": entry.transport,
         **place(server.file),
+        "plugin": server.file.plugin or None,
+        "profile": server.file.profile or None,
+        "overridden_by": server.overridden_by and str(server.overridden_by.path),
     }
 
 
@@ -243,7 +255,10 @@ def _row(server: Installed) -> list[str | output.Cell]:
 
     file, entry = server.file, server.entry
     state = output.Cell(tr("enabled"), "good") if entry.enabled else output.Cell(tr("disabled"), "quiet")
-    return [f"{file.client} ({file.project})" if file.project else file.client, entry.name, state, shown_line(entry)]
+    if server.overridden_by:
+        state = output.Cell(tr("overridden"), "quiet")
+    where = ", ".join(str(part) for part in (file.project, layers.origin(file)) if part)
+    return [f"{file.client} ({where})" if where else file.client, entry.name, state, shown_line(entry)]
 
 
 def _vanished_notice(vanished: Vanished) -> str:

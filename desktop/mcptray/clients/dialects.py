@@ -38,7 +38,7 @@ class Dialect:
     stdio_fields: tuple[str, ...] = ()
     remote_fields: tuple[str, ...] = ()
     refused_token_field: str = ""
-    # A project's entry is laid over the user's of the same name, field by field.
+    # An entry is laid over a weaker file's of the same name, field by field.
     merges_fields: bool = False
     # The flags that switch an entry off, each with the value that does it. We write the first.
     off_flags: Mapping[str, bool] = field(default_factory=dict)
@@ -105,6 +105,10 @@ class Dialect:
         fields = self._flatten(raw)
         expected = {"command": str, "args": list, "cwd": str, self.env_key: dict, self.headers_key: dict}
         return [key for key, kind in expected.items() if key in fields and not _is_text_in(kind, fields[key])]
+
+    def entries_of(self, table: Raw) -> Raw:
+        """A table of servers, without any keys of it that are not servers."""
+        return table
 
     def is_defined_elsewhere(self, raw: Raw) -> bool:
         """Whether data with no command and no URL stands for a server that the client gets in another way."""

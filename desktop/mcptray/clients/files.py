@@ -1,16 +1,18 @@
 """Which files a client reads, and what is in them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mcptray.clients.layers import plugin_remedy, resolved
 from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import BrokenFileError, Listing, Snapshot, client_warnings, read_content, snapshot_of
-from mcptray.clients.table import client_by_id
+from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.clients.traits import Client, json_or_jsonc
-from mcptray.common.errors import UsageError
+from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
+from mcptray.documents.document import parse
 from mcptray.model import ConfigFile, Installed
 from mcptray.system.host import Host
 
@@ -39,33 +41,150 @@ def project_file(client: Client, project: Path) -> ConfigFile:
         )
     folder = project_folder(project)
     path = folder / client.project_file
-    return ConfigFile(client.id, json_or_jsonc(path) if client.takes_jsonc else path, folder)
+    path = json_or_jsonc(path) if client.takes_jsonc else path
+    return ConfigFile(client.id, path, folder, owner=_other_owner(client, client.project_file))
 
 
-def listings(own: ConfigFile, projects: Sequence[Path], parking: Parking, *, only_these: bool) -> list[Listing]:
-    """A client's own file, then each place where it has servers for one project."""
+def listings(
+    host: Host, own: ConfigFile, projects: Sequence[Path], parking: Parking, *, only_these: bool, borrows: bool = True
+) -> list[Listing]:
+    """A client's own file, then every other place where it has servers.
+
+    With `only_these`, the user's entries are judged as in that project. `borrows` adds other clients' project files.
+    """
     client = client_by_id(own.client)
-    shared = [project_file(client, project) for project in projects if client.project_file]
-    # With the home folder as the project, the project's file is the user's own.
-    of_projects = [listing(file, parking) for file in shared if file.path != own.path]
-    found = [it for it in of_projects if it.exists or it.servers]
-    try:
-        snapshot = snapshot_of(own, read_content(own.path))
-    except BrokenFileError as error:
-        return [Listing(own, True, error=error), *found]
-    # Claude Code's file can hold thousands of projects, so it is read, and its faults are told, only once.
-    inside = [file for file in _projects_inside(snapshot) if not only_these or file.project in projects]
-    for file, parked in zip(inside, parking.of_each(inside), strict=True):
-        if servers := _servers(replace(snapshot, file=file), parked):
-            found.append(Listing(file, True, servers))
-    return [_listing_of(snapshot, parking), *found]
+    first, sections = _own_listings(own, parking, projects if only_these else None)
+    users = [it for file in user_layers(host, own) for it in (first if file == own else _in_use(file, parking))]
+    taken = {own.path, *(it.file.path for it in users)}
+    found = {own: first[0]} | {it.file: it for it in sections}
+    for folder in (*projects, *([] if only_these else [None])):
+        # With the home folder as the project, the project's file is the user's own.
+        layers = [it for it in project_layers(client, folder) if it.path not in taken and (borrows or not it.owner)]
+        inside = [it for it in sections if it.file.project == folder]
+        plugins = _plugin_listings(host, own, folder)
+        chain = [*inside, *(it for file in layers for it in _in_use(file, parking)), *users, *plugins]
+        for it in resolved(client, chain):
+            if not (it.file.started_in and it.file in found):
+                found[it.file] = it
+    return list(found.values())
+
+
+def user_layers(host: Host, own: ConfigFile) -> list[ConfigFile]:
+    """The user's files that the client may load, the strongest first."""
+    sources = client_by_id(own.client).sources
+    profiles = sources.profiles(host, own.path).items()
+    paths = dict.fromkeys((*sources.user(host, own.path), own.path))
+    return [
+        *(replace(own, path=path, is_extra=True, profile=name) for name, path in profiles if path not in paths),
+        *(replace(own, path=path, is_extra=path != own.path) for path in paths),
+    ]
+
+
+def project_layers(client: Client, project: Path | None) -> list[ConfigFile]:
+    """The files that the client may load in that folder, the strongest first."""
+    if not (project and client.project_file):
+        return []
+    usual, sources = project_file(client, project), client.sources
+    start = project_folder(project)
+    folders = [start, *(start.parents if sources.parents != "none" else ())]
+    if sources.parents == "repository":
+        root = next((index for index, folder in enumerate(folders) if os.path.exists(folder / ".git")), 0)
+        folders = folders[: root + 1]
+    return [
+        ConfigFile(
+            client.id,
+            folder / name,
+            folder,
+            is_extra=folder / name != usual.path,
+            owner=_other_owner(client, name),
+            started_in=None if folder == start else start,
+        )
+        for folder in folders
+        for name in sources.project or (client.project_file,)
+    ]
 
 
 def listing(file: ConfigFile, parking: Parking) -> Listing:
+    if file.owner:
+        return _borrowed(file, listing(file.as_owned, parking))
     try:
         return _listing_of(snapshot_of(file, read_content(file.path)), parking)
     except BrokenFileError as error:
         return Listing(file, True, error=error)
+
+
+def _other_owner(client: Client, name: str) -> str:
+    """Where several clients read one project file, it is the first one's."""
+    owner = next((it for it in CLIENTS if it.project_file == name), client)
+    return "" if owner is client else owner.id
+
+
+def _borrowed(file: ConfigFile, owned: Listing) -> Listing:
+    """The file's faults are told for its owner."""
+    read = client_by_id(file.client).dialect.read
+    servers = (
+        replace(it, file=file, entry=replace(it.entry, enabled=it.entry.enabled and read("", it.raw).enabled))
+        for it in owned.servers
+    )
+    return Listing(file, owned.exists and not owned.error, tuple(servers))
+
+
+def _in_use(file: ConfigFile, parking: Parking) -> list[Listing]:
+    if file.is_extra and not os.path.lexists(file.path):
+        return []
+    found = listing(file, parking)
+    return [found, *_inner(found, parking)] if found.exists or found.servers else []
+
+
+def _inner(outer: Listing, parking: Parking) -> list[Listing]:
+    if outer.error or not (table := client_by_id(outer.file.client).sources.inner_table):
+        return []
+    inner = listing(replace(outer.file, table=table, is_extra=True), parking)
+    is_one_server = any(server.entry.name == table[-1] for server in outer.servers)
+    return [inner] if inner.servers and not is_one_server else []
+
+
+def _own_listings(
+    own: ConfigFile, parking: Parking, projects: Sequence[Path] | None
+) -> tuple[list[Listing], list[Listing]]:
+    """The user's servers, and each project's section of the same file."""
+    try:
+        snapshot = snapshot_of(own, read_content(own.path))
+    except BrokenFileError as error:
+        return [Listing(own, True, error=error)], []
+    # Claude Code's file can hold thousands of projects, so it is read, and its faults are told, only once.
+    inside = [file for file in _projects_inside(snapshot) if projects is None or file.project in projects]
+    sections = [
+        Listing(file, True, servers)
+        for file, parked in zip(inside, parking.of_each(inside), strict=True)
+        if (servers := _servers(replace(snapshot, file=file), parked))
+    ]
+    first = _listing_of(snapshot, parking)
+    return [first, *_inner(first, parking)], sections
+
+
+def _plugin_listings(host: Host, own: ConfigFile, project: Path | None) -> Iterator[Listing]:
+    client = client_by_id(own.client)
+    for plugin in client.sources.plugins(host, own.path, project or host.home):
+        file = ConfigFile(client.id, plugin.path, plugin.project, is_extra=True, plugin=plugin.name)
+        servers = []
+        for name, raw in plugin.servers.items():
+            entry = client.dialect.read(name, raw)
+            if entry.command or entry.url:
+                servers.append(Installed(file, replace(entry, enabled=entry.enabled and plugin.enabled), raw))
+        if servers:
+            yield Listing(file, True, tuple(servers), is_sealed=plugin.is_sealed)
+        elif plugin.enabled and (fault := _fault_of(file)):
+            yield Listing(file, True, error=fault)
+
+
+def _fault_of(plugin: ConfigFile) -> BrokenFileError | None:
+    try:
+        parse(read_content(plugin.path) or b"", "json")
+    except McptrayError as error:
+        title = tr("{path} cannot be read: {reason}", path=plugin.path, reason=error.title)
+        return BrokenFileError(title, plugin_remedy(plugin))
+    return None
 
 
 def _listing_of(snapshot: Snapshot, parking: Parking) -> Listing:

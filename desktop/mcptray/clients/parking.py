@@ -145,4 +145,5 @@ def parked_from(fields: Mapping[str, Any]) -> Parked:
 
 
 def file_key(file: ConfigFile) -> str:
-    return f"{file.client}:{file.project}:{file.path.name}" if file.project else file.client
+    key = f"{file.client}:{file.project}:{file.path.name}" if file.project else file.client
+    return ".".join((key, *file.table))

@@ -36,6 +36,8 @@ class Listing:
     error: BrokenFileError | None = None
     # Why the client may not be able to read a file that we can.
     warnings: tuple[str, ...] = ()
+    # A plugin's, whose servers only the client can start.
+    is_sealed: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Snapshot:
     @property
     def servers(self) -> dict[str, Any]:
         """Each entry's raw data, by name."""
-        return value_at(self.data, servers_path(self.file)) or {}
+        return self.client.dialect.entries_of(value_at(self.data, servers_path(self.file)) or {})
 
     @property
     def off_list(self) -> list[Any]:

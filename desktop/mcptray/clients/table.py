@@ -27,7 +27,9 @@ def client_by_id(client_id: str) -> Client:
 def servers_path(file: ConfigFile) -> KeyPath:
     """The keys that lead to a file's table of servers."""
     client = client_by_id(file.client)
-    if file.project and not is_shared(file):
+    if file.table:
+        return file.table
+    if file.project and not (file.plugin or is_shared(file)):
         # A project's section of the user's file is named with forward slashes on Windows too.
         return (client.projects_key, file.project.as_posix(), client.key)
     return (client.key,)
@@ -36,4 +38,6 @@ def servers_path(file: ConfigFile) -> KeyPath:
 def is_shared(file: ConfigFile) -> bool:
     """Whether the file is a project's own, which a team may share."""
     client = client_by_id(file.client)
-    return file.project is not None and (not client.projects_key or file.path.match(client.project_file))
+    if file.project is None or file.plugin:
+        return False
+    return not client.projects_key or file.path.match(client.project_file)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.dialects import Dialect
+from mcptray.clients.sources import Sources
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.documents.syntax import KeyPath, Syntax
@@ -135,6 +136,7 @@ class Client:
     takes_jsonc: bool = False
     # The key under which the user's file also has servers for single projects, by folder.
     projects_key: str = ""
+    sources: Sources = field(default_factory=Sources)
     syntax: Syntax
     # The key of its servers.
     key: str

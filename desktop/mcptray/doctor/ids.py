@@ -57,6 +57,8 @@ class FindingId(StrEnum):
     WRONG_TYPE = "wrong-type", Stage.SYNTAX
     SERVER_NAME = "server-name", Stage.ENABLED
     DISABLED = "disabled", Stage.ENABLED
+    OVERRIDDEN = "overridden", Stage.ENABLED
+    PLUGIN_SETTINGS = "plugin-settings", Stage.ENABLED
     UNTRUSTED_PROJECT = "untrusted-project", Stage.ENABLED
     NEEDS_CONSENT = "needs-consent", Stage.ENABLED
     GUI_PATH = "gui-path", Stage.COMMAND

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from mcptray.clients.editing.plan import Plan
+from mcptray.clients.layers import read_only_note
 from mcptray.clients.table import client_by_id
 from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
@@ -130,7 +131,9 @@ def explain_status(
 
     findings = [found for report in server.reports if report.client == client for found in report.findings]
     faults = [found for found in findings if found.severity == "error"]
-    if not entry.enabled:
+    if note := read_only_note(file):
+        add(body, Banner(note, "info"))
+    if not (entry.enabled or note):
         enable = partial(plan_and_apply, context, window, lambda: [configs.plan.switch(file, entry.name, True)])
         add(body, Banner(tr("{client} does not start it.", client=title), "info", action(tr("Enable"), enable)))
     elif faults:
@@ -143,9 +146,11 @@ def explain_status(
     files = [str(it.file.path) for it in server.entries if it.file.client == client]
     add(body, CodeView(tr("Config file"), "\n".join(files), most_lines=4))
 
-    if own:
+    if own and not note:
         remove = partial(plan_and_apply, context, window, lambda: [configs.plan.remove(file, entry.name)])
         change = action(tr("Remove from {client}", client=title), remove, "danger")
+    elif own:
+        change = action(tr("Install a copy of my own"), install)
     else:
         change = action(tr("Install for every project"), install)
     edit = action(tr("Edit…"), partial(context.navigated.emit, Place("server", server.key, "settings", file=file)))

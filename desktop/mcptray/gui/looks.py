@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from mcptray.clients.layers import origin
 from mcptray.clients.showing import shown_line
 from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.clients.wrapping.bridge import bridge_invocation
@@ -74,7 +75,7 @@ def session_title(session: SessionStatus) -> str:
 
 def file_title(file: ConfigFile) -> str:
     title = client_by_id(file.client).title
-    return f"{title} · {file.project.name}" if file.project else title
+    return " · ".join(filter(None, (title, file.project and file.project.name, origin(file))))
 
 
 def command_text(entry: Entry) -> str:

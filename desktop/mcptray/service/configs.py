@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcptray.clients import files
+from mcptray.clients import files, layers
 from mcptray.clients.editing.actions import Action, one_action
 from mcptray.clients.editing.seen import SeenEntries, Vanished
 from mcptray.clients.parking import Parking
@@ -72,24 +72,35 @@ class ConfigService:
     def file(self, client_id: str, project: Path | None = None) -> ConfigFile:
         client = client_by_id(client_id)
         if project is not None:
-            return files.project_file(client, project)
+            return files.project_file(client, project).as_owned
         return files.user_file(self._host, client, self._preferences.get().client_paths.get(client_id))
 
     def file_with(self, name: str, client_id: str, project: Path | None = None) -> ConfigFile:
-        """Like `file`, but Claude Code has two places for a project's servers: the one that has this name."""
-        usual = self.file(client_id, project)
-        files = (
-            [server.file for server in self.find(name, [client_id], project) if server.file.project] if project else []
-        )
-        return files[0] if files else usual
+        """Where to install under that name: like `file`, unless another of the same reach already has it."""
+        found = (it.file for it in self._in_reach(name, [client_id], project))
+        own = (it for it in found if not (it.plugin or it.profile or it.started_in or it.owner))
+        return next(own, None) or self.file(client_id, project)
 
     def files_with(self, name: str, clients: Sequence[str] = (), project: Path | None = None) -> list[ConfigFile]:
-        """Those of the named clients. With none, or `all`, the user's own files that have it, or the project's."""
-        named = [self.file_with(name, client_id, project) for client_id in clients if client_id != ALL_CLIENTS]
-        if named and ALL_CLIENTS not in clients:
-            return list(dict.fromkeys(named))
-        found = [it.file for it in self.find(name, (), project) if (it.file.project is None) == (project is None)]
-        return list(dict.fromkeys([*named, *found]))
+        """Where to switch or remove it: in the named clients, or with none or `all` in every one. See `skipped`."""
+        named = [client_id for client_id in clients if client_id != ALL_CLIENTS]
+        chosen = []
+        for client_id in named:
+            found = self._in_reach(name, [client_id], project)
+            chosen += layers.files_to_change(found) or [self.file(client_id, project)]
+        if not named or ALL_CLIENTS in clients:
+            found = [it for it in self._in_reach(name, (), project) if not layers.left_alone(it)]
+            for client in CLIENTS:
+                chosen += layers.files_to_change([it for it in found if it.file.client == client.id])
+        return list(dict.fromkeys(file.as_owned for file in chosen))
+
+    def skipped(self, name: str, clients: Sequence[str] = (), project: Path | None = None) -> list[str]:
+        """A sentence for each entry that `files_with` leaves out of every client."""
+        found = self._in_reach(name, (), project) if not clients or ALL_CLIENTS in clients else ()
+        return [reason for it in found if (reason := layers.left_alone(it))]
+
+    def _in_reach(self, name: str, clients: Sequence[str], project: Path | None) -> list[Installed]:
+        return [it for it in self.find(name, clients, project) if (it.file.project is None) == (project is None)]
 
     def targets(self, clients: Sequence[str], project: Path | None = None) -> tuple[str, ...]:
         """The ids to install into, with `all` spelt out: every installed client, if it can have that kind of file."""
@@ -126,17 +137,19 @@ class ConfigService:
         chosen = [client_by_id(client_id) for client_id in dict.fromkeys(() if ALL_CLIENTS in clients else clients)]
         known = [Path(folder) for folder in self._preferences.get().projects]
         projects = [files.project_folder(project)] if project else [path for path in known if os.path.isdir(path)]
-        return [
-            listing
-            for client in chosen or CLIENTS
-            for listing in files.listings(self.file(client.id), projects, self._parking, only_these=bool(project))
-        ]
+        found = []
+        for client in chosen or CLIENTS:
+            own = self.file(client.id)
+            # Many clients read a project's .mcp.json, and most of them are not on this computer.
+            borrows = bool(chosen) or os.path.isdir(own.path.parent)
+            found += files.listings(self._host, own, projects, self._parking, only_these=bool(project), borrows=borrows)
+        return found
 
     def find(self, name: str, clients: Sequence[str] = (), project: Path | None = None) -> list[Installed]:
-        """The entries with exactly this name. Those of `project`, if one is given, come first."""
+        """The entries with exactly this name. Those of `project`, if given, come first, and of them those in use."""
         listings = self.listings(clients, project)
         found = [server for listing in listings for server in listing.servers if server.entry.name == name]
-        return sorted(found, key=lambda server: (server.file.project is None) == (project is not None))
+        return sorted(found, key=lambda it: ((it.file.project is None) == (project is not None), *layers.rank(it)))
 
     @cached_property
     def plan(self) -> Planner:
@@ -270,8 +283,9 @@ class ConfigService:
         projects = [Path(folder) for folder in self._preferences.get().projects if os.path.isdir(folder)]
         paths = [self._host.data_dir / name for name in ("preferences.json", "parked.json", "history.json")]
         for client in CLIENTS:
-            paths += [self.file(client.id).path, *client.user_files(self._host)]
-            paths += [files.project_file(client, project).path for project in projects if client.project_file]
+            own = self.file(client.id)
+            paths += [*(it.path for it in files.user_layers(self._host, own)), *client.user_files(self._host)]
+            paths += [it.path for project in projects for it in files.project_layers(client, project)]
         return paths
 
     def _pids_that_overwrite(self, plan: Plan) -> list[int]:
@@ -286,10 +300,18 @@ class ConfigService:
         from mcptray.clients.editing.writing import write_plan
 
         def remember_project() -> None:
-            if plan.file.project:
-                self.set_project(plan.file.project, listed=True)
+            if plan.file.folder:
+                self.set_project(plan.file.folder, listed=True)
 
-        return write_plan(self._host, plan, remember_project, unaware_pids)
+        applied, file = write_plan(self._host, plan, remember_project, unaware_pids), plan.file
+        if plan.undoes or len(plan.names) != 1 or not (file.project is None or os.path.isdir(file.project)):
+            return applied
+        notice = layers.after_effects(file, plan.names[0], self._beside(plan.names[0], file))
+        return replace(applied, warnings=(*applied.warnings, notice)) if notice else applied
+
+    def _beside(self, name: str, file: ConfigFile) -> list[Installed]:
+        """The entries of that name that the client loads together with this file."""
+        return [it for it in self.find(name, [file.client], file.folder) if file.project or not it.file.project]
 
     @cached_property
     def _history(self) -> History:

@@ -113,7 +113,7 @@ class Proposer:
         draft = request.draft
         if not draft.name.strip():
             raise UsageError(tr("Give the server a name."))
-        files = [self._configs.file(client, request.project) for client in dict.fromkeys(request.clients)]
+        files = dict.fromkeys(self._configs.file_with(draft.name, it, request.project) for it in request.clients)
         if draft.kind:
             saved = {item.key: item.default for item in draft.fields}
             values = self._bundled.checked(draft.name, draft.kind, {**saved, **request.values})

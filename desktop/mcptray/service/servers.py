@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Literal
 
+from mcptray.clients.layers import rank
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 from mcptray.model import ConfigFile, Entry, Installed
@@ -57,7 +58,7 @@ class Server:
     @property
     def original(self) -> Installed:
         """The entry to copy: the user's own before a project's, and one that is enabled."""
-        return min(self.entries, key=lambda it: (it.file.project is not None, not it.entry.enabled))
+        return min(self.entries, key=lambda it: (it.file.project is not None, *rank(it), not it.entry.enabled))
 
     @property
     def condition(self) -> Condition | ServerStatus:
@@ -79,8 +80,9 @@ class Server:
         return min(map(condition_of, self.reports), key=_WORST_FIRST.index, default=unknown)
 
     def entry_in(self, client: str) -> Installed | None:
-        """Its entry in that client's own file."""
-        return next((it for it in self.entries if it.file.client == client and it.file.project is None), None)
+        """Its entry in that client's own files: of several, the one in use."""
+        own = (it for it in self.entries if it.file.client == client and it.file.project is None)
+        return min(own, key=rank, default=None)
 
     def is_in(self, client: str) -> bool:
         """In that client's own file, or in a project's."""

@@ -31,6 +31,7 @@ class _Record(TypedDict):
     client: str
     path: str
     project: str | None
+    table: NotRequired[list[str]]
     summary: str
     names: list[str]
     before: str | None
@@ -119,6 +120,7 @@ class History:
             "client": plan.file.client,
             "path": str(plan.file.path),
             "project": plan.file.project and str(plan.file.project),
+            "table": plan.file.table,
             "summary": plan.summary,
             "names": plan.names,
             "before": self._keep(plan.file, plan.before),
@@ -191,7 +193,12 @@ class History:
         return Change(
             record["id"],
             record["time"],
-            ConfigFile(record["client"], Path(record["path"]), record["project"] and Path(record["project"])),
+            ConfigFile(
+                record["client"],
+                Path(record["path"]),
+                record["project"] and Path(record["project"]),
+                tuple(record.get("table", ())),
+            ),
             record["summary"],
             tuple(record["names"]),
             record["before"] and self._backups / record["before"],

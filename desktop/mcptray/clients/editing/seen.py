@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from mcptray.clients.layers import require_editable
 from mcptray.clients.parking import file_key
 from mcptray.clients.reading import (
     BrokenFileError,
@@ -99,7 +100,7 @@ class SeenEntries:
     def vanished(
         self, listing: Listing, remember: bool = True, on_fault: Callable[[str], None] = lambda _: None
     ) -> dict[str, Any]:
-        if listing.error:
+        if listing.error or listing.file.plugin or listing.file.owner:
             return {}
         present = {server.entry.name: server.raw for server in listing.servers if not server.parked}
         parked = [server.entry.name for server in listing.servers if server.parked]
@@ -128,6 +129,8 @@ class SeenEntries:
 
     def copy_file(self, file: ConfigFile) -> None:
         """Keeps the file as it is now, unless it is missing, blank or broken."""
+        if file.plugin or file.owner:
+            return
         with contextlib.suppress(BrokenFileError):
             content = read_content(file.path)
             if content and content != read_content(self._copy(file)) and not is_damaged(file, content):
@@ -175,6 +178,7 @@ def settled_content(seen: SeenEntries, file: ConfigFile, *, repairing: bool = Fa
 
     When `repairing`, a blank or broken file is expected, and only a program that is still writing it is waited for.
     """
+    require_editable(file)
     deadline = time.monotonic() + WAIT_SECONDS
     while True:
         content = read_content(file.path)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.dialects import Dialect
+from mcptray.clients.sources import Plugin, Sources, as_object, filled, object_in, plugin_tables
 from mcptray.clients.traits import (
     NEW_SESSION,
     TRUST_FOLDER,
@@ -32,6 +33,26 @@ def _decoys(host: Host, _: Path) -> list[Decoy]:
     names = ("settings.json", "settings.local.json", ".mcp.json", "mcp.json", "mcp_servers.json", "config.json")
     in_home = [Decoy(host.home / ".claude.json", is_certain=False), Decoy(host.home / "claude.json")]
     return [Decoy(folder / name) for name in names] + in_home
+
+
+def _plugins(host: Host, _: Path, workspace: Path) -> Iterator[Plugin]:
+    folder = host.folder_from("CLAUDE_CONFIG_DIR", host.home / ".claude")
+    for key, records in object_in(folder / "plugins" / "installed_plugins.json", "plugins").items():
+        for record in map(as_object, records if isinstance(records, list) else [records]):
+            project = Path(str(record["projectPath"])) if record.get("projectPath") else None
+            if not isinstance(root := record.get("installPath"), str) or project not in (None, workspace):
+                continue
+            settings = (workspace / ".claude/settings.local.json", workspace / ".claude/settings.json")
+            switches = (object_in(path, "enabledPlugins") for path in (*settings, folder / "settings.json"))
+            is_on = next((bool(switch[key]) for switch in switches if key in switch), False)
+            data = folder / "plugins" / "data" / re.sub(r"[^\w-]", "-", key)
+            own = {"CLAUDE_PLUGIN_ROOT": root, "CLAUDE_PLUGIN_DATA": str(data)}
+            for path, table in plugin_tables(Path(root), Path(root, ".claude-plugin", "plugin.json")):
+                servers = {
+                    name: raw | {"env": own | as_object(raw.get("env"))} if "command" in as_object(raw) else raw
+                    for name, raw in filled(table, own).items()
+                }
+                yield Plugin(key.partition("@")[0], path, servers, is_on, project, "${user_config." in str(table))
 
 
 def _trust(around: Surroundings, project: Path) -> Trust | None:
@@ -82,6 +103,7 @@ CLIENT = Client(
     user_files=lambda host: [host.folder_from("CLAUDE_CONFIG_DIR", host.home) / ".claude.json"],
     project_file=".mcp.json",
     projects_key="projects",
+    sources=Sources(parents="all", plugins=_plugins, prefixes_plugins=True),
     syntax="json",
     key="mcpServers",
     holds_other_settings=True,

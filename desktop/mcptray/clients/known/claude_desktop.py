@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mcptray.clients.behaviour import SDK_UNIX, SDK_WINDOWS, UNMEASURED, Behaviour
-from mcptray.clients.dialects import Dialect
+from mcptray.clients.dialects import Dialect, as_text, as_texts
+from mcptray.clients.sources import Plugin, Sources, as_object, filled, object_in
 from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import STAMP, Line, LogFile, LogFormat, seconds
 from mcptray.logs.records import level_named
 from mcptray.protocol.introduction import APPS
+from mcptray.system.commands import find_command
 from mcptray.system.host import Host
 
 
@@ -33,6 +35,34 @@ def _decoys(host: Host, own: Path) -> list[Decoy]:
     several = sum("LocalCache" in path.parts for path in candidates) > 1
     guessed = [host.home / folder / own.name for folder in (".config/Claude", ".claude")]
     return [Decoy(path, needs_choice=several) for path in (*(it for it in candidates if it != own), *guessed)]
+
+
+def _extensions(host: Host, own: Path, _: Path) -> Iterator[Plugin]:
+    for folder in dict.fromkeys(path.parent for path in (own, *_user_files(host))):
+        for path in sorted(folder.glob("Claude Extensions/*/manifest.json")):
+            yield _extension(host, path, object_in(folder / "Claude Extensions Settings" / f"{path.parent.name}.json"))
+
+
+def _extension(host: Host, path: Path, settings: dict[str, object]) -> Plugin:
+    manifest = object_in(path)
+    name, server = str(manifest.get("name") or path.parent.name), as_object(manifest.get("server"))
+    config = as_object(server.get("mcp_config"))
+    platform = {"macos": "darwin", "windows": "win32", "linux": "linux"}[host.os]
+    config |= as_object(as_object(config.get("platform_overrides")).get(platform))
+    places: dict[str, object] = {it.upper(): host.home / it for it in ("Desktop", "Documents", "Downloads")}
+    places |= {"__dirname": path.parent, "HOME": host.home, "/": os.sep, "pathSeparator": os.sep}
+    defaults = {key: as_object(it).get("default") for key, it in as_object(manifest.get("user_config")).items()}
+    chosen = filled(defaults | as_object(settings.get("userConfig")), places)
+    values = {f"user_config.{key}": value for key, value in chosen.items()}
+    # A setting with several values, standing alone, becomes several arguments.
+    lists = {f"${{{key}}}": as_texts(value) for key, value in values.items() if isinstance(value, list)}
+    args = [word for arg in as_texts(config.get("args")) for word in lists.get(arg, [arg])]
+    raw = {"command": config.get("command"), "args": args, "env": as_object(config.get("env"))}
+    raw = filled(raw, places | {key: as_text(value) for key, value in values.items()})
+    # The app encrypts sensitive settings, and brings a Node.js and a uv of its own.
+    lacks_runtime = raw["command"] in ("node", "uv") and not find_command(host, raw["command"])
+    is_sealed = lacks_runtime or "__encrypted__" in str(raw)
+    return Plugin(name, path, {name: raw}, settings.get("isEnabled") is not False, is_sealed=is_sealed)
 
 
 def _log_files(host: Host) -> Iterator[LogFile]:
@@ -69,6 +99,7 @@ CLIENT = Client(
     is_popular=True,
     user_files=_user_files,
     project_file="",
+    sources=Sources(plugins=_extensions, prefixes_plugins=True),
     syntax="json",
     key="mcpServers",
     holds_other_settings=False,

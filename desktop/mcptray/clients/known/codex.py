@@ -1,10 +1,11 @@
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from mcptray.clients.behaviour import SDK_UNIX, Behaviour
 from mcptray.clients.dialects import Dialect
+from mcptray.clients.sources import Plugin, Sources, as_object, object_in, plugin_tables
 from mcptray.clients.traits import TRUST_FOLDER, Client, Decoy, NameRule, Surroundings, Switch, Tolerance, Trust
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
@@ -35,6 +36,30 @@ def _decoys(host: Host, _: Path) -> list[Decoy]:
     return [Decoy(it / "config.toml", is_certain=False) for it in (host.home / ".codex", host.xdg_config_dir / "codex")]
 
 
+def _profiles(_: Host, own: Path) -> dict[str, Path]:
+    return {path.name.removesuffix(".config.toml"): path for path in sorted(own.parent.glob("*.config.toml"))}
+
+
+def _plugins(_: Host, own: Path, __: Path) -> Iterator[Plugin]:
+    cached = sorted(own.parent.glob("plugins/cache/*/*/"))
+    settings = object_in(own, "plugins", syntax="toml") if cached else {}
+    for folder in cached:
+        versions = sorted(
+            folder.glob("*/"), key=lambda it: (it.name == "local", [*map(int, re.findall(r"\d+", it.name))])
+        )
+        if not versions or (setting := settings.get(f"{folder.name}@{folder.parent.name}")) is None:
+            continue
+        root, is_on = versions[-1], value_at(setting, ("enabled",)) is not False
+        manifests = sorted(root.glob(".c*-plugin/plugin.json"), key=lambda it: it.parent.name != ".codex-plugin")
+        for path, table in plugin_tables(root, manifests[0] if manifests else root / "plugin.json"):
+            servers = {name: dict(as_object(raw)) for name, raw in table.items()}
+            for name, raw in servers.items():
+                raw.pop("type", None)
+                raw |= {"cwd": str(root / raw["cwd"])} if isinstance(raw.get("cwd"), str) else {}
+                raw |= as_object(value_at(setting, ("mcp_servers", name)))
+            yield Plugin(folder.name, path, servers, is_on)
+
+
 def _trust(around: Surroundings, project: Path) -> Trust | None:
     if not (user := around.user):
         return None
@@ -63,6 +88,7 @@ CLIENT = Client(
     is_popular=True,
     user_files=lambda host: [_folder(host) / "config.toml"],
     project_file=".codex/config.toml",
+    sources=Sources(parents="repository", profiles=_profiles, plugins=_plugins),
     syntax="toml",
     key="mcp_servers",
     holds_other_settings=True,

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import MEASURED_SDK, Behaviour
 from mcptray.clients.dialects import Dialect
+from mcptray.clients.sources import Sources, extensions
 from mcptray.clients.traits import Client, NameRule, Settings, Surroundings, Switch, Tolerance, Trust
 from mcptray.clients.variables import BARE, BRACED, Variables
 from mcptray.common.i18n import tr_noop
@@ -39,6 +40,7 @@ CLIENT = Client(
     rank=60,
     user_files=lambda host: [host.folder_from("GEMINI_CLI_HOME", host.home) / ".gemini" / "settings.json"],
     project_file=".gemini/settings.json",
+    sources=Sources(plugins=lambda _, own, at: extensions(own.with_name("extensions"), "gemini-extension.json", at)),
     syntax="json",
     key="mcpServers",
     holds_other_settings=True,

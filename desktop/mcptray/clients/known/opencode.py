@@ -1,9 +1,14 @@
+from pathlib import Path
 from typing import Any
 
 from mcptray.clients.behaviour import MEASURED_SDK, Behaviour
 from mcptray.clients.dialects import Dialect, Raw, as_text, as_texts
+from mcptray.clients.sources import Sources
 from mcptray.clients.traits import NEW_SESSION, Client, NameRule, Tolerance, json_or_jsonc
 from mcptray.clients.variables import NAME, Variables
+from mcptray.system.host import Host
+
+_NAMES = ("opencode.jsonc", "opencode.json")
 
 
 class _Dialect(Dialect):
@@ -23,9 +28,25 @@ class _Dialect(Dialect):
             fields["command"] = [as_text(fields["command"]), *as_texts(fields.pop("args", None))]
         return fields
 
+    def entries_of(self, table: Raw) -> Raw:
+        """`servers` and `timeout` are settings, unless they have a server's `type` or `enabled`."""
+
+        def is_setting(name: str, raw: Any) -> bool:
+            is_table = name in ("servers", "timeout") and isinstance(raw, dict)
+            return is_table and all(isinstance(raw.get(key, {}), dict) for key in ("type", "enabled"))
+
+        return {name: raw for name, raw in table.items() if not is_setting(name, raw)}
+
     def is_defined_elsewhere(self, raw: Raw) -> bool:
         """It only switches a server of another file."""
         return raw.keys() == {"enabled"}
+
+
+def _user_files(host: Host, own: Path) -> list[Path]:
+    folders = [*map(Path, filter(None, [host.getenv("OPENCODE_CONFIG_DIR")])), host.home / ".opencode"]
+    named = map(Path, filter(None, [host.getenv("OPENCODE_CONFIG")]))
+    beside = (own.with_name(name) for name in (*_NAMES, "config.json"))
+    return [*(folder / name for folder in folders for name in _NAMES), *named, *beside]
 
 
 CLIENT = Client(
@@ -35,6 +56,12 @@ CLIENT = Client(
     user_files=lambda host: [json_or_jsonc(host.xdg_config_dir / "opencode" / "opencode.json")],
     project_file="opencode.json",
     takes_jsonc=True,
+    sources=Sources(
+        user=_user_files,
+        project=(*(f".opencode/{name}" for name in _NAMES), *_NAMES),
+        parents="repository",
+        inner_table=("mcp", "servers"),
+    ),
     syntax="json",
     key="mcp",
     holds_other_settings=True,
@@ -48,6 +75,7 @@ CLIENT = Client(
         honours_cwd=False,
         off_flags={"enabled": False, "disabled": True},
         command_is_list=True,
+        merges_fields=True,
         number_fields=("timeout",),
     ),
     names=NameRule(),

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect, Raw
+from mcptray.clients.sources import Sources, extensions
 from mcptray.clients.traits import APPROVE, NEW_SESSION, Client, NameRule, Settings, Surroundings, Switch, Tolerance
 from mcptray.clients.variables import BARE, NAME, Variables
 from mcptray.documents.syntax import value_at
@@ -39,6 +40,10 @@ CLIENT = Client(
     rank=110,
     user_files=lambda host: [host.folder_from("QWEN_HOME", host.home / ".qwen") / "settings.json"],
     project_file=".qwen/settings.json",
+    sources=Sources(
+        project=(".qwen/settings.json", ".mcp.json"),
+        plugins=lambda _, own, at: extensions(own.with_name("extensions"), "qwen-extension.json", at),
+    ),
     syntax="json",
     key="mcpServers",
     holds_other_settings=True,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect
+from mcptray.clients.sources import Sources, as_object, object_in
 from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
 from mcptray.clients.variables import EDITOR, PREFIXED, Variables
 from mcptray.common.i18n import tr_noop
@@ -19,6 +20,22 @@ def _user_files(host: Host) -> list[Path]:
     stable, insiders = (host.app_dir / edition / "User" / "mcp.json" for edition in ("Code", "Code - Insiders"))
     only_insiders = os.path.isdir(insiders.parent) and not os.path.isdir(stable.parent)
     return [insiders, stable] if only_insiders else [stable, insiders]
+
+
+def _profiles(host: Host, own: Path) -> dict[str, Path]:
+    """Each profile has servers of its own, unless it is set to use the default profile's. So has Insiders."""
+    found = {}
+    for default in dict.fromkeys((own, *_user_files(host))):
+        edition = "" if default == own else default.parent.parent.name
+        found |= {edition: default} if edition else {}
+        paths = sorted(default.parent.glob("profiles/*/mcp.json"))
+        listed = object_in(default.parent / "globalStorage" / "storage.json").get("userDataProfiles") if paths else None
+        records = {str(it.get("location")): it for it in map(as_object, listed if isinstance(listed, list) else ())}
+        for path in paths:
+            record = records.get(path.parent.name, {})
+            if not as_object(record.get("useDefaultFlags")).get("mcp"):
+                found[f"{edition} {record.get('name', path.parent.name)}".strip()] = path
+    return found
 
 
 def _decoys(host: Host, own: Path) -> list[Decoy]:
@@ -46,6 +63,7 @@ CLIENT = Client(
     user_files=_user_files,
     has_editions=True,
     project_file=".vscode/mcp.json",
+    sources=Sources(profiles=_profiles),
     syntax="json",
     key="servers",
     holds_other_settings=False,

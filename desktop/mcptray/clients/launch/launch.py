@@ -67,7 +67,7 @@ def launch_for(
 
     `is_wrapped` says that a wrapper stands in front of the entry, and `moved_to` to which folder that changes.
     """
-    entry, project = installed.entry, installed.file.project
+    entry, project = installed.entry, installed.file.folder
     client = client_by_id(installed.file.client)
     behaviour = client.behaviour
     own_env = assumed_environment(host, behaviour) if client_env is None else normalised(host, client_env)
@@ -84,7 +84,9 @@ def launch_for(
         from_file = read_env_file(path := folder / expand_path(env_file))
         unreadable = path if from_file is None else None
         env |= normalised(host, from_file or {})
-    own = normalised(host, {name: expander.expand(value) for name, value in entry.env.items()})
+    own = normalised(
+        host, {name: expander.expand(value) for name, value in {**entry.env, **installed.added_env}.items()}
+    )
     if behaviour.appends_path and "PATH" in own and "PATH" in env:
         own["PATH"] = env["PATH"] + host.path_separator + own["PATH"]
     env |= own

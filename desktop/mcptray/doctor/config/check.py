@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from mcptray.clients.reading import BrokenFileError, Listing, snapshot_of
 from mcptray.clients.shapes import is_entry
 from mcptray.common.i18n import tr
+from mcptray.doctor.config import layering
 from mcptray.doctor.config.encoding import decoding_of
 from mcptray.doctor.config.evidence import FileEvidence, gather
 from mcptray.doctor.config.fields import is_no_server
@@ -20,7 +21,7 @@ from mcptray.doctor.config.revision import EntryEvidence, Fault, Revision
 from mcptray.doctor.config.syntax import parsed_once, parsing_of
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, RewriteFile
-from mcptray.doctor.ids import Stage
+from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.rules import RULES, When, ask
 from mcptray.documents.document import decode
 from mcptray.documents.syntax import DocumentError
@@ -64,7 +65,31 @@ def check_file(
     """Only reads. `listing` supplies the entries that we keep while they are switched off."""
     parked = [installed for installed in listing.servers if installed.parked] if listing else []
     evidence = gather(host, file, vanished)
-    return judge(evidence, parked, lambda text: os.path.exists((evidence.around.folder or host.home) / text))
+    if listing and (file.plugin or file.owner):
+        if listing.error:
+            unreadable = Finding(FindingId.CONFIG_SYNTAX, listing.error.title, "", listing.error.remedy)
+            return FileCheck(file, (unreadable,), (), is_readable=True)
+        evidence = layering.as_own_file(evidence, listing)
+    check = judge(evidence, parked, lambda text: os.path.exists((evidence.around.folder or host.home) / text))
+    if not listing:
+        return check
+    listed = {it.entry.name: it for it in listing.servers}
+    servers = (_among_layers(it, listed.get(it.installed.entry.name), listing) for it in check.servers)
+    return replace(check, servers=tuple(servers))
+
+
+def _among_layers(server: CheckedServer, listed: Installed | None, listing: Listing) -> CheckedServer:
+    """With what the client's other files, or the entry's plugin, do to it."""
+    if listed is None or listed.parked:
+        return server
+    installed = replace(server.installed, added_env=listed.added_env)
+    findings = server.findings
+    if listed.switched_in or (listed.file.plugin and not listed.entry.enabled):
+        installed = replace(installed, entry=replace(installed.entry, enabled=listed.entry.enabled))
+    if obstacle := layering.obstacle(listed, is_sealed=listing.is_sealed):
+        kept = (it for it in findings if it.id != FindingId.DISABLED and it.severity == "error")
+        return replace(server, installed=installed, findings=(*kept, obstacle), is_loaded=False, suspicions=())
+    return replace(server, installed=installed)
 
 
 def judge(

@@ -52,8 +52,9 @@ class FileEvidence:
 
     @property
     def is_section(self) -> bool:
-        """Whether this is one project's section of the user's file, whose own faults are reported for that file."""
-        return self.file.project is not None and not is_shared(self.file)
+        """Whether this is one part of a file, such as a project's section. The file's faults are told for the whole."""
+        file = self.file
+        return bool(file.table) or (file.project is not None and not is_shared(file) and not file.plugin)
 
 
 def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvidence:
@@ -62,8 +63,9 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
         evidence = FileEvidence(file, read_content(file.path))
     except BrokenFileError as error:
         evidence = FileEvidence(file, None, error)
-    user_file = ConfigFile(client.id, client.user_files(host)[0]) if is_shared(file) else replace(file, project=None)
-    folder = file.project or _current_folder()
+    is_apart = is_shared(file) or file.is_extra
+    user_file = ConfigFile(client.id, client.user_files(host)[0]) if is_apart else replace(file, project=None)
+    folder = file.folder or _current_folder()
     repository = folder and next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
     others = (ConfigFile(client.id, user_file.path.with_name(name)) for name in client.settings_files)
     beside = {other.path.name: settings for other in others if (settings := _settings(other))}
@@ -99,7 +101,7 @@ def _settings(file: ConfigFile) -> Settings | None:
 
 
 def _damaged_copies(file: ConfigFile) -> list[Path]:
-    patterns = () if file.project else client_by_id(file.client).damaged_copies
+    patterns = () if file.project or file.is_extra else client_by_id(file.client).damaged_copies
     with contextlib.suppress(OSError):
         copies = [path for pattern in patterns for path in file.path.parent.glob(pattern.format(name=file.path.name))]
         return sorted(copies, key=os.path.getmtime, reverse=True)[:3]
@@ -114,7 +116,7 @@ def _current_folder() -> Path | None:
 
 def _decoys_of(host: Host, file: ConfigFile) -> list[Decoy]:
     """Files that people put this one's servers in, and that the client does not read."""
-    if file.project and not is_shared(file):
+    if file.is_extra or file.owner or (file.project and not is_shared(file)):
         return []
     # Notepad adds the first, and Explorer with extensions hidden the second.
     decoys = [Decoy(file.path.with_name(file.path.name + suffix)) for suffix in (".txt", file.path.suffix) if suffix]

@@ -60,7 +60,7 @@ def _stray_entries(revision: Revision) -> Iterator[Stray]:
     evidence = revision.evidence
     base, key = evidence.container[:-1], evidence.container[-1]
     root = value_at(revision.data, base)
-    if not isinstance(root, dict):
+    if not isinstance(root, dict) or evidence.file.table:
         return
     holds_only_servers = not evidence.client.holds_other_settings or evidence.file.path.name == ".mcp.json"
     holds_only_servers &= not evidence.is_decoy
@@ -104,7 +104,7 @@ def _inside_container(revision: Revision, servers: Any, path: KeyPath) -> Iterat
         return
     if isinstance(servers.get("command"), str | list) or isinstance(servers.get("url"), str):
         yield _loose(servers, path)
-    for name, raw in servers.items():
+    for name, raw in revision.client.dialect.entries_of(servers).items():
         if not isinstance(raw, dict):
             continue
         # TOML takes the dot in `[mcp_servers.a.b]` for one more level.

@@ -82,7 +82,7 @@ class Revision:
     @property
     def servers(self) -> dict[str, Any]:
         servers = value_at(self.data, self.evidence.container)
-        return servers if isinstance(servers, dict) else {}
+        return self.client.dialect.entries_of(servers) if isinstance(servers, dict) else {}
 
     def with_text(self, text: str, *, is_certain: bool = True) -> "Revision":
         data = parse(text, self.evidence.client.syntax)
@@ -105,7 +105,9 @@ class Revision:
         start = max(0, min(column - start, len(shown)) - _LONGEST_QUOTE // 2) if len(shown) > _LONGEST_QUOTE else 0
         visible = escaped(shown[start:][:_LONGEST_QUOTE].strip())
         before, after = "…" * bool(shown[:start].strip()), "…" * bool(shown[start + _LONGEST_QUOTE :].strip())
-        return f"{self.evidence.file.path}:{number}: {before}{visible}{after}"
+        # What is judged of a plugin's or another client's file is a copy, with other lines.
+        line = "" if self.evidence.file.plugin or self.evidence.file.owner else f":{number}"
+        return f"{self.evidence.file.path}{line}: {before}{visible}{after}"
 
     def beyond_ascii(self) -> str:
         """The first few pieces of the text that are not ASCII, with secrets masked."""

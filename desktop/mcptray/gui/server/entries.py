@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from mcptray.clients.editing.plan import Applied, Plan
+from mcptray.clients.layers import read_only_note
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
@@ -40,6 +41,13 @@ class EntrySwitches(QWidget):
     def _row(self, server: Server, installed: Installed) -> Part:
         service, file, name = self._context.service, installed.file, installed.entry.name
         title = file_title(file)
+        if file.plugin or file.owner:
+            state = tr("Enabled") if installed.entry.enabled else tr("Disabled")
+            return column(
+                row((OneLine(title), 1), label(state)), label(read_only_note(file), "quiet", wrap=True), spacing=2
+            )
+        if winner := installed.overridden_by:
+            title = tr("{client} (overridden by {path})", client=title, path=winner.path)
         enabled = self._switch(tr("Enabled"), installed.entry.enabled, partial(service.configs.plan.switch, file, name))
         enabled.setAccessibleName(tr("Enabled in {client}", client=title))
         parts = row((OneLine(title), 1), enabled, spacing=WIDE)

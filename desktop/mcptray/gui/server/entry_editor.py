@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcptray.catalog.draft import Draft
 from mcptray.clients.editing.plan import Applied, Plan
+from mcptray.clients.layers import read_only_note
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import behind_same_relay, without_relay
 from mcptray.common.fields import Field
@@ -54,7 +55,8 @@ class EntryEditor(QWidget):
         body = column(EntrySwitches(shared, server.key), heading, self._notice, self._form_place, STRETCH, spacing=WIDE)
         body.setContentsMargins(0, 0, GAP, 0)
         self._discard = button(tr("Discard changes"), self._discard_edits)
-        buttons = row(button(tr("Review and save…"), self._review, "primary"), self._discard, STRETCH)
+        self._save = button(tr("Review and save…"), self._review, "primary")
+        buttons = row(self._save, self._discard, STRETCH)
         self.setLayout(column((scrolling(body), 1), buttons))
         self._roster.files_changed.connect(self._follow)
         self._edit(next(filter(self._edits_of, server.entries), self._installed))
@@ -81,7 +83,8 @@ class EntryEditor(QWidget):
     def _edit(self, installed: Installed) -> None:
         self._installed = installed
         self._form = self._bridged = None
-        self._notice.say("")
+        self._notice.say(note := read_only_note(installed.file))
+        self._save.setEnabled(not note)
         self._mark_edited()
         self._unwrapping.cancel()
         if bridge_invocation(installed.entry):
@@ -110,6 +113,7 @@ class EntryEditor(QWidget):
 
     def _show_form(self, entry: Entry) -> None:
         self._form = EntryForm(without_relay(entry), self._edits_of(self._installed))
+        self._form.setEnabled(self._save.isEnabled())
         self._form.changed.connect(self._mark_edited)
         refill(self._form_place, self._form)
         self._mark_edited()

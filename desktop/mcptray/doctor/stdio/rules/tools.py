@@ -131,7 +131,11 @@ def too_many_tools(reports: Sequence[Report]) -> Finding | None:
         FindingId.TOOL_COUNT,
         tr("{client} has {total} tools, and may use only {cap}", client=client.title, total=total, cap=cap),
         some_of([f"{report.server}: {len(report.tools)}" for report in reports if report.tools]),
-        tr("Switch off the servers, or the groups of tools, that you do not need."),
+        tr(
+            "Hide the tools that you do not need, in a managed server's Tools tab or with "
+            "`mcptray tools {name} --hide TOOL`, or switch off whole servers.",
+            name=reports[0].server,
+        ),
         severity="warning",
     )
 

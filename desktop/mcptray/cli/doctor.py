@@ -40,6 +40,7 @@ _Result = TypeVar("_Result")
     "--timeout", type=click.FloatRange(0, 3600, min_open=True), metavar="S", help="The longest wait for a server."
 )
 @click.option("--deep", is_flag=True, help="Also wait for late tools, and try a second copy and the end of input.")
+@click.option("--advice", is_flag=True, help="Also show advice for the server's author.")
 @click.option("--fix", is_flag=True, help="Apply every automatic fix, then report afresh.")
 @click.option(
     "--apply", "finding_id", metavar="FINDING[:N]", help="Apply that finding's first or Nth fix, automatic or not."
@@ -57,6 +58,7 @@ def doctor_command(
     name: str | None,
     clients: Sequence[str],
     allow_project: bool,
+    advice: bool,
     fix: bool,
     finding_id: str | None,
     answers: Sequence[str],
@@ -122,7 +124,7 @@ def doctor_command(
     else:
         for one in fixed:
             doctor_output.show_fix(one)
-        doctor_output.show_reports(reports, in_full=name is not None)
+        doctor_output.show_reports(reports, in_full=name is not None, advice=advice)
         doctor_output.show_totals(reports)
         if hint := _hint(reports, fixed, has_tried=fix and not dry_run):
             output.message(hint)
@@ -130,11 +132,25 @@ def doctor_command(
         output.message(problem, "warning")
     # An earlier change's warnings are about faults that the later ones have repaired.
     latest = {one.applied.file: one.applied for one in fixed if one.applied}
-    advice = (text for applied in latest.values() for text in (*applied.warnings, applied.advice))
-    for text in dict.fromkeys(filter(None, advice)):
+    notes = (text for applied in latest.values() for text in (*applied.warnings, applied.advice))
+    for text in dict.fromkeys(filter(None, notes)):
         output.message(text)
     if any(report.verdict == "broken" for report in reports):
         raise click.exceptions.Exit(1)
+
+
+@click.command("mute")
+@click.argument("name")
+@click.argument("finding")
+@click.option("--off", is_flag=True, help="Have the warning count again.")
+@click.pass_obj
+def mute_command(service: Service, /, name: str, finding: str, off: bool) -> None:
+    """Keep a warning from counting in a server's verdict."""
+    service.doctor.mute(name, finding, not off)
+    if off:
+        output.result(tr("The warning {id} counts for {name} again.", id=finding, name=name))
+    else:
+        output.result(tr("The warning {id} no longer counts for {name}.", id=finding, name=name))
 
 
 def _hint(reports: Sequence[Report], fixed: Sequence[AppliedFix], *, has_tried: bool) -> str:

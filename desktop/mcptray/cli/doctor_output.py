@@ -1,5 +1,6 @@
 """What `mcptray doctor` prints: text for people, and JSON."""
 
+import shlex
 import shutil
 import sys
 from collections import Counter
@@ -25,7 +26,7 @@ _TONES: dict[str, output.Tone] = {
 def show_fix(fixed: AppliedFix) -> None:
     planned = fixed.planned
     if fixed.applied:
-        output.result(fixed.applied.summary, "good")
+        output.result(fixed.applied.summary, "good" if planned.lists_tools else "plain")
     else:
         output.result(f"{planned.report.subject} ({planned.report.client_title}): {planned.summary}")
     if planned.diff:
@@ -33,12 +34,15 @@ def show_fix(fixed: AppliedFix) -> None:
     output.result()
 
 
-def show_reports(reports: Sequence[Report], *, in_full: bool) -> None:
-    """Advice, and each stage, are shown only `in_full`. A finding that hides several entries is spelt out once."""
+def show_reports(reports: Sequence[Report], *, in_full: bool, advice: bool = False) -> None:
+    """Notes, and each stage, are shown only `in_full`. A finding that hides several entries is spelt out once."""
     told: list[tuple[object, Finding]] = []
     needs_gap = False
     for report in reports:
-        findings = [found for found in report.findings if in_full or found.severity != "info" or not report.server]
+        shows_notes = in_full or not report.server
+        findings = [
+            it for it in report.findings if (advice if it.is_for_author else shows_notes or it.severity != "info")
+        ]
         new = [found for found in findings if not found.evidence or (report.file.path, found) not in told]
         has_details = bool(new) or in_full
         follows_on = bool(findings) and not has_details
@@ -50,6 +54,7 @@ def show_reports(reports: Sequence[Report], *, in_full: bool) -> None:
             _show_stages(report)
         for finding in new:
             _show_finding(finding)
+            _show_next_steps(report, finding)
         told += [(report.file.path, found) for found in new if found.stage in (Stage.FILE, Stage.SYNTAX)]
 
 
@@ -78,7 +83,11 @@ def _show_stages(report: Report) -> None:
 
 
 def _show_finding(finding: Finding) -> None:
-    _paragraph(f"{finding.title} [{finding.id}]", "  ", _TONES[finding.severity])
+    _paragraph(
+        f"{finding.title} [{finding.id}]" + (f" ({tr('muted')})" if finding.is_muted else ""),
+        "  ",
+        _TONES[finding.severity],
+    )
     for line in filter(None, finding.evidence.split("\n")):
         output.result(f"    │ {line}")
     _paragraph(finding.remedy, "    ")
@@ -87,6 +96,19 @@ def _show_finding(finding: Finding) -> None:
         option = "--fix" if is_automatic else f"--apply {finding.id}" + (f":{number}" if number > 1 else "")
         option += "".join(f" --answer {question.key}=…" for question in fix.questions if question.choices)
         output.result(f"    → {fix.summary} ({option})")
+
+
+def _show_next_steps(report: Report, finding: Finding) -> None:
+    if not report.server or not report.needs_own_edit(finding):
+        return
+    name = shlex.quote(report.server)
+    removal = f"mcptray uninstall {name} --client {report.client}"
+    removal += f" --project {shlex.quote(str(report.file.project))}" if report.file.project else ""
+    output.result(f"    → {tr('Edit the entry in {path}', path=report.file.path)}")
+    if finding.can_be_muted:
+        output.result(f"    → {tr('Mute')} (mcptray mute {name} {finding.id})")
+    else:
+        output.result(f"    → {tr('Remove')} ({removal})")
 
 
 def _paragraph(text: str, indent: str, tone: output.Tone = "plain") -> None:
@@ -120,6 +142,7 @@ def _described_report(report: Report) -> dict[str, Any]:
                 "evidence": finding.evidence,
                 "remedy": finding.remedy,
                 "fixable": finding.fixable,
+                "muted": finding.is_muted,
                 "stage": finding.stage.value,
                 "fixes": [
                     {

@@ -111,6 +111,8 @@ class Behaviour:
     tries_both_transports: bool | None = False
 
     outcomes: Mapping[Deviation, Outcome]
+    # It was seen to skip a line of plain text on stdout.
+    skips_banner: bool = False
     # It takes null for an absent field, skips a field that it does not know, and refuses any other wrong type.
     takes_null: bool = False
     # It asks for the page after an empty cursor, and gives up when that cursor comes again.

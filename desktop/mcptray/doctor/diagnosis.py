@@ -9,12 +9,13 @@ from mcptray.clients.showing import shown_line
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import Redactor, entry_secrets
+from mcptray.doctor.config import layering
 from mcptray.doctor.config.check import CheckedServer, FileCheck
 from mcptray.doctor.evidence import ClientView
 from mcptray.doctor.examination import Examination, ExaminationOptions
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.ids import FindingId, Stage
-from mcptray.doctor.reporting import report_of, with_findings
+from mcptray.doctor.reporting import report_of, with_findings, with_muted
 from mcptray.doctor.stdio.rules.tools import too_many_tools
 from mcptray.doctor.stdio.runner import Scheduler
 from mcptray.model import ConfigFile, Installed
@@ -36,7 +37,7 @@ class Diagnosis:
             if check.findings:
                 reports.append(self._finish(report_of(check.file, check.findings, reached=Stage.SYNTAX)))
             reports += [task.result() for task in of_servers]
-        return _with_totals(reports)
+        return [self._muted(report) for report in _with_totals(reports)]
 
     def forget(self, file: ConfigFile) -> None:
         self._done = [report for report in self._done if report.file != file]
@@ -44,9 +45,8 @@ class Diagnosis:
     async def trial(self, installed: Installed, *, bridged: bool = False) -> Report:
         """For an entry that is not written yet, so that what the client made of an earlier one is beside the point."""
         view = await asyncio.to_thread(self._view_of, installed)
-        return await self._examine(
-            installed, ClientView(view.env, view.path_source, view.settings, copies=view.copies), bridged
-        )
+        view = ClientView(view.env, view.path_source, view.settings, copies=view.copies)
+        return self._muted(await self._examine(installed, view, bridged))
 
     async def _of_server(self, server: CheckedServer, consent: bool) -> Report:
         installed, entry = server.installed, server.installed.entry
@@ -85,7 +85,13 @@ class Diagnosis:
             )
             return report_of(installed, [finding], reached=Stage.COMMAND)
 
+    def _muted(self, report: Report) -> Report:
+        ids = self._options.muted.get(report.server or "", ())
+        return with_muted(report, ids) if any(it.can_be_muted and it.id in ids for it in report.findings) else report
+
     def _finish(self, report: Report) -> Report:
+        findings = tuple(layering.within_reach(found, report.file) for found in report.findings)
+        report = self._muted(replace(report, findings=findings))
         if self._options.on_progress:
             self._options.on_progress(Progress(report.file, report.server, report=report))
         return report

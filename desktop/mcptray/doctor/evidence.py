@@ -17,6 +17,7 @@ from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import EndProcesses, Fix, PutEntry
+from mcptray.doctor.history.use import Use
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_env
 from mcptray.model import Entry, Installed
@@ -48,6 +49,7 @@ class ClientView:
     # The id and start time of each copy of the server: those that clients run, and those whose client has gone.
     copies: tuple[tuple[int, float], ...] = ()
     leftovers: tuple[tuple[int, float], ...] = ()
+    use: Use = field(default_factory=Use)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcptray.catalog.placeholders import find_placeholder
@@ -19,10 +19,12 @@ from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.doctor.ids import Stage
 from mcptray.doctor.reporting import report_of
 from mcptray.doctor.rules import When, ask
+from mcptray.doctor.stdio.capabilities import refused_capability
 from mcptray.doctor.stdio.experiments import observe
 from mcptray.doctor.stdio.files import command_facts, folder_facts, moved_launcher, script_facts
 from mcptray.doctor.stdio.interpreters import runtime_facts
 from mcptray.doctor.stdio.rules.exits import unexplained
+from mcptray.doctor.stdio.rules.handshake import slow_start
 from mcptray.doctor.stdio.rules.tools import visible_tools
 from mcptray.doctor.stdio.runner import Runner, Scheduler
 from mcptray.doctor.values import values_of
@@ -46,6 +48,8 @@ class ExaminationOptions:
     on_progress: Callable[[Progress], None] | None = None
     # Whether a bundled server is asked how it is, which may have it connect to its database.
     asks_health: bool = False
+    # A server's name to the ids of its muted warnings.
+    muted: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 class Examination:
@@ -109,6 +113,7 @@ class Examination:
                 lambda reach: self._enter(_NEXT_STAGE[reach]),
             )
         if evidence.run.works:
+            evidence = await _with_slowness_confirmed(runner, evidence)
             self._evidence = replace(evidence, folders=script_facts(evidence))
             if evidence.host.is_windows and evidence.behaviour.batch_files == "unsure":
                 self._evidence = replace(self._evidence, command=await asyncio.to_thread(command_facts, evidence))
@@ -120,6 +125,7 @@ class Examination:
         self._evidence = evidence
         suspects = self._ask(When.NOT_STARTED if evidence.run.spawn_error else When.NO_TOOLS)
         cause = await _root_cause(runner, evidence, suspects)
+        cause = await refused_capability(runner, evidence, cause) or cause
         besides = self._ask(When.STDIO, When.PROCESSES) if evidence.run.listed else self._ask(When.PROCESSES)
         return [cause, *(found for found in besides if found.id != cause.id)]
 
@@ -165,8 +171,20 @@ def _script(evidence: Evidence, options: ExaminationOptions) -> ProbeSteps:
     )
 
 
+async def _with_slowness_confirmed(runner: Runner, evidence: Evidence) -> Evidence:
+    """One slow start may be a cold cache or a busy computer, so the quicker of two counts."""
+    first = evidence.run
+    if evidence.experiments.failed_first or not any(slow_start(evidence)):
+        return evidence
+    runner.note(tr("It was slow. Starting it once more…"))
+    second = await runner.run(replace(runner.script, linger="never", asks_problem=None))
+    if not second.works or second.seconds >= first.seconds:
+        return evidence
+    return replace(evidence, run=replace(first, seconds=second.seconds, handshake_seconds=second.handshake_seconds))
+
+
 def _last_stage(run: Run) -> Stage:
-    return Stage.CLIENT if run.works else Stage.COMMAND
+    return Stage.USE if run.works else Stage.COMMAND
 
 
 async def _root_cause(runner: Runner, evidence: Evidence, suspects: Sequence[Finding]) -> Finding:

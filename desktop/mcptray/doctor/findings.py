@@ -37,6 +37,8 @@ class Finding:
     proof: Literal["needed", "optional", "none"] = field(default="optional", compare=False)
     # Text in the server's complaints. A fix that makes it go away has helped, even if the server then fails otherwise.
     symptom: str = field(default="", compare=False, repr=False)
+    # The user has muted this warning, which makes its severity "info".
+    is_muted: bool = False
 
     @property
     def stage(self) -> Stage:
@@ -45,6 +47,16 @@ class Finding:
     @property
     def automatic_fix(self) -> Fix | None:
         return next((fix for fix in self.fixes if fix.automatic and not fix.questions), None)
+
+    @property
+    def is_for_author(self) -> bool:
+        """Only the server's author can act on it, so it is shown on request."""
+        return self.id == FindingId.TOOL_QUALITY
+
+    @property
+    def can_be_muted(self) -> bool:
+        """An entry that was not started must not pass for healthy."""
+        return self.severity == "warning" and self.id != FindingId.NEEDS_CONSENT
 
     def is_among(self, findings: Iterable["Finding"]) -> bool:
         """Evidence is left out of it, since it holds times and process ids."""
@@ -86,6 +98,11 @@ class Report:
     def verdict(self) -> Verdict:
         severities = {finding.severity for finding in self.findings}
         return "broken" if "error" in severities else "warning" if "warning" in severities else "healthy"
+
+    def needs_own_edit(self, finding: Finding) -> bool:
+        """Whether all that can be offered for it is to edit or remove the entry."""
+        is_open = finding.severity != "info" and not finding.fixes and finding.id != FindingId.NEEDS_CONSENT
+        return is_open and self.installed is not None
 
     @property
     def verdict_title(self) -> str:

@@ -112,6 +112,11 @@ class EnableEntry(FixChange):
 
 
 @dataclass(frozen=True)
+class RemoveEntry(FixChange):
+    name: str
+
+
+@dataclass(frozen=True)
 class RestoreEntries(FixChange):
     """Puts back entries that the client dropped from its file."""
 

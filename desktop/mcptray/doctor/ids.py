@@ -17,6 +17,7 @@ class Stage(StrEnum):
     LIST = "list"
     TOOLS = "tools"
     CLIENT = "client"
+    USE = "use"
 
     @property
     def label(self) -> str:
@@ -33,6 +34,7 @@ _STAGE_LABELS = {
     Stage.LIST: tr_noop("Tool list"),
     Stage.TOOLS: tr_noop("Names, schemas and limits"),
     Stage.CLIENT: tr_noop("Client is up to date"),
+    Stage.USE: tr_noop("Calls in recent use"),
 }
 
 
@@ -102,6 +104,7 @@ class FindingId(StrEnum):
     PROTOCOL_VERSION = "protocol-version", Stage.HANDSHAKE
     PROTOCOL_2026 = "protocol-2026", Stage.HANDSHAKE
     REPLY_TO_NOTIFICATION = "reply-to-notification", Stage.HANDSHAKE
+    CLIENT_CAPABILITY = "client-capability", Stage.HANDSHAKE
     NO_TOOLS_CAPABILITY = "no-tools-capability", Stage.HANDSHAKE
     REMOTE_ENTRY_SHAPE = "remote-entry-shape", Stage.COMMAND
     SSE_VS_STREAMABLE = "sse-vs-streamable", Stage.HANDSHAKE
@@ -120,5 +123,8 @@ class FindingId(StrEnum):
     NOT_RESTARTED = "not-restarted", Stage.CLIENT
     STALE_TOOLS = "stale-tools", Stage.CLIENT
     CLIENT_LOG = "client-log", Stage.CLIENT
+    FAILING_CALLS = "failing-calls", Stage.USE
+    UNANSWERED_CALLS = "unanswered-calls", Stage.USE
+    SESSION_EXIT = "session-exit", Stage.USE
     ORPHANS = "orphans", Stage.CLIENT
     DOCTOR_ERROR = "doctor-error", Stage.COMMAND

@@ -41,12 +41,23 @@ def with_findings(report: Report, before: Sequence[Finding] = (), after: Sequenc
     return replace(report, findings=merged.findings, stages=merged.stages)
 
 
+def with_muted(report: Report, ids: Sequence[str]) -> Report:
+    findings = (
+        replace(found, severity="info", is_muted=True) if found.can_be_muted and found.id in ids else found
+        for found in report.findings
+    )
+    return with_findings(replace(report, findings=tuple(findings)))
+
+
 def _presentable(finding: Finding, hide: Callable[[str], str]) -> Finding:
     def clean(text: str) -> str:
         # JSON can spell half of a surrogate pair, which no terminal or file accepts.
         return hide(redact_urls("\n".join(filter(None, text.split("\n"))))).encode(errors="backslashreplace").decode()
 
-    fixes = tuple(replace(fix, summary=clean(fix.summary)) for fix in finding.fixes)
+    fixes = tuple(
+        replace(fix, summary=clean(fix.summary), automatic=fix.automatic and finding.severity != "info")
+        for fix in finding.fixes
+    )
     title, evidence, remedy = map(clean, (finding.title, finding.evidence, finding.remedy))
     return replace(finding, title=title, evidence=evidence, remedy=remedy, fixes=fixes, symptom="")
 
@@ -88,7 +99,7 @@ def _blocks(report: Report, private: Callable[[str], str]) -> Iterator[str]:
     yield "\n".join(f"- {STAGE_MARKS[state]} {stage.label}" for stage, state in report.stages.items())
     if report.tools:
         yield inline(tr("Tools ({count}): {names}", count=len(report.tools), names=", ".join(report.tool_names[:50])))
-    for finding in report.findings:
+    for finding in (found for found in report.findings if not found.is_for_author):
         yield f"### {inline(finding.title)} (`{finding.id}`, {finding.severity})"
         if finding.evidence:
             yield fenced(finding.evidence)

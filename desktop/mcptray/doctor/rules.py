@@ -10,6 +10,8 @@ from typing import Any
 from mcptray.doctor.config import activation, encoding, fields, missing, placement, syntax, value_types
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.history import rules as history
+from mcptray.doctor.history import use_rules
+from mcptray.doctor.remote import refusals
 from mcptray.doctor.remote import rules as remote
 from mcptray.doctor.stdio.rules import (
     arguments,
@@ -103,10 +105,14 @@ RULES: dict[When, tuple[Rule, ...]] = {
     When.NOT_REACHED: (
         remote.not_an_address,
         remote.unsendable_header,
+        refusals.failing_proxy,
+        refusals.refused_caller,
         remote.credentials,
         remote.loopback_network,
         remote.protocol_version,
         remote.wrong_transport,
+        refusals.message_endpoint,
+        refusals.certificate,
         remote.unreachable,
         remote.failed_listing,
     ),
@@ -202,6 +208,7 @@ RULES: dict[When, tuple[Rule, ...]] = {
         platforms.batch_file_risk,
         output.framing,
         output.noise,
+        output.parting_words,
         handshake.extra_members,
         output.legacy_encoding,
         output.replies_to_notifications,
@@ -222,6 +229,9 @@ RULES: dict[When, tuple[Rule, ...]] = {
         schemas.schemas,
         tools.filtered_out,
         tools.tool_names,
+        use_rules.session_exit,
+        use_rules.failing_calls,
+        use_rules.unanswered_calls,
         history.complaint_in_log,
         history.not_restarted,
         history.stale_tools,

@@ -25,6 +25,7 @@ class HttpRefusedError(Exception):
     status: int
     headers: Mapping[str, str]
     body: str
+    url: str = ""
 
     @property
     def rpc_error(self) -> Message | None:
@@ -40,6 +41,9 @@ class RawHttp:
         self.is_connected = False
         # What came back for a notification, where nothing should have.
         self.notification_reply = ""
+        # For the older transport: its stream has opened, and where that said to post.
+        self.is_streaming = False
+        self.endpoint = ""
         self._client = client
         self._url = httpx2.URL(url)
         self._outgoing: asyncio.Queue[Message] = asyncio.Queue()
@@ -138,6 +142,11 @@ class RawStreamableHttp(RawHttp):
 class RawSse(RawHttp):
     """The older transport: replies come on one long GET, whose first event says where to POST."""
 
+    def __init__(self, client: httpx2.AsyncClient, url: str, prefix: str = "") -> None:
+        """`prefix` is put before the path that the stream names."""
+        super().__init__(client, url)
+        self._prefix = prefix
+
     async def _exchange(self) -> None:
         async with (
             self._request("GET", self._url, headers={"Accept": "text/event-stream"}) as response,
@@ -145,14 +154,19 @@ class RawSse(RawHttp):
         ):
             if not _is_event_stream(response):
                 raise await _refused(response)
-            posting = None
+            self.is_streaming = True
             async for event in httpx2.EventSource(response, MOST_BYTES):
                 if not event.data:
                     continue
                 if event.event.strip() != "endpoint":
                     await self._incoming.put(_line(parse(event.data.encode())))
-                elif posting is None and (endpoint := response.url.join(event.data)).host == response.url.host:
-                    posting = tasks.create_task(self._post_all(endpoint))
+                elif not self.endpoint:
+                    endpoint = response.url.join(event.data)
+                    endpoint = endpoint.copy_with(path=self._prefix + endpoint.path) if self._prefix else endpoint
+                    self.endpoint = str(endpoint)
+                    if endpoint.host != response.url.host:
+                        break  # The headers may hold secrets.
+                    tasks.create_task(self._post_all(endpoint))
             raise HttpRefusedError("GET", response.status_code, response.headers, "")
 
     async def _post_all(self, endpoint: httpx2.URL) -> None:
@@ -170,7 +184,9 @@ def _is_event_stream(response: httpx2.Response) -> bool:
 
 
 async def _refused(response: httpx2.Response) -> HttpRefusedError:
-    return HttpRefusedError(response.request.method, response.status_code, response.headers, await _sample(response))
+    return HttpRefusedError(
+        response.request.method, response.status_code, response.headers, await _sample(response), str(response.url)
+    )
 
 
 async def _sample(response: httpx2.Response) -> str:

@@ -20,7 +20,7 @@ from mcptray.protocol.introduction import Introduction
 from mcptray.protocol.messages import Message
 from mcptray.protocol.paging import Pages
 
-Trouble = Literal["no-such-host", "refused", "certificate", "not-tls", "timeout", "broken"]
+Trouble = Literal["no-such-host", "refused", "certificate", "not-tls", "timeout", "proxy", "broken"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class RemoteTarget:
     client: Introduction = field(default_factory=Introduction)
     # A file of certificate authorities that the client trusts besides the system's.
     authorities: str = ""
+    # For an experiment: what to put before the path to which an SSE stream says to post.
+    endpoint_prefix: str = ""
 
 
 @dataclass
@@ -48,6 +50,15 @@ class Attempt:
     opening: Message | None = None
     listed: Pages | None = None
     notification_reply: str = ""
+    # An SSE stream opened, and where it said to post.
+    is_streaming: bool = False
+    endpoint: str = ""
+
+    @property
+    def progress(self) -> tuple[bool, ...]:
+        """Sorts attempts by how far they got."""
+        speaks_mcp = self.rpc_error is not None
+        return self.handshake is not None, bool(self.endpoint), speaks_mcp, self.is_streaming, self.status == 401
 
     @property
     def handshake(self) -> Message | None:
@@ -76,7 +87,8 @@ async def attempt(target: RemoteTarget, timeout: float) -> Attempt:
             trust_env=False,
             timeout=None,
         )
-        http = (RawSse if target.transport == "sse" else RawStreamableHttp)(client, target.url)
+        is_sse = target.transport == "sse"
+        http = RawSse(client, target.url, target.endpoint_prefix) if is_sse else RawStreamableHttp(client, target.url)
     except (ValueError, ImportError, httpx2.InvalidURL) as error:  # A header, a URL or a kind of proxy.
         return Attempt(target, trouble="broken", detail=str(error))
     async with client, RawSession(http, http, target.client) as session:
@@ -91,6 +103,7 @@ async def attempt(target: RemoteTarget, timeout: float) -> Attempt:
             running.cancel()
             await asyncio.wait([running])
         result.is_connected, result.notification_reply = http.is_connected, http.notification_reply
+        result.is_streaming, result.endpoint = http.is_streaming, http.endpoint
         await http.end()
     return result
 
@@ -115,6 +128,7 @@ def _note_failure(result: Attempt, http: RawHttp) -> None:
         ssl.SSLError: "not-tls",
         socket.gaierror: "no-such-host",
         ConnectionRefusedError: "refused",
+        httpx2.ProxyError: "proxy",
     }
     for kind, trouble in kinds.items():
         if found := next((cause for cause in causes if isinstance(cause, kind)), None):

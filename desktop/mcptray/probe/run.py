@@ -78,6 +78,8 @@ class Run:
     exit_code: int | None = None
     stderr: str = ""
     defects: Mapping[str, Defect] = field(default_factory=dict)
+    # Text that came on stdout only after its input was closed.
+    parting_words: bytes = b""
     strays: list[Message] = field(default_factory=list)
     # Since the launch, less the time spent waiting for a free core.
     seconds: float = 0

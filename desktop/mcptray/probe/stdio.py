@@ -67,10 +67,13 @@ class StdioProbe:
         async with child, session, running(self._read_stderr(child)) as reading_stderr:
             await self._observe(child, session)
             self.settled.set()
+            was_quiet = self.seen.listed is not None and "noise" not in session.framer.defects
             await self._stop(child)
             await asyncio.wait([reading_stderr], timeout=_GRACE_SECONDS)
         self.seen.stderr = self._stderr.text
         self.seen.defects, self.seen.strays = session.framer.defects, session.strays
+        if was_quiet and (late := session.framer.defects.pop("noise", None)):
+            self.seen.parting_words = late.sample
         return self.seen
 
     async def _observe(self, child: Child, session: RawSession) -> None:

@@ -15,6 +15,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from mcptray.common.logwriter.segments import LEFT_EARLY
 from mcptray.protocol.invocation import PROGRAM, UNLOGGED_CLIENT, Invocation
 from mcptray.relay.client import ClientSide
 from mcptray.relay.connections import NoProcessError, OwnProcess
@@ -66,6 +67,14 @@ def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[
         client.log.event(f"{PROGRAM}: {reason}", "error")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
 
+    # The client has asked the server to go. A client also closes its end once the server has closed its own.
+    is_dismissed = has_closed_output = False
+
+    def on_signal(number: int) -> None:
+        nonlocal is_dismissed
+        is_dismissed = True
+        process.signal(number)
+
     def send(chunk: bytes) -> None:
         client.log.sent(chunk)
         process.send(chunk)
@@ -78,6 +87,8 @@ def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[
                 return
 
     def on_end_of_input() -> None:
+        nonlocal is_dismissed
+        is_dismissed |= process.exit_code is None and not has_closed_output
         process.close_input(_LINGER_SECONDS)
         while_output_flows(lambda: process.exit_code is None, time.sleep, _LINGER_SECONDS)
         if process.exit_code is None:
@@ -85,12 +96,14 @@ def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[
             process.end()
 
     def on_end_of_output() -> None:
+        nonlocal has_closed_output
+        has_closed_output = True
         client.outlet.wait()
         # The client sees the end of the output now, even if the server lives on.
         with open(os.devnull, "wb") as nothing:
             os.dup2(nothing.fileno(), STDOUT)
 
-    take_signals(process.signal)
+    take_signals(on_signal)
     client.log.event(f"Started as process {process.pid}.")
     output = process.start(client.send, on_end_of_output, invocation.mends)
     _read_client(client, send, on_end_of_input, lambda: process.outlet.wait(_MOST_BACKLOG))
@@ -98,7 +111,11 @@ def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[
     code = process.exit_code or 0
     take_signals(lambda _: os._exit(_exit_like(code)))
     while_output_flows(output.is_alive, output.join, patience=1.0)
-    client.log.event(process.ending(), "info" if code in (0, -signal.SIGTERM, -signal.SIGINT) else "error")
+    is_stopped = code in (-signal.SIGTERM, -signal.SIGINT)
+    if is_dismissed or is_stopped:
+        client.log.event(process.ending(), "info" if is_stopped or code == 0 else "error")
+    else:
+        client.log.event(f"{LEFT_EARLY} {process.ending()}", "error" if code else "warning")
     return code
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import translate
-from mcptray.common.errors import McptrayError, NotFoundError
+from mcptray.common.errors import McptrayError, NotFoundError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.doctor import fixes, fixing
 from mcptray.doctor.config.check import FileCheck, check_file
@@ -23,6 +23,7 @@ from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.history.client_views import Views
 from mcptray.doctor.ids import FindingId
+from mcptray.doctor.muting import Mutes
 from mcptray.doctor.reporting import markdown
 from mcptray.model import Installed
 from mcptray.service.configs import ConfigService
@@ -68,6 +69,11 @@ class PlannedFix:
         return self.treatment.works
 
     @property
+    def lists_tools(self) -> bool:
+        """Whether the client gets the server's tools with this fix. Only then is it called fixed."""
+        return self.works and bool((self.trial or self.report).tools)
+
+    @property
     def diff(self) -> str:
         return self.plan.diff if self.plan else ""
 
@@ -94,6 +100,7 @@ class DoctorService:
         self._configs = configs
         self._logs = logs
         self._supervision = supervision
+        self._mutes = Mutes(host.data_dir)
         # The window sets this: its PATH is the desktop's, while most clients have the login shell's.
         self.started_from_desktop = False
 
@@ -201,6 +208,17 @@ class DoctorService:
             reports = await diagnosis.of_files(checks, consent=consent)
         return FixRun(tuple(fixed), tuple(problems.values()), tuple(reports))
 
+    def mute(self, name: str, finding_id: str, is_muted: bool = True) -> None:
+        """A muted warning no longer counts in that server's verdict, in any client. An error always does."""
+        if finding_id not in list(FindingId) or finding_id == FindingId.NEEDS_CONSENT:
+            raise UsageError(
+                tr("{id} is not a warning that can be muted.", id=finding_id),
+                tr("`mcptray doctor` shows each finding's id in brackets."),
+            )
+        if name not in self._mutes.all():
+            self._checks(name, (), None)  # Raises NotFoundError.
+        self._mutes.set(name, finding_id, is_muted)
+
     def markdown(self, reports: Sequence[Report]) -> str:
         return markdown(self._host, reports)
 
@@ -242,6 +260,7 @@ class DoctorService:
             history = self._configs.history
             return Views(self._host, servers, self._logs, history, from_desktop=self.started_from_desktop)
 
+        options = replace(options, muted=await asyncio.to_thread(self._mutes.all))
         return Diagnosis(self._host, options, (await asyncio.to_thread(look)).of)
 
     async def _proven(self, report: Report, treatment: fixing.Treatment) -> PlannedFix:
@@ -257,9 +276,11 @@ class DoctorService:
     def _plan(self, planned: PlannedFix) -> Plan | None:
         configs, report = self._configs, planned.report
         file, name = planned.trial.file if planned.trial else report.file, report.server or ""
-        summary = tr(
-            "Fixed {name} in {client}: {fix}", name=report.subject, client=report.client_title, fix=planned.summary
-        )
+        words = {"name": report.subject, "client": report.client_title, "fix": planned.summary}
+        if planned.lists_tools:
+            summary = tr("Fixed {name} in {client}: {fix}", **words)
+        else:
+            summary = tr("Changed {name} in {client}: {fix}", **words)
         match planned.treatment.steps[-1].fix.change:
             case fixes.PutEntry(entry, other_file):
                 return configs.plan.put(other_file or file, entry, overwrite=True, summary=summary)
@@ -281,6 +302,8 @@ class DoctorService:
                 return configs.plan.switch(file, name, True)
             case fixes.RestoreFile():
                 return configs.plan.restore_file(file)
+            case fixes.RemoveEntry(removed):
+                return configs.plan.remove(file, removed)
             case fixes.StartAfresh():
                 return configs.plan.start_afresh(file)
             case fixes.RestoreEntries(entries):

@@ -63,6 +63,11 @@ class LogService:
 
         return read
 
+    def own_records(self, name: str, client_id: str) -> list[Record]:
+        """The end of what our relay recorded of that client's sessions, oldest first."""
+        timeline = Timeline(OwnLogs(self._host.data_dir, name, _CLIENT_HISTORY_BYTES))
+        return [record for record in timeline.poll(final=True) if record.client == client_id]
+
     def call_stats(self, name: str) -> list[ToolStats]:
         """Calls and errors for each tool, busiest first. Asking again reads only what is new."""
         with self._counting:

@@ -6,6 +6,7 @@ import queue
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 TOOL = {
     "name": "list_notes",
@@ -46,11 +47,12 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        if self.path != "/old/sse":
+        if self.path not in ("/old/sse", "/behind/sse"):
             return self._send(502 if self.path.startswith("http") else 404)
         self.server.streams.append(stream := queue.Queue())
         self._start(200, "text/event-stream")
-        self.wfile.write(f"event: endpoint\r\ndata: /messages/{self.server.streams.index(stream)}\r\n\r\n".encode())
+        folder = "messages" if self.path == "/old/sse" else "inbox"
+        self.wfile.write(f"event: endpoint\r\ndata: /{folder}/{self.server.streams.index(stream)}\r\n\r\n".encode())
         for reply in iter(stream.get, None):
             self.wfile.write(f"data: {json.dumps(reply)}\n\n".encode())
         return None
@@ -63,7 +65,9 @@ class _Handler(BaseHTTPRequestHandler):
         match fault:
             case "proxy":
                 self._send(502, "Bad Gateway")
-            case "messages":
+            case "says":
+                self._send(int(self.path.split("/")[2]), unquote(self.path.split("/")[3]))
+            case "messages" | "behind" if fault == "messages" or "/inbox/" in self.path:
                 if reply:
                     self.server.streams[int(self.path.rpartition("/")[2])].put(reply)
                 self._send(202)

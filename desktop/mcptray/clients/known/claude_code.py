@@ -140,6 +140,7 @@ CLIENT = Client(
         discover_seconds=3,
         start_seconds=30,
         untyped_url="refused",
+        skips_banner=True,
         outcomes={
             "not-utf-8": "risk",
             "notification-reply": "risk",

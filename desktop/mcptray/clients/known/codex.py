@@ -144,6 +144,7 @@ CLIENT = Client(
         untyped_url="as-read",
         takes_null=True,
         follows_empty_cursor=True,
+        skips_banner=True,
         outcomes={
             "not-utf-8": "all",
             "notification-reply": "risk",

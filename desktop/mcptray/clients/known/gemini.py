@@ -84,6 +84,7 @@ CLIENT = Client(
         timeout_field="timeout",
         timeout_unit=0.001,
         untyped_url="sse",
+        skips_banner=True,
         outcomes=MEASURED_SDK | {"paged": "some", "output-not-object": "all"},
         most_tools=512,
     ),

@@ -100,6 +100,7 @@ CLIENT = Client(
         untyped_url="either",
         tries_both_transports=True,
         follows_empty_cursor=True,
+        skips_banner=True,
         outcomes=MEASURED_SDK,
     ),
     logs=None,

@@ -23,6 +23,8 @@ OUTPUT, TRAFFIC = "output", "traffic"
 SEGMENT_BYTES = 1024 * 1024
 STREAM_BYTES = 16 * SEGMENT_BYTES
 STREAM_FILES = 200
+# How an event begins that the doctor looks for.
+LEFT_EARLY = "The server left while its client was still connected."
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 

@@ -37,6 +37,8 @@ def switched_off(subject: EntryEvidence) -> Iterator[Finding]:
     evidence = revision.evidence
     dialect, summary = evidence.client.dialect, tr("Switch it on")
     fix = Fix(summary, EnableEntry(), automatic=False)
+    if not (installed.entry.command or installed.entry.url):
+        return  # Switched on, it would have nothing to start.
     if installed.parked:
         shown = tr("You switched it off in mcptray, which keeps its entry.")
     elif not installed.entry.enabled:

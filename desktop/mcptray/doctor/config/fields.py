@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of, without
 from mcptray.common.i18n import tr
 from mcptray.doctor.config.revision import EntryEvidence, Fault
+from mcptray.doctor.fixes import Fix, RemoveEntry
 from mcptray.doctor.ids import FindingId
 from mcptray.model import Transport
 
@@ -120,12 +122,15 @@ def misplaced_variables(subject: EntryEvidence) -> Iterator[Fault]:
 def nothing_to_start(subject: EntryEvidence) -> Iterator[Fault]:
     entry = subject.client.dialect.read(subject.name, subject.raw)
     if not entry.command and not entry.url:
-        yield subject.fault(
+        fault = subject.fault(
             FindingId.WRONG_KEY,
             subject.rejection,
             tr("{name} has neither a command nor a URL", name=subject.name),
             tr("Copy the whole entry from the server's instructions again, or remove this one."),
         )
+        removal = Fix(tr("Remove {name}", name=subject.name), RemoveEntry(subject.name), automatic=False)
+        # An entry can be removed only from a file that parses as it stands.
+        yield replace(fault, fixes=(removal,)) if subject.revision.text == subject.revision.original else fault
 
 
 def is_no_server(subject: EntryEvidence) -> bool:

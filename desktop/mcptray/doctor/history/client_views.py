@@ -14,7 +14,10 @@ from mcptray.clients.launch.environment import assumed_environment, normalised
 from mcptray.clients.presence import RunningApp, running_clients
 from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
 from mcptray.clients.table import client_by_id
+from mcptray.common.managed import files
+from mcptray.common.managed.reports import Incident
 from mcptray.doctor.evidence import ClientView, PathSource
+from mcptray.doctor.history.use import IN_SESSION, LAUNCH, Use, use_of
 from mcptray.logs.calls import ToolListing
 from mcptray.logs.records import Record
 from mcptray.model import ConfigFile, Installed
@@ -23,16 +26,18 @@ from mcptray.supervisor.status import Copy
 from mcptray.system.commands import user_path
 from mcptray.system.host import Host
 
-_LAUNCH = re.compile(r"Using MCP server command|Initializing server|connecting stdio for|Starting (?:new stdio|server)")
 _FAILURE = re.compile(
     r"spawn \S+ E[A-Z]+|transport closed unexpectedly|Request timed out|Connection failed|startup failed"
     r"|No server info found|server unavailable|unsupported dialect|FrontendRemoteMcpToolDefinition"
 )
-_RECOVERY = re.compile(r"Successfully connected|Message from server|Discovered \d+ tools")
+_RECOVERY = re.compile(r"Message from server")
+# Once the client has its tools, these are no failure to start.
+_OF_SESSION = re.compile(r"transport closed unexpectedly|Request timed out")
 
 
 class Logs(Protocol):
     def client_logs(self, client_id: str) -> Callable[[str], list[Record]]: ...
+    def own_records(self, name: str, client_id: str) -> list[Record]: ...
     def last_tools(self, name: str, client_id: str | None = None) -> ToolListing | None: ...
 
 
@@ -52,6 +57,7 @@ class Views:
         self._running = running_clients(host)
         self._readers = {client: logs.client_logs(client) for client in {server.file.client for server in servers}}
         self._copies = find_copies(host, servers)
+        self._incidents = [Incident(**files.read(path)) for path in files.newest_first(Incident.folder(host.data_dir))]
 
     def of(self, installed: Installed) -> ClientView:
         file, name = installed.file, installed.entry.name
@@ -70,13 +76,25 @@ class Views:
             settings,
             started=min((app.started for app in apps), default=None),
             changed=self._changed(installed, settings) if apps else None,
-            launched=max((record.time for record in records if _LAUNCH.search(record.text)), default=None),
+            launched=max((record.time for record in records if LAUNCH.search(record.text)), default=None),
             complaint=_complaint([record for record in records if record.time > _modified(file)]),
             given_tools=recorded.names if recorded else given,
             working_version=version,
             copies=_identities([copy for copy in copies if not copy.is_leftover]),
             leftovers=_identities([copy for copy in copies if copy.is_leftover]),
+            use=self._use(installed, records),
         )
+
+    def _use(self, installed: Installed, logged: list[Record]) -> Use:
+        name, client = installed.entry.name, installed.file.client
+        incidents = [one for one in self._incidents if (one.name, one.client) == (name, client)]
+        use = use_of(self._logs.own_records(name, client), logged, incidents)
+        is_sound = not use.exits and all(call.outcome == "ok" for call in use.calls)
+        return use if is_sound else use._replace(edited=self._edited(installed) or 0)
+
+    def _edited(self, installed: Installed) -> float | None:
+        file, name = installed.file, installed.entry.name
+        return max((it.time for it in self._history() if it.file == file and name in it.names), default=None)
 
     def _environment(self, client: str, records: list[Record]) -> tuple[dict[str, str], PathSource]:
         host, behaviour = self._host, client_by_id(client).behaviour
@@ -96,11 +114,7 @@ class Views:
 
     def _changed(self, installed: Installed, settings: dict[str, Any]) -> float | None:
         """Where the client saves its own preferences in the file, the file's time says nothing about the entry."""
-        file = installed.file
-        ours = [
-            change.time for change in self._history() if change.file == file and installed.entry.name in change.names
-        ]
-        return max(ours, default=None) if "preferences" in settings else _modified(file)
+        return self._edited(installed) if "preferences" in settings else _modified(installed.file)
 
 
 def _environment_of(host: Host, apps: list[RunningApp]) -> dict[str, str]:
@@ -122,10 +136,14 @@ def _logged_path(records: list[Record]) -> list[str]:
 
 def _complaint(records: list[Record]) -> str:
     """The first failure of the latest launch, unless the client got over it."""
-    complaint = ""
+    complaint, is_in_session = "", False
     for record in records:
-        if _LAUNCH.search(record.text) or _RECOVERY.search(record.text):
-            complaint = ""
+        if LAUNCH.search(record.text):
+            complaint, is_in_session = "", False
+        elif IN_SESSION.search(record.text) or _RECOVERY.search(record.text):
+            complaint, is_in_session = "", is_in_session or bool(IN_SESSION.search(record.text))
+        elif is_in_session and _OF_SESSION.search(record.text):
+            continue
         elif not complaint and _FAILURE.search(record.text):
             complaint = record.text.partition("\n")[0]
     return complaint

@@ -16,6 +16,7 @@ from mcptray.common.masking.patterns import is_secret_name
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.remote.connection import ConnectionSettings, connection_of, host_of, is_loopback
 from mcptray.doctor.remote.evidence import RemoteEvidence
+from mcptray.doctor.remote.refusals import refuses_host
 from mcptray.doctor.rules import RULES, When, ask
 from mcptray.model import Installed, Transport
 from mcptray.probe.remote import Attempt, RemoteTarget, attempt, certificates
@@ -58,15 +59,38 @@ async def gather(connection: ConnectionSettings, timeout: float) -> RemoteEviden
     if not host_of(connection.target.url):
         return RemoteEvidence(connection, None)
     own = await _as_client(connection, timeout)
+    if refuses_host(own):
+        local = _other_names(own.target.url) if is_loopback(own.target.url) else []
+        return RemoteEvidence(
+            connection, own, await _first_to_work([replace(own.target, url=url) for url in local], timeout)
+        )
     if own.status in (401, 403):
         better = await _first_to_work(list(_other_credentials(connection, own.target)), timeout)
         return RemoteEvidence(connection, own, better, await _offers_sign_in(own))
     if own.handshake is not None:
         return RemoteEvidence(connection, own)
+    failed: list[Attempt] = []
     for targets in _variations(connection, own):
-        if better := await _first_to_work(targets, timeout):
+        if better := await _first_to_work(targets, timeout, failed):
             return RemoteEvidence(connection, own, better)
-    return RemoteEvidence(connection, own)
+    furthest = max([own, *failed], key=lambda one: one.progress)
+    proof = await _proof(furthest, timeout)
+    return RemoteEvidence(connection, own, furthest=None if furthest is own else furthest, proof=proof)
+
+
+async def _proof(failed: Attempt, timeout: float) -> Attempt | None:
+    target = failed.target
+    if failed.endpoint:
+        folders = urlsplit(target.url).path.rstrip("/").split("/")[:-1]
+        prefixes = ["/".join(folders[:count]) for count in range(2, len(folders) + 1)]
+        return await _first_to_work([replace(target, endpoint_prefix=prefix) for prefix in prefixes[:4]], timeout)
+    if target.proxy and (not failed.is_connected or failed.status == 407):
+        # Any answer will do, so neither the headers nor the path, which may hold secrets, go another way than usual.
+        address = urlsplit(target.url)
+        origin = f"{address.scheme}://{address.netloc.rpartition('@')[2]}/"
+        direct = await attempt(replace(target, url=origin, proxy="", headers={}), min(timeout, _SHORT_WAIT))
+        return direct if direct.is_connected else None
+    return None
 
 
 async def _as_client(connection: ConnectionSettings, timeout: float) -> Attempt:
@@ -78,12 +102,14 @@ async def _as_client(connection: ConnectionSettings, timeout: float) -> Attempt:
     first = await attempt(target, timeout if target.transport == "http" else min(timeout, 2 * _SHORT_WAIT))
     if first.refusal and first.handshake is None and first.status not in (401, 403) and len(connection.transports) > 1:
         second = await attempt(replace(target, transport=connection.transports[1]), min(timeout, _SHORT_WAIT))
-        return second if second.handshake is not None or second.status == 401 else first
+        return max(first, second, key=lambda one: one.progress)
     return first
 
 
-async def _first_to_work(targets: Sequence[RemoteTarget], timeout: float) -> Attempt | None:
-    """All are tried at once, and the earliest in the list wins."""
+async def _first_to_work(
+    targets: Sequence[RemoteTarget], timeout: float, failed: list[Attempt] | None = None
+) -> Attempt | None:
+    """All are tried at once, and the earliest in the list wins. Those that do not work are added to `failed`."""
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(attempt(target, min(timeout, _SHORT_WAIT))) for target in targets]
         for task in tasks:
@@ -91,6 +117,8 @@ async def _first_to_work(targets: Sequence[RemoteTarget], timeout: float) -> Att
                 for other in tasks:
                     other.cancel()
                 return found
+            if failed is not None:
+                failed.append(found)
     return None
 
 
@@ -98,8 +126,7 @@ def _variations(connection: ConnectionSettings, own: Attempt) -> Iterator[list[R
     target = own.target
     address = urlsplit(target.url)
     if is_loopback(target.url) and (target.proxy or not own.is_connected):
-        port = f":{address.port}" if address.port else ""
-        urls = [address._replace(netloc=name + port).geturl() for name in ("127.0.0.1", "localhost", "[::1]")]
+        urls = _other_names(target.url)
         urls += [address._replace(scheme="http").geturl()] if own.trouble in ("not-tls", "broken") else []
         routes = [(url, "") for url in urls if url != target.url and not connection.proxy_for(url)]
         routes += [(url, "") for url in (target.url, *urls) if target.proxy]
@@ -108,7 +135,7 @@ def _variations(connection: ConnectionSettings, own: Attempt) -> Iterator[list[R
             for url, proxy in dict.fromkeys(routes)
             for kind in connection.transports
         ]
-    if not own.is_connected or (own.status or 0) in (429, 502, 503, 504):
+    if not own.is_connected or (own.status or 0) in (407, 429, 502, 503, 504):
         return
     if target.transport == "http" and (own.rpc_error or own.status == 400):
         for version in (*(version for version in LEGACY_VERSIONS if version != target.version), None):
@@ -123,6 +150,12 @@ def _variations(connection: ConnectionSettings, own: Attempt) -> Iterator[list[R
             (url, kind) for url in urls for kind in kinds if url != target.url or kind not in connection.transports
         ]
         yield [replace(target, url=url, transport=kind) for url, kind in pairs]
+
+
+def _other_names(url: str) -> list[str]:
+    address = urlsplit(url)
+    port = f":{address.port}" if address.port else ""
+    return [address._replace(netloc=name + port).geturl() for name in ("127.0.0.1", "localhost", "[::1]")]
 
 
 def _nearby(own: Attempt) -> list[str]:

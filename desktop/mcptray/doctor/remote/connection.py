@@ -129,6 +129,7 @@ def _proxy(env: Mapping[str, str], url: str) -> str:
     ):
         return ""
     proxy = variable(f"{urlsplit(url).scheme}_proxy") or variable("all_proxy")
+    proxy = re.sub("^socks://", "socks5://", proxy)  # As desktop proxy settings write it.
     return proxy if "://" in proxy or not proxy else f"http://{proxy}"
 
 

@@ -14,7 +14,7 @@ from mcptray.model import Transport
 if TYPE_CHECKING:
     from mcptray.probe.remote import Attempt
 
-_LONGEST_DETAIL = 200
+_LONGEST_DETAIL = 400
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,28 @@ class RemoteEvidence:
     offers_sign_in: bool = False
     # The entry will be written behind our bridge, so its shape need not suit the client.
     is_bridge_trial: bool = False
+    # Where nothing worked, the variation that got furthest, if that is further than `own`.
+    furthest: Attempt | None = None
+    # An attempt that no entry can make, which shows the cause: around the proxy, or with the SSE path's prefix.
+    proof: Attempt | None = None
 
 
 def transport_name(transport: Transport) -> str:
     return "SSE" if transport == "sse" else "Streamable HTTP"
 
 
+def body_of(attempt: Attempt) -> str:
+    """The words of a refusal, without their markup."""
+    body = attempt.refusal.body[:20_000] if attempt.refusal else ""
+    return " ".join(re.sub(r"(?is)<(script|style).*?(?:</\1>|$)|<[^>]{1,300}>", " ", body).split())
+
+
 def account_of(attempt: Attempt) -> str:
     target, refusal = attempt.target, attempt.refusal
     method = refusal.method if refusal else "GET" if target.transport == "sse" else "POST"
-    request = f"{method} {redact_url(target.url)}"
+    is_posting = bool(attempt.endpoint) and method == "POST"
+    # The endpoint's query holds the session's id.
+    request = f"{method} {redact_url(attempt.endpoint.partition('?')[0] if is_posting else target.url)}"
     if target.proxy:
         request = tr("{request} through the proxy {proxy}", request=request, proxy=redact_url(target.proxy))
     if attempt.listed:
@@ -49,8 +61,7 @@ def account_of(attempt: Attempt) -> str:
         status = f"HTTP {refusal.status}" if refusal else ""
         outcome = f"{status} {error.get('code', '')} {error.get('message', '')} {error.get('data') or ''}"
     elif refusal:
-        body = re.sub(r"(?is)<(script|style).*?</\1>|<[^>]{1,300}>", " ", refusal.body[:2000])
-        outcome = f"HTTP {refusal.status} {redact_url(refusal.headers.get('location', ''))} {body}"
+        outcome = f"HTTP {refusal.status} {redact_url(refusal.headers.get('location', ''))} {body_of(attempt)}"
     else:
         outcome = tr("no answer") if attempt.trouble == "timeout" else attempt.detail or str(attempt.opening)
     secrets = [part for value in target.headers.values() for part in (value, value.rpartition(" ")[2])]

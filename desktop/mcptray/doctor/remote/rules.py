@@ -19,6 +19,7 @@ from mcptray.doctor.fixes import BridgeEntry, Fix, PutEntry, answer
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.remote.connection import ConnectionSettings, host_of, is_loopback
 from mcptray.doctor.remote.evidence import RemoteEvidence, account_of, transport_name
+from mcptray.doctor.remote.refusals import is_about_credentials, meaning_of
 from mcptray.model import Entry
 from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS, MODERN_VERSION
 
@@ -33,10 +34,6 @@ _UNREACHABLE: dict[Trouble, tuple[str, str]] = {
     "refused": (
         tr_noop("Nothing is listening at {host}"),
         tr_noop("A client never starts a server that it knows by its URL. Start the server, or correct the port."),
-    ),
-    "certificate": (
-        tr_noop("The certificate of {host} is not trusted"),
-        tr_noop("If your network or the server has a certificate authority of its own, give it to the client."),
     ),
     "not-tls": (
         tr_noop("{host} does not speak HTTPS"),
@@ -234,18 +231,17 @@ def unreachable(evidence: RemoteEvidence) -> Iterator[Finding]:
             at=stage,
         )
     elif own.trouble:
-        title, remedy = _UNREACHABLE[own.trouble]
+        title, remedy = _UNREACHABLE.get(own.trouble, _UNREACHABLE["broken"])
         yield Finding(FindingId.UNREACHABLE, tr(title, host=host), shown, tr(remedy), at=stage)
         if is_local_gap:
             title = tr("If the server is running, it may speak on stdio instead of HTTP")
             remedy = tr("A program that speaks on stdio belongs in command and args.")
             yield Finding(FindingId.TRANSPORT_MISMATCH, title, remedy=remedy, severity="info", at=stage)
-    elif own.rpc_error or (own.status or 0) >= 500 or own.status == 429 or own.handshake is not None:
-        remedy = tr("The fault is on the server's side. Try again later, or tell whoever runs it.")
-        yield Finding(FindingId.UNREACHABLE, tr("{host} answers with an error", host=host), shown, remedy, at=stage)
     else:
-        remedy = tr("Copy the address from the server's instructions again. It often ends in /mcp or /sse.")
-        yield Finding(FindingId.UNREACHABLE, tr("There is no MCP server at this address"), shown, remedy, at=stage)
+        told = evidence.furthest or own
+        title, remedy = meaning_of(told)
+        shown = "\n".join(dict.fromkeys([account_of(told), shown]))
+        yield Finding(FindingId.UNREACHABLE, tr(title, host=host, status=told.status), shown, tr(remedy), at=stage)
 
 
 def failed_listing(evidence: RemoteEvidence) -> Iterator[Finding]:
@@ -331,6 +327,11 @@ def credentials(evidence: RemoteEvidence) -> Iterator[Finding]:
         title = tr("The token's variable {name} is not set for {client}", name=names, client=client.title)
         remedy = tr(
             "Set it in the environment that {client} itself starts in, then start it again.", client=client.title
+        )
+    elif not is_about_credentials(own) and not evidence.offers_sign_in:
+        title = tr("The server refuses the request with HTTP 403, and does not say that credentials are why")
+        remedy = tr(
+            "Read its answer above. A token may be missing or lack a permission, or a firewall may be in the way."
         )
     elif sent:
         title = tr("The server refuses the credentials in the header {header}", header=sent[0])

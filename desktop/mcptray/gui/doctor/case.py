@@ -6,14 +6,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr, tr_noop
-from mcptray.doctor.findings import Progress, Report, StageState
+from mcptray.doctor.findings import Finding, Progress, Report, StageState
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.gui.context import Context
 from mcptray.gui.doctor.fixing import FixableFinding
 from mcptray.gui.looks import Look, command_text, file_title, look_of, tool_count
 from mcptray.gui.theme import GAP, TIGHT, Tone
-from mcptray.gui.widgets.buttons import button
+from mcptray.gui.widgets.buttons import button, check_box
 from mcptray.gui.widgets.code import CodeView
+from mcptray.gui.widgets.finding import FindingCard
 from mcptray.gui.widgets.layout import STRETCH, card, column, holder, refill, row, scrolling
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import Glyph, OneLine, label, restyle
@@ -119,6 +120,9 @@ class CaseView(QWidget):
         for finding in report.findings:
             if finding.id == FindingId.NEEDS_CONSENT:
                 continue  # The verdict asks, and has the button.
+            if finding.is_for_author:
+                self._add_advice(finding)
+                continue
             widget = FixableFinding(self._context, report, finding)
             widget.fixed.connect(lambda is_local: self.fixed.emit(report, is_local))
             widget.grew.connect(lambda part: self._scroller.ensureWidgetVisible(part, 0, GAP))
@@ -129,6 +133,13 @@ class CaseView(QWidget):
                 self._details.addLayout(
                     column(label(title, "strong"), CodeView(title, text, most_lines=4), spacing=TIGHT)
                 )
+
+    def _add_advice(self, finding: Finding) -> None:
+        advice = FindingCard(finding)
+        wanted = check_box(tr("Show advice for the server's author"))
+        self._details.addLayout(column(wanted, advice))
+        advice.hide()
+        wanted.toggled.connect(advice.setVisible)
 
     def _say_verdict(self, report: Report) -> None:
         client, tone = file_title(report.file), look_of(condition_of(report)).tone

@@ -5,13 +5,14 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from mcptray.clients.editing.plan import Plan
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Finding, Report
 from mcptray.doctor.fixes import Fix, PutEntry
-from mcptray.gui.applying import announce, ask_about_secret, ask_to_restart
-from mcptray.gui.context import Context, explain
+from mcptray.gui.applying import announce, apply_plans, ask_about_secret, ask_to_restart
+from mcptray.gui.context import Context, Place, explain
 from mcptray.gui.jobs import Job
 from mcptray.gui.looks import tool_count
 from mcptray.gui.widgets.buttons import Kind, button
@@ -41,6 +42,33 @@ class FixableFinding(FindingCard):
         if finding.fixes:
             add(self.body, self._step_holder)
             self._offer()
+        if steps := self._next_steps():
+            add(self.body, Flow(*steps))
+
+    def _next_steps(self) -> list[QWidget]:
+        report, finding = self._report, self._finding
+        if not (name := report.server):
+            return []
+        steps: list[QWidget] = []
+        if report.needs_own_edit(finding):
+            place = Place("server", name, "settings", file=report.file)
+            steps.append(button(tr("Edit…"), partial(self._context.navigated.emit, place)))
+            steps.append(button(tr("Remove"), partial(self._remove, name), "danger"))
+        if finding.can_be_muted or finding.is_muted:
+            steps.append(button(tr("Unmute") if finding.is_muted else tr("Mute"), partial(self._mute, name)))
+        return steps
+
+    def _mute(self, name: str) -> None:
+        mute = partial(self._doctor.mute, name, self._finding.id, not self._finding.is_muted)
+        self._context.run(self, mute, lambda _: self.fixed.emit(False))
+
+    def _remove(self, name: str) -> None:
+        context = self._context
+
+        def apply(plan: Plan) -> None:
+            apply_plans(context, self, [plan], lambda applied: self.fixed.emit(False) if applied else None)
+
+        context.run(self, partial(context.service.configs.plan.remove, self._report.file, name), apply)
 
     def focus_fix(self) -> None:
         if fix := self._step_holder.findChild(QPushButton):

@@ -21,6 +21,9 @@ class Handshake:
         self._note = note
         self._request = request
         self._params = part(request, "params")
+        if withheld := withheld_capabilities(mends):
+            declared = part(self._params, "capabilities").items()
+            self._params = self._params | {"capabilities": {name: it for name, it in declared if name not in withheld}}
         self._wanted = self._params.get("protocolVersion")
         self._tried: list[object] = []
         self._refusal: Message | None = None
@@ -74,6 +77,11 @@ class Handshake:
             result["protocolVersion"] = self._wanted
             result.setdefault("capabilities", {})
         self._channel.answer(self._request, {"result": with_tools_declared(result, self._mends, self._note)})
+
+
+def withheld_capabilities(mends: Collection[str]) -> list[str]:
+    """The mend `without-NAME` keeps from the server that its client has that capability."""
+    return [mend.removeprefix("without-") for mend in mends if mend.startswith("without-")]
 
 
 def with_tools_declared(result: Message, mends: Collection[str], note: Callable[[str], None]) -> Message:

@@ -11,7 +11,7 @@ from mcptray.protocol.messages import INITIALIZED, METHOD_NOT_FOUND, Message, en
 from mcptray.protocol.names import Names
 from mcptray.protocol.tool_repairs import in_current_dialect, with_sound_schemas, with_tools_in_array
 from mcptray.relay.mending.channel import Channel, OnReply
-from mcptray.relay.mending.handshake import Handshake, with_tools_declared
+from mcptray.relay.mending.handshake import Handshake, with_tools_declared, withheld_capabilities
 from mcptray.relay.mending.listing import Settling, fetch_all_pages
 
 _HANDSHAKE_MENDS = {"capability", "version", "late-tools", "discover", "stateless"}
@@ -80,7 +80,7 @@ class Mender:
         channel, method = self._channel, request["method"]
         if method == "server/discover" and "discover" in self._mends:
             channel.answer(request, error_reply(None, "Method not found", METHOD_NOT_FOUND))
-        elif method == "initialize" and self._mends & _HANDSHAKE_MENDS:
+        elif method == "initialize" and (self._mends & _HANDSHAKE_MENDS or withheld_capabilities(self._mends)):
             Handshake(channel, self._mends, self._note, request).start()
         elif reply := channel.translator and channel.translator.own_reply(request):
             channel.answer(request, reply)

@@ -112,17 +112,16 @@ def slow_start(evidence: Evidence) -> Iterator[Finding]:
         "Install the server beforehand and pin its version, so that it has nothing to download; or raise the limit."
     )
     if first and first.ending == "timeout":
-        slowest = first.seconds
         seen = tr(
             "The first start gave no answer in {first:.0f} s. The second took {second:.1f} s.",
-            first=slowest,
+            first=first.seconds,
             second=run.seconds,
         )
-    if slowest > limit and not (first and first.has_downloaded):
+    if slowest > limit:
         title = tr("The server starts more slowly than {client}'s limit of {seconds:g} s", client=client, seconds=limit)
         yield Finding(FindingId.SLOW_START, title, seen, remedy, _longer_limit(evidence, slowest))
     elif first and first.ending == "timeout":
-        yield Finding(FindingId.SLOW_START, tr("The server's first start is slow"), seen, remedy, severity="warning")
+        yield Finding(FindingId.SLOW_START, tr("The server's first start is slow"), seen, remedy, severity="info")
     # The wait for an ignored `server/discover` has a finding of its own.
     elif turn_wait and run.seconds > turn_wait and run.discover is not None:
         setting = evidence.behaviour.turn_wait_setting

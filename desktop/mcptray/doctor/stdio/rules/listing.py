@@ -131,11 +131,13 @@ def pages(evidence: Evidence) -> Iterator[Finding]:
     elif len(listed.items) > sum(listed.sizes[:1]) and outcome != "ok":
         yield Finding(
             FindingId.PAGINATION,
-            tr("{client} reads only the first page of the tool list", client=client),
+            tr("{client} may read only the first page of the tool list", client=client)
+            if outcome == "risk"
+            else tr("{client} reads only the first page of the tool list", client=client),
             tr("That page has {count} of the {total} tools.", count=listed.sizes[0], total=len(listed.items)),
             tr("The server should send all its tools at once."),
             fixes,
-            severity="warning" if listed.sizes[0] else "error",
+            severity="info" if outcome == "risk" else "warning" if listed.sizes[0] else "error",
         )
 
 

@@ -57,9 +57,18 @@ def noise(evidence: Evidence) -> Iterator[Finding]:
         title = tr("Stray text on stdout runs into a reply and ruins it")
     elif defect := run.defects.get("noise"):
         title = tr("The server prints other text on stdout")
+        if evidence.behaviour.skips_banner and not defect.sample.lstrip().startswith(b"{"):
+            severity = "info"
     else:
         return
     yield _noise(evidence, severity, title, defect.sample)
+
+
+def parting_words(evidence: Evidence) -> Iterator[Finding]:
+    if sample := evidence.run.parting_words:
+        title = tr("The server prints other text on stdout as it exits")
+        remedy = tr("No client reads that text, so nothing needs to change.")
+        yield Finding(FindingId.STDOUT_NOISE, title, _shown(sample), remedy, severity="info")
 
 
 def unreadable_output(evidence: Evidence) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from typing import Any
 from mcptray.clients.behaviour import Deviation, Outcome
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor.evidence import Evidence
-from mcptray.doctor.findings import Finding
+from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.stdio.rules.handshake import outcome_of_mistyped
 from mcptray.protocol.schemas import TOOL, TYPES, UNIONS, mistyped, resolve, subschemas
@@ -31,6 +31,8 @@ _PROBLEMS: dict[Deviation, str] = {
 }
 # These are valid schemas, which some client drops all the same.
 _QUIRKS = ("root-union", "boolean-property", "property-name", "array-without-items")
+# No warning is due for these where a client is only reported to refuse them. A name breaks a stated rule.
+_VALID = ("root-union", "boolean-property", "array-without-items", "output-draft-07")
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,16 @@ def schemas(evidence: Evidence) -> Iterator[Finding]:
         }
         mend = "dialect" if finding_id == FindingId.OUTPUT_SCHEMA_DIALECT else "schemas"
         is_mendable = any(flaw.deviation != "property-name" for flaw in found)
+        severity: Severity = "error" if outcome == "all" or len(dropped) == len(evidence.run.tools) else "warning"
+        if all(flaw.outcome == "risk" and flaw.deviation in _VALID for flaw in found):
+            severity = "info"
         yield Finding(
             finding_id,
             titles[outcome],
             some_of([str(flaw) for flaw in found]),
             _remedy(),
             evidence.mends(tr("Have the relay repair the schemas"), mend) if is_mendable else (),
-            severity="error" if outcome == "all" or len(dropped) == len(evidence.run.tools) else "warning",
+            severity=severity,
             at=Stage.TOOLS,
         )
 

@@ -62,7 +62,9 @@ def discard(folder: str | Path) -> None:
 def sweep(parent: str, kept: Collection[str]) -> None:
     """Removes the other copies, and what killed installs left, unless a process runs from there."""
     names = {os.path.basename(folder) for folder in kept} | {_SAVED}
-    unwanted = [Path(parent, name) for name in (os.listdir(parent) if os.path.isdir(parent) else ()) if name not in names]
+    unwanted = [
+        Path(parent, name) for name in (os.listdir(parent) if os.path.isdir(parent) else ()) if name not in names
+    ]
     running = _running_texts() if unwanted else ""
     for folder in unwanted:
         if os.path.join(folder.parent.name, folder.name) not in running:

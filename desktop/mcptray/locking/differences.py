@@ -26,7 +26,9 @@ def tool_changes(before: Iterable[Any], after: Iterable[Any]) -> list[ToolChange
     for name in sorted(old.keys() | new.keys()):
         was, now = old.get(name, {}), new.get(name, {})
         if was != now:
-            fields = tuple(key for key in sorted(was.keys() | now.keys()) if key != "name" and was.get(key) != now.get(key))
+            fields = tuple(
+                key for key in sorted(was.keys() | now.keys()) if key != "name" and was.get(key) != now.get(key)
+            )
             diff = "\n".join(line for key in fields for line in _diff(key, was.get(key), now.get(key)))
             changes.append(ToolChange(name, "changed" if was and now else "added" if now else "removed", fields, diff))
     return changes

@@ -40,8 +40,11 @@ class Release:
 class Installer:
     """`launch` has the entry's keys filled in. Every method may raise InstallerError."""
 
-    def __init__(self, host: Host, request: Request, launch: Launch, on_line: Callable[[str], None]) -> None:
-        self._host, self._request, self._launch, self._on_line = host, request, launch, on_line
+    def __init__(
+        self, host: Host, request: Request, launch: Launch, secrets: Sequence[str], on_line: Callable[[str], None]
+    ) -> None:
+        self._host, self._request, self._launch = host, request, launch
+        self._secrets, self._on_line = secrets, on_line
 
     async def installed_elsewhere(self, folder: Path) -> str:
         """Where the user has installed a program of this name, which the launcher prefers. It may be nobody's package."""
@@ -81,7 +84,7 @@ class Installer:
         self, argv: Sequence[str], folder: Path, seconds: float = ASKING_SECONDS, env: Mapping[str, str] | None = None
     ) -> str:
         """Returns its output. Cancelled or killed, we leave no installer running."""
-        secrets, program = self._launch.secrets, self._request.kind
+        secrets, program = self._secrets, self._request.kind
         said = StderrRecord(lambda lines: self._on_line(redact(lines, secrets).strip().rpartition("\n")[2]))
 
         async def listen(stream: asyncio.StreamReader) -> None:
@@ -89,7 +92,10 @@ class Installer:
                 said.add(chunk)
 
         try:
-            async with asyncio.timeout(seconds), await spawn(argv, {**self._launch.env, **(env or {})}, folder) as child:
+            async with (
+                asyncio.timeout(seconds),
+                await spawn(argv, {**self._launch.env, **(env or {})}, folder) as child,
+            ):
                 child.stdin.close()
                 output, _ = await asyncio.gather(child.stdout.read(), listen(child.stderr))
                 ending = await child.wait()
@@ -101,24 +107,12 @@ class Installer:
         if ending.code:
             lines = redact(said.text, secrets).splitlines()
             kept = [line[:300] for line in lines if line.strip() and not re.match(_CHATTER, line)]
-            raise InstallerError(tr("{program} failed.", program=program), "\n".join(kept[-_LINES_SHOWN:]) or str(ending))
+            raise InstallerError(
+                tr("{program} failed.", program=program), "\n".join(kept[-_LINES_SHOWN:]) or str(ending)
+            )
         return output.decode(errors="replace")
 
 
 def moment(seconds: float) -> str:
     """As `--before` and `--exclude-newer` take it."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def is_newer(version: str, other: str) -> bool:
-    """By the rules that npm's and Python's versions share: numbers in turn, and a pre-release before its release."""
-    return _rank(version) > _rank(other)
-
-
-def _rank(version: str) -> tuple[object, ...]:
-    numbers, rest = re.fullmatch(r"v?([\d.]*)(.*)", version.partition("+")[0], re.DOTALL).groups()  # type: ignore[union-attr]
-    release = [int(number) for number in re.findall(r"\d+", numbers)]
-    while release[-1:] == [0]:
-        release.pop()
-    stage = 0 if not rest else 1 if rest.startswith("post") else -2 if rest.startswith("dev") else -1
-    return release, stage, [(0, int(it), "") if it.isdigit() else (1, 0, it) for it in re.findall(r"\d+|[a-z]+", rest)]

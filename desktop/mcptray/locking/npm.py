@@ -12,7 +12,8 @@ from typing import Any
 
 from mcptray.common.i18n import tr
 from mcptray.common.managed.locks import Copy
-from mcptray.locking.installer import INSTALLING_SECONDS, Installer, InstallerError, Release, is_newer, moment
+from mcptray.locking.installer import INSTALLING_SECONDS, Installer, InstallerError, Release, moment
+from mcptray.locking.versions import is_newer
 from mcptray.system.commands import find_command, program_name
 from mcptray.system.launchers import shebang_words
 
@@ -114,7 +115,9 @@ class Npm(Installer):
     def _as_project(self, folder: Path) -> Iterator[None]:
         """Makes `folder` a project, with the settings of the one in which the client starts npx."""
         cwd = self._launch.cwd
-        marked = (it for it in (cwd, *cwd.parents) if any(os.path.exists(it / n) for n in ("package.json", "node_modules")))
+        marked = (
+            it for it in (cwd, *cwd.parents) if any(os.path.exists(it / n) for n in ("package.json", "node_modules"))
+        )
         (folder / "node_modules").mkdir(exist_ok=True)
         if os.path.isfile(settings := next(marked, cwd) / ".npmrc") and settings.parent != self._host.home:
             shutil.copyfile(settings, folder / ".npmrc")

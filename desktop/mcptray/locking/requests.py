@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.wrapping.relay import Wrapping, spelt_out, without_relay
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.common.managed.files import digest
 from mcptray.common.managed.locks import Call
 from mcptray.model import Entry, Installed
 from mcptray.system.commands import is_cmd, unwrap_cmd
@@ -72,6 +74,14 @@ class Request:
     written: tuple[str, ...]
     # uvx is told to pass over a tool that the user has installed.
     is_isolated: bool
+    # The values of `call.variables`.
+    settings: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        """The same for requests that install the same thing, however their clients spell the command."""
+        asked = [astuple(self.package), self.others, self.options, self.program, self.call.variables, self.settings]
+        return digest([self.kind, *asked])
 
 
 @dataclass(frozen=True)
@@ -82,13 +92,16 @@ class Site:
     launch: Launch
     # How many words at the start only change folder.
     start: int
+    # Where the client starts it. The launch's folder is the one that those words change to.
+    folder: Path
 
     @classmethod
     def of(cls, host: Host, installed: Installed, client_env: Mapping[str, str] | None = None) -> "Site":
         own = replace(installed, entry=without_relay(spelt_out(host, installed)))
         launch = launch_for(host, own, client_env, is_wrapped=True)
         wrapping, inner = Wrapping.of(Entry("", launch.command, launch.args))
-        return cls(installed, replace(launch, cwd=launch.cwd / wrapping.folder), len(launch.args) - len(inner.args))
+        start = len(launch.args) - len(inner.args)
+        return cls(installed, replace(launch, cwd=launch.cwd / wrapping.folder), start, launch.cwd)
 
     @property
     def command(self) -> list[str]:
@@ -116,7 +129,8 @@ class Site:
             raise NotLockableError(tr("It runs the project's own install, {path}.", path=os.path.normpath(local)))
         specs = tuple(packages or [parsed.target])
         is_isolated = "--isolated" in words[: parsed.target_index] or specs[0].endswith("@latest")
-        return Request(kind, words[0], package, (*specs[1:], *others), options, program, call, specs, is_isolated)
+        beside, settings = (*specs[1:], *others), tuple(self.launch.env[name] for name in call.variables)
+        return Request(kind, words[0], package, beside, options, program, call, specs, is_isolated, settings)
 
     def _call(self, parsed: LauncherCall, written: Sequence[str]) -> Call:
         args, special = list(parsed.server_args), [r"[%&|<>^]"] if is_cmd(written) else []

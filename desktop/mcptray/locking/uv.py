@@ -39,7 +39,9 @@ class Uv(Installer):
         try:
             package = tomllib.loads(await self._uv(folder, *asking, *options))["packages"][-1]
             times = [it.get("upload-time") for it in (*package.get("wheels", ()), package.get("sdist", {}))]
-            return Release(package["version"], max((it.timestamp() for it in times if isinstance(it, datetime)), default=0))
+            return Release(
+                package["version"], max((it.timestamp() for it in times if isinstance(it, datetime)), default=0)
+            )
         except (tomllib.TOMLDecodeError, LookupError):
             raise InstallerError(tr("The registry has no release of {package}.", package=name + wanted)) from None
 
@@ -68,13 +70,21 @@ class Uv(Installer):
             if not re.search(r"(?i)no executables|entrypoints", error.remedy):
                 raise
             python = [word for option in theirs if option[0] in ("-p", "--python") for word in option]
-            rest = [word for option in (*theirs, *ours.items()) if option[0] not in ("-p", "--python") for word in option]
+            rest = [
+                word for option in (*theirs, *ours.items()) if option[0] not in ("-p", "--python") for word in option
+            ]
             await self._uv(folder, "venv", "--no-project", str(home), *python)
             argv = [*self._beside_launcher("uv"), "pip", "install", "--python", str(home), spec, *request.others]
             await self._run([*argv, *rest], folder, INSTALLING_SECONDS)
-        if not (program := find_command(self._host, request.program, str(programs))) or os.path.dirname(request.program):
+        if not (program := find_command(self._host, request.program, str(programs))) or os.path.dirname(
+            request.program
+        ):
             raise InstallerError(tr("{package} has no program {name}.", package=package.name, name=request.program))
-        found = [path for pattern in ("lib/*/site-packages", "Lib/site-packages") for path in home.glob(f"{pattern}/*.dist-info")]
+        found = [
+            path
+            for pattern in ("lib/*/site-packages", "Lib/site-packages")
+            for path in home.glob(f"{pattern}/*.dist-info")
+        ]
         installed = {_normal(path.stem.rpartition("-")[0]): path.stem.rpartition("-")[2] for path in found}
         (folder / _VERSIONS_FILE).write_text("".join(f"{it}=={installed[it]}\n" for it in installed), encoding="utf-8")
         return Copy(

@@ -12,6 +12,7 @@ from mcptray.common.managed.references import REFERENCE, references_in
 from mcptray.protocol.invocation import Invocation
 from mcptray.relay.client import ClientSide
 from mcptray.relay.connections import NoProcessError, OwnProcess, ServerConnection
+from mcptray.relay.locked import LockedCommand
 from mcptray.relay.sources import Source
 
 # Variables that systems, terminals and clients set by themselves, many of them anew for each session.
@@ -36,6 +37,7 @@ class ManagedSource(Source):
         self._watched = ("", "", 0.0)
         # Whether the latest connection was chosen with sharing on, and whether mcptray was last seen running.
         self._could_share = self._can_share = False
+        self._locked = LockedCommand(invocation, _folder())
         super().__init__(invocation, client)
 
     def identity(self) -> object:
@@ -49,6 +51,8 @@ class ManagedSource(Source):
         command = list(self._invocation.command)
         # Python takes a source file that was saved twice within a second for unchanged.
         env = dict(os.environ) | ({"PYTHONDONTWRITEBYTECODE": "1"} if self.options.watch else {})
+        if self.options.lock:
+            command, env = self._locked.applied(env, self._client.log.event)
         places = [*env.items(), *zip(["", *command], command, strict=False)]
         keys = {found: self._key(found, label, text) for label, text in places for found in references_in(text)}
         self._hide(keys.values())
@@ -107,7 +111,7 @@ class ManagedSource(Source):
             source = digest(sorted(_source_stamps(self.options.watch)))
             # A large folder is read less often, so that watching takes at most a twentieth of the time.
             self._watched = (self.options.watch, source, started + 20 * (time.monotonic() - started))
-        return source if self.options.watch else ""
+        return [source if self.options.watch else "", self._locked.version() if self.options.lock else ""]
 
     def _key(self, reference: str, label: str, text: str) -> str:
         """`label` is the variable's name, or the argument before."""

@@ -38,13 +38,17 @@ class Copy(files.Record):
     # Those that it was tried with, such as "Node 24".
     runtimes: list[str] = []  # noqa: RUF012
 
+    @staticmethod
+    def is_code(path: str) -> bool:
+        return path.endswith(_CODE)
+
     def is_whole(self, *, thoroughly: bool = False) -> bool:
         """Looking thoroughly takes a `stat` for each file of code."""
         try:
             if not (self.program and all(map(os.path.getsize, self.needs))):
                 return False
             sizes = files.read(os.path.join(self.folder, MANIFEST))["sizes"] if thoroughly else {}
-            code = (path for path in sizes if path.endswith(_CODE))
+            code = (path for path in sizes if self.is_code(path))
             return all(os.path.getsize(os.path.join(self.folder, path)) == sizes[path] for path in code)
         except (OSError, LookupError, TypeError, ValueError):
             return False

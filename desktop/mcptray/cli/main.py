@@ -29,6 +29,7 @@ _COMMANDS = {
     "supervision": ("supervise", "status", "start", "stop", "restart", "processes"),
     "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
     "managing": ("manage",),
+    "updates": ("update", "rollback"),
     "history": ("history", "undo", "restore"),
     "install": ("install", "import", "search"),
     "bundled": ("setup", "example", "serve"),

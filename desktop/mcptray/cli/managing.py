@@ -66,7 +66,7 @@ def manage_command(
     if off:
         if not (managed := [it for it in entries if is_managed(it.entry)]):
             output.result(tr("Nothing to change: no such entry is managed."))
-        for_each(managed, lambda it: carry_out(service, managing.plan_unmanage(it), dry_run=dry_run, restart=restart))
+        _unmanage(service, managed, dry_run, restart)
         return
     entries, has_refused = _manageable(service, entries, everything, allow_project)
     if everything and not entries:
@@ -106,6 +106,17 @@ def _manageable(
     return taken, bool(refused)
 
 
+def _unmanage(service: Service, entries: Sequence[Installed], dry_run: bool, restart: bool) -> None:
+    import asyncio
+
+    plan = service.managing.plan_unmanage
+    try:
+        for_each(entries, lambda it: carry_out(service, plan(it), dry_run=dry_run, restart=restart))
+    finally:
+        for name in () if dry_run else {it.entry.name for it in entries}:
+            asyncio.run(service.locking.release(name))
+
+
 def _manage(
     service: Service, entries: Sequence[Installed], checked: Sequence[Installed], changes: dict[str, Any], restart: bool
 ) -> None:
@@ -121,9 +132,11 @@ def _manage(
                 checked,
                 changes,
                 allow_project=True,
-                on_progress=lambda progress: show(tr("Checking {name}…", name=progress.server)),
+                on_progress=lambda progress: show(f"{tr('Checking {name}…', name=progress.server)} {progress.note}"),
             )
         )
+    for lock in prepared.locks:
+        output.message(lock.message, "warning" if lock.failed else "plain")
     unchecked = dict.fromkeys(it.entry.name for it in entries if it not in checked)
     for name in unchecked:
         managing.set_options(name, **changes)

@@ -16,6 +16,7 @@ _PREFERENCES = (
     Field("theme", "", "choice", choices=("system", "light", "dark")),
     Field("notifications", "", "boolean"),
     Field("preview_changes", "", "boolean"),
+    Field("check_updates", "", "boolean"),
     Field("registry_url", ""),
     Field("start_at_login", "", "boolean"),
     Field("menu_entry", "", "boolean"),

@@ -32,19 +32,21 @@ def seal(copy: Copy) -> None:
 
 def own_files(folder: str | Path) -> list[str]:
     """What a server has written beside its code, in a copy or in npx's folder. server-memory keeps its graph there."""
-    marks = (os.path.join(folder, name) for name in (MANIFEST, "node_modules/.package-lock.json"))
+    # Each is written as an install ends.
+    marks = (os.path.join(folder, name) for name in (MANIFEST, "package.json"))
     if not (installed := next(filter(None, map(files.stamp, marks)), None)):
         return []
     return [path for path, status in _files_in(folder) if os.path.dirname(path) and status.st_mtime_ns > installed[1]]
 
 
-def hand_over(source: str | Path, target: str | Path) -> None:
+def hand_over(source: str | Path, target: str | Path, *, only_newer: bool = False) -> None:
     """Copies a server's own files to the install that it runs from next. That one's code is never replaced."""
     shipped = files.read(os.path.join(target, MANIFEST)).get("sizes", {})
     is_all = True
     for path in own_files(source):
         old, new = Path(source, path), Path(target, path)
-        if new.exists() and (path in shipped or not shipped) and Copy.is_code(path):
+        is_outdated = only_newer and new.exists() and new.stat().st_mtime > old.stat().st_mtime
+        if is_outdated or (new.exists() and (path in shipped or not shipped) and Copy.is_code(path)):
             is_all = False
             continue
         new.parent.mkdir(parents=True, exist_ok=True)

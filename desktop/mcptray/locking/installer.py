@@ -47,7 +47,7 @@ class Installer:
         self._secrets, self._on_line = secrets, on_line
 
     async def installed_elsewhere(self, folder: Path) -> str:
-        """Where the user has installed a program of this name, which the launcher prefers. It may be nobody's package."""
+        """Where the user has installed a program of this name, which the launcher prefers to a package."""
         raise NotImplementedError
 
     async def find(self, folder: Path, wanted: str) -> Release:
@@ -55,7 +55,7 @@ class Installer:
         raise NotImplementedError
 
     async def install(self, folder: Path, version: str = "", before: float = 0, like: Copy | None = None) -> Copy:
-        """With no `version`, as the entry says. `before` leaves out later releases, and `like` has the versions to take."""
+        """By default as the entry says. `before` leaves out later releases, and `like` has the versions to take."""
         raise NotImplementedError
 
     async def runtime(self, copy: Copy) -> str:

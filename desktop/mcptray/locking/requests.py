@@ -23,7 +23,8 @@ Kind = Literal["npm", "uv"]
 _KINDS: dict[str, Kind] = {"npx": "npm", "npm": "npm", "uvx": "uv", "uv": "uv"}
 _SPECS = {
     # `@scope/name@^1.2`, `name@next`. Not `user/repo`, `name@npm:other` or `name.tgz`.
-    "npm": r"(?!.*\.(?:tgz|tar|tar\.gz)$)(?P<name>(?:@\w[\w.~-]*/)?\w[\w.~-]*)(?P<extras>)(?:@(?P<range>(?!\.)[\w.+^~<>=|* -]*))?",
+    "npm": r"(?!.*\.(?:tgz|tar|tar\.gz)$)(?P<name>(?:@\w[\w.~-]*/)?\w[\w.~-]*)(?P<extras>)"
+    r"(?:@(?P<range>(?!\.)[\w.+^~<>=|* -]*))?",
     # `name[cli]>=1,<2`, `name@1.2`. Not `name @ git+https://…` or `name.whl`.
     "uv": r"(?!.*\.(?:whl|zip|tar\.gz|py)$)(?P<name>[A-Za-z0-9][\w.-]*) *(?P<extras>(?:\[[\w, .-]*\])?) *"
     r"(?P<range>@(?:latest|v?\d[\w.+!]*)|[<>=!~][\w.+!*<>=~, -]*)?",
@@ -32,8 +33,10 @@ _SPECS = {
 _RUN_ONLY = r"-y|--yes(?:=true)?|--|--isolated|--no-env-file|-[qs]+|--quiet|--silent|--loglevel(?:=.*)?|--no-progress"
 # Options with which the launcher does more than start a registry's package, or reads files that the user may edit.
 _NOT_LOCKABLE = {
-    "npm": r"(?:-[cwCgn]|--(?:call|workspaces?|prefix|global|no|no-install|no-yes|node-options|(?:script-)?shell))(?:=.*)?|--yes=false",
-    "uv": r"(?:-[cb]|--(?:with-editable|with-requirements|env-file|directory|project|(?:build-)?constraints?|overrides?))(?:=.*)?",
+    "npm": r"(?:-[cwCgn]|--(?:call|workspaces?|prefix|global|no|no-install|no-yes"
+    r"|node-options|(?:script-)?shell))(?:=.*)?|--yes=false",
+    "uv": r"(?:-[cb]|--(?:with-editable|with-requirements|env-file|directory|project"
+    r"|(?:build-)?constraints?|overrides?))(?:=.*)?",
 }
 _SETTINGS = r"(?i)npm_config_.*|UV_.*"
 _PATH_OPTIONS = ("--cache", "--userconfig", "--cache-dir", "--config-file", "--find-links", "-f", "--python", "-p")

@@ -16,6 +16,7 @@ from mcptray.common.i18n import tr
 from mcptray.common.managed.locks import Copy
 from mcptray.common.managed.references import REFERENCE
 from mcptray.common.masking.redaction import redact
+from mcptray.doctor import stderr
 from mcptray.locking import copies
 from mcptray.locking.differences import ToolChange, tool_changes
 from mcptray.locking.installer import Installer, InstallerError, Release
@@ -31,7 +32,6 @@ from mcptray.system.processes import Exit
 
 # A first start also compiles, and is scanned for viruses.
 _WAIT_SECONDS = 60
-_LINES_SHOWN = 8
 _DAY_SECONDS = 24 * 60 * 60
 
 
@@ -190,12 +190,10 @@ def _without(value: Any, secrets: Sequence[str]) -> Any:
 
 
 def _last_words(run: Run) -> str:
-    # A stack's frames would push out the message above them.
-    lines = [line[:300] for line in run.complaints.splitlines() if line.strip() and not re.match(r"\s+at ", line)]
     if run.spawn_error:
         ending = str(run.spawn_error)
     elif run.exit_code is not None:
         ending = str(Exit(run.exit_code))
     else:
         ending = tr("It did not answer in time.") if run.ending == "timeout" and run.reach < Reach.LISTED else ""
-    return "\n".join(filter(None, [*lines[-_LINES_SHOWN:], ending]))
+    return "\n".join(filter(None, [stderr.explanation(run.complaints), ending]))

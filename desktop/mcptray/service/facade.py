@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mcptray.service.hiding import HidingService
     from mcptray.service.inspector import InspectorService
     from mcptray.service.installing import InstallService
+    from mcptray.service.locking import LockService
     from mcptray.service.logs import LogService
     from mcptray.service.managing import ManagingService
     from mcptray.service.recording import RecordingService
@@ -94,7 +95,15 @@ class Service:
     def managing(self) -> ManagingService:
         from mcptray.service.managing import ManagingService
 
-        return ManagingService(self.host, self.configs, self.recording, lambda: self.doctor, lambda: self.logs)
+        return ManagingService(
+            self.host, self.configs, self.recording, lambda: self.doctor, lambda: self.logs, lambda: self.locking
+        )
+
+    @cached_property
+    def locking(self) -> LockService:
+        from mcptray.service.locking import LockService
+
+        return LockService(self.host, self.configs, self.managing.client_environment)
 
     @cached_property
     def hiding(self) -> HidingService:

@@ -31,7 +31,7 @@ from mcptray.service.configs import ConfigService
 from mcptray.system.host import Host
 
 OnProgress = Callable[[str], None]
-ClientEnvironment = Callable[[Installed], Awaitable[Mapping[str, str]]]
+ClientEnvironment = Callable[[Installed], Mapping[str, str]]
 
 _DAY_SECONDS = 24 * 60 * 60
 # A lock outlives its last entry for this long, so that undoing a removal or an edit brings it back.
@@ -99,7 +99,8 @@ class LockService:
         if not (as_released or Options.read(self._host.data_dir, name).lock):
             return []
         outcomes, groups = [], dict[str, list[tuple[Site, Request]]]()
-        for site in await self._sites(name, entries):
+        found = await asyncio.to_thread(self._configs.find, name) if entries is None else entries
+        for site in await self._sites(name, [it for it in found if self.why_unlocked(it) is not None]):
             try:
                 if request := site.request():
                     groups.setdefault(request.key, []).append((site, request))
@@ -117,7 +118,7 @@ class LockService:
         return list(dict.fromkeys(outcomes))
 
     async def check(self, name: str, on_progress: OnProgress = _quietly) -> list[Outcome]:
-        """Only asks the registry. `latest` is the newest that the entry allows, or for a pinned one the newest of all."""
+        """Only asks the registry. `latest` is the newest that the entry allows, or if pinned the newest of all."""
 
         async def ask(lock: Lock, workshop: Workshop) -> Outcome:
             about, now = lock.about, lock.copies[0].release
@@ -135,7 +136,7 @@ class LockService:
     async def update(
         self, name: str, to: str = "", on_progress: OnProgress = _quietly, *, dry_run: bool = False
     ) -> list[Outcome]:
-        """To the newest version that the entry allows, or to the version or dist-tag `to`. A dry run does not switch."""
+        """To the newest that the entry allows, or to the version or dist-tag `to`. A dry run does not switch."""
         to = _version(to)
 
         async def update(lock: Lock, workshop: Workshop) -> Outcome:
@@ -195,7 +196,8 @@ class LockService:
                     outcomes.append(Outcome(name, text, version=earlier.release))
                 else:
                     text = tr(
-                        "The copy of {version} is gone or damaged.\nInstall it with `mcptray update {name} --to {version}`.",
+                        "The copy of {version} is gone or damaged.\n"
+                        "Install it with `mcptray update {name} --to {version}`.",
                         name=name,
                         version=earlier.release,
                     )
@@ -221,8 +223,18 @@ class LockService:
                 return change or tr("The locked copy is gone or damaged, so the command runs as written.")
         return ""
 
-    async def release(self, name: str, *, patience: float = 0) -> None:
-        """Drops the locks that no managed entry has used for `patience` seconds, and the copies that no lock has."""
+    async def review(self, entries: Sequence[Installed]) -> tuple[list[str], list[str]]:
+        """Of managed entries: each `trouble` of those that are locked, and `why_unlocked` of the others."""
+        troubles, reasons = [], []
+        for installed in (it for it in entries if is_managed(it.entry)):
+            if await asyncio.to_thread(self._store.versions, installed.entry.name, [installed]):
+                troubles.append(await self.trouble(installed))
+            elif (reason := await asyncio.to_thread(self.why_unlocked, installed)) is not None:
+                reasons.append(reason)
+        return list(dict.fromkeys(filter(None, troubles))), list(dict.fromkeys(reasons))
+
+    async def release(self, name: str) -> None:
+        """Drops the locks that no entry has used for a week, or all if locking is off, and copies that no lock has."""
         if not os.path.isdir(Lock.folder(self._host.data_dir, name)):
             return
         listings = await asyncio.to_thread(self._configs.listings)
@@ -235,10 +247,11 @@ class LockService:
             for lock in list(locks):
                 users = users_of(lock, sites)
                 is_used = is_on and any(is_managed(site.installed.entry) for site in users)
+                if is_used == bool(lock.about.unused_since):
+                    await self._exchange_files(name, lock.copies[0], users, is_back=not is_used)
                 lock.about.unused_since = 0.0 if is_used else lock.about.unused_since or time.time()
-                if not is_used and time.time() - lock.about.unused_since >= patience:
+                if not is_on or time.time() - (lock.about.unused_since or time.time()) > _UNUSED_SECONDS:
                     locks.remove(lock)
-                    await self._hand_back(name, lock.copies[0], _wishes(users))
             self._store.save(name, locks)
             await self._sweep(name, locks)
 
@@ -247,7 +260,7 @@ class LockService:
         news = []
         for name in await asyncio.to_thread(self._store.names):
             with contextlib.suppress(McptrayError, OSError):
-                await self.release(name, patience=_UNUSED_SECONDS)
+                await self.release(name)
                 known = [lock.about for lock in self._store.read(name) if not lock.about.unused_since]
                 if may_ask and any(time.time() - about.checked_at > _DAY_SECONDS for about in known):
                     told = {about.latest for about in known}
@@ -280,6 +293,8 @@ class LockService:
             await self._switch(lock, await workshop.build_again(lock.copies[0]), *lock.copies[1:])
         elif users_of(lock, sites) != sites and any(site.installed.entry.enabled for site in sites):
             await workshop.prove(lock.copies[0])
+        if lock.about.unused_since:
+            await self._exchange_files(name, lock.copies[0], sites, is_back=False)
         lock.about.unused_since = 0.0
         for _, wish in wishes:
             lock.calls = [call for call in lock.calls if call.digest != wish.call.digest] + [wish.call]
@@ -323,7 +338,7 @@ class LockService:
     ) -> list[Site]:
         found = await asyncio.to_thread(self._configs.find, name) if entries is None else entries
         chosen = [it for it in found if is_managed(it.entry) or not (managed_only or it.entry.is_remote)]
-        return [await asyncio.to_thread(Site.of, self._host, it, await self._client_environment(it)) for it in chosen]
+        return await asyncio.to_thread(lambda: [Site.of(self._host, it, self._client_environment(it)) for it in chosen])
 
     async def _workshop(
         self, name: str, wishes: Sequence[tuple[Site, Request]], on_progress: OnProgress, keys: Mapping[str, str]
@@ -342,13 +357,14 @@ class LockService:
         await asyncio.to_thread(copies.hand_over, lock.copies[0].folder, new.folder)
         lock.copies = [new, *earlier]
 
-    async def _hand_back(self, name: str, copy: Copy, wishes: Sequence[tuple[Site, Request]]) -> None:
-        """To npx's own install, from which the server runs again. Failing that, the sweep saves the files."""
-        if wishes and await asyncio.to_thread(copies.own_files, copy.folder):
+    async def _exchange_files(self, name: str, copy: Copy, users: Sequence[Site], *, is_back: bool) -> None:
+        """A server's own files follow it from npx's install, or back there. Failing that, the sweep saves them."""
+        if wishes := _wishes(users):
             with contextlib.suppress(McptrayError, OSError):
                 workshop = await self._workshop(name, wishes, _quietly, {})
                 if theirs := await workshop.launchers_folder():
-                    await asyncio.to_thread(copies.hand_over, copy.folder, theirs)
+                    source, target = (copy.folder, str(theirs)) if is_back else (str(theirs), copy.folder)
+                    await asyncio.to_thread(copies.hand_over, source, target, only_newer=True)
 
     async def _remember(self, users: Sequence[Site], sites: Sequence[Site]) -> None:
         from mcptray.service.remembering import remember
@@ -358,7 +374,10 @@ class LockService:
         ):
             with contextlib.suppress(McptrayError, OSError):
                 plan = await asyncio.to_thread(self._configs.plan.put, installed.file, installed.entry, overwrite=True)
-                others, env = [site.installed for site in sites], await self._client_environment(installed)
+                others, env = (
+                    [site.installed for site in sites],
+                    await asyncio.to_thread(self._client_environment, installed),
+                )
                 await remember(self._host, plan, installed, others, env)
 
     async def _sweep(self, name: str, locks: Sequence[Lock]) -> None:

@@ -26,6 +26,7 @@ from mcptray.system.host import Host
 if TYPE_CHECKING:
     from mcptray.doctor.findings import Progress
     from mcptray.service.doctor import DoctorService
+    from mcptray.service.locking import LockService, Outcome
     from mcptray.service.logs import LogService
 
 _LONGEST_IDLE_MINUTES = 365 * 24 * 60
@@ -37,6 +38,8 @@ class Prepared:
 
     plans: list[Plan] = field(default_factory=list)
     failures: list[McptrayError] = field(default_factory=list)
+    # At which version each npx or uvx server is locked, or why it is not.
+    locks: list[Outcome] = field(default_factory=list)
 
 
 class ManagingService:
@@ -47,12 +50,13 @@ class ManagingService:
         recording: RecordingService,
         doctor: Callable[[], DoctorService],
         logs: Callable[[], LogService],
+        locking: Callable[[], LockService],
     ) -> None:
         self._host = host
         self._configs = configs
         self._recording = recording
         # Called only for a check, since they are slow to import.
-        self._doctor, self._logs = doctor, logs
+        self._doctor, self._logs, self._locking = doctor, logs, locking
         self._options = OptionStore(host)
 
     def entries(self, name: str | None, clients: Sequence[str] = (), project: Path | None = None) -> list[Installed]:
@@ -136,13 +140,14 @@ class ManagingService:
         allow_project: bool = False,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> Prepared:
-        """Checks that each entry lists tools, and has its lists remembered. One that is disabled is not started.
+        """Checks that each entry lists tools, locks it, and has its lists remembered. A disabled one is not started.
 
         `options` are fields of Options, which are stored for each server that passes.
         """
         import asyncio
 
         results: dict[int, Plan | McptrayError] = {}
+        locks: list[Outcome] = []
         turns = asyncio.Semaphore(os.cpu_count() or 2)
 
         async def prepare(name: str) -> None:
@@ -151,16 +156,17 @@ class ManagingService:
                 for index, installed in enumerate(entries):
                     if installed.entry.name == name:
                         try:
-                            results[index] = await self._ready_plan(
+                            results[index], outcomes = await self._ready_plan(
                                 installed, options or {}, allow_project, on_progress
                             )
+                            locks.extend(it for it in outcomes if it not in locks)
                         except McptrayError as error:
                             results[index] = error
 
         await asyncio.gather(*map(prepare, dict.fromkeys(it.entry.name for it in entries)))
         ordered = [results[index] for index in sorted(results)]
         return Prepared(
-            [it for it in ordered if isinstance(it, Plan)], [it for it in ordered if not isinstance(it, Plan)]
+            [it for it in ordered if isinstance(it, Plan)], [it for it in ordered if not isinstance(it, Plan)], locks
         )
 
     def options(self, name: str) -> Options:
@@ -190,7 +196,7 @@ class ManagingService:
         options: Mapping[str, Any],
         allow_project: bool,
         on_progress: Callable[[Progress], None] | None,
-    ) -> Plan:
+    ) -> tuple[Plan, list[Outcome]]:
         import asyncio
 
         from mcptray.service.proposals import CheckFailedError
@@ -203,28 +209,56 @@ class ManagingService:
                 raise CheckFailedError(report)
         if options:
             await asyncio.to_thread(self.set_options, installed.entry.name, **options)
-        if installed.entry.enabled:
-            await self.remember(plan, installed.entry.name)
-        return plan
+        if options.get("lock") is False:
+            await self._locking().release(installed.entry.name)
+        return plan, await self.remember(plan, installed.entry.name, on_progress)
 
-    async def remember(self, plan: Plan, name: str) -> None:
-        """Has the lists remembered of the managed entry that `plan` leaves in its file. No key stays stored."""
+    async def lock_as_released(self, installed: Installed, on_progress: Callable[[str], None]) -> Plan:
+        """Locks it with the dependencies of its release day, which a trial must prove. The plan then manages it."""
         import asyncio
 
+        name, plan = installed.entry.name, await asyncio.to_thread(self.plan_manage, installed)
+        entries = _managed_in(plan, name)
+        for outcome in await self._locking().lock(name, entries, on_progress, keys=plan.keys, as_released=True):
+            if outcome.failed or not outcome.version:
+                raise McptrayError(*outcome.message.split("\n", 1))
+        await asyncio.to_thread(self.set_options, name, lock=True)
+        await self.remember(plan, name)
+        return plan
+
+    async def remember(
+        self, plan: Plan, name: str, on_progress: Callable[[Progress], None] | None = None
+    ) -> list[Outcome]:
+        """Locks the managed entry that `plan` leaves in its file, and has its lists remembered. No key stays stored."""
+        import asyncio
+
+        from mcptray.doctor.findings import Progress
         from mcptray.service.remembering import remember
 
-        for installed in snapshot_of(plan.file, plan.after).installed():
-            if installed.entry.name == name and is_managed(installed.entry):
-                others = await asyncio.to_thread(self._configs.find, name)
-                env = await asyncio.to_thread(self._client_environment, installed)
-                await remember(self._host, plan, installed, others, env)
+        def tell(note: str) -> None:
+            if on_progress:
+                on_progress(Progress(plan.file, name, note=note))
 
-    def _client_environment(self, installed: Installed) -> Mapping[str, str]:
+        entries = _managed_in(plan, name)
+        outcomes = await self._locking().lock(name, entries, tell, keys=plan.keys)
+        for installed in entries:
+            if installed.entry.enabled:
+                others = await asyncio.to_thread(self._configs.find, name)
+                env = await asyncio.to_thread(self.client_environment, installed)
+                await remember(self._host, plan, installed, others, env)
+        return outcomes
+
+    def client_environment(self, installed: Installed) -> Mapping[str, str]:
         from mcptray.doctor.history.client_views import Views
 
         from_desktop = self._doctor().started_from_desktop
         views = Views(self._host, [installed], self._logs(), self._configs.history, from_desktop=from_desktop)
         return views.of(installed).env
+
+
+def _managed_in(plan: Plan, name: str) -> list[Installed]:
+    entries = snapshot_of(plan.file, plan.after).installed()
+    return [it for it in entries if it.entry.name == name and is_managed(it.entry)]
 
 
 def caution(option: str) -> str:

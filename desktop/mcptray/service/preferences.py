@@ -20,6 +20,8 @@ class Preferences:
     notifications: bool = True
     # The window shows each change's diff and asks before writing it.
     preview_changes: bool = False
+    # The app asks the package registries once a day for new versions of locked servers.
+    check_updates: bool = False
     registry_url: str = PUBLIC_REGISTRY
     # Client id to the file to use in place of that client's usual one.
     client_paths: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,58 @@
+"""While the app runs: frees the disk of unused locks and, if the user wants it, asks daily for updates."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from mcptray.common.i18n import tr
+from mcptray.gui.context import Context, Notice, Place
+from mcptray.gui.jobs import Job
+from mcptray.gui.roster import Roster
+
+if TYPE_CHECKING:
+    from mcptray.service.locking import Outcome
+
+# A check is due a day after the last one, which may have been in an earlier run or before a sleep.
+_LOOK_MILLISECONDS = 60 * 60 * 1000
+
+
+class UpdateWatcher(QObject):
+    raised = Signal(str, str, Place)
+
+    def __init__(self, context: Context, roster: Roster) -> None:
+        super().__init__(context)
+        self._context, self._roster = context, roster
+        self._job = Job()
+        self._locked: set[str] | None = None
+        self._timer = QTimer(self, interval=_LOOK_MILLISECONDS)
+        self._timer.timeout.connect(self._look)
+        self._timer.start()
+        roster.files_changed.connect(self._follow)
+        context.preferences_changed.connect(self._look)
+
+    def _follow(self) -> None:
+        before, self._locked = self._locked, {key for key, server in self._roster.servers.items() if server.locks}
+        if before != self._locked:
+            self._look()
+
+    def _look(self) -> None:
+        if not self._job.is_active:
+            self._job = self._context.run(self, self._daily(), self._tell)
+
+    async def _daily(self) -> list[Outcome]:
+        service = self._context.service
+        if not await asyncio.to_thread((service.host.data_dir / "locks").is_dir):
+            return []
+        return await service.locking.daily(may_ask=(await asyncio.to_thread(service.preferences.get)).check_updates)
+
+    def _tell(self, news: list[Outcome]) -> None:
+        for outcome in news:
+            show = partial(self._context.open_server, outcome.name, "overview")
+            self._context.noticed.emit(Notice(outcome.message, "info", {tr("Show"): show}))
+            self.raised.emit(tr("Update available"), outcome.message, Place("server", outcome.name, "overview"))
+        if news:
+            self._context.edited.emit()

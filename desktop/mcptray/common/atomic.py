@@ -1,5 +1,7 @@
 """Writes that leave the old file or the new one, whenever they are interrupted."""
 
+from __future__ import annotations
+
 import atexit
 import contextlib
 import os
@@ -8,10 +10,14 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, TypeVar
+
+TYPE_CHECKING = False  # Importing `typing` would add to the memory of every relay.
+if TYPE_CHECKING:
+    from typing import BinaryIO, TypeVar
+
+    T = TypeVar("T")
 
 StrPath = str | os.PathLike[str]
-T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.05
 _TEMPORARY_NAME = re.compile(r"\.mcptray-[0-9a-f]{12}\.tmp")

@@ -21,8 +21,9 @@ class ClientSide:
         self._woken = threading.Event()
 
     def send(self, data: bytes) -> None:
-        self.log.received(data)  # First, since the client's next request may use the same id.
+        """Callers hold the lock, so this is logged before the client's next request, which may use the same id."""
         self.outlet.send(data)
+        self.log.received(data)
 
     def notify(self, messages: Iterable[Message]) -> None:
         for message in messages:

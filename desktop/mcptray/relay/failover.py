@@ -120,8 +120,9 @@ class Failover:
         return (backend := self._pool.current()) is not None and backend.is_ready
 
     def _reply_without_process(self, outgoing: Outgoing) -> Message | None:
-        is_behind_handshake = self._outbox and self._outbox[0].method in HANDSHAKES
-        if not outgoing.is_request or self._ready() or is_behind_handshake or not self._source.may_use_remembered:
+        if outgoing.method == "tools/call" or not outgoing.is_request or not self._source.may_use_remembered:
+            return None
+        if self._ready() or (self._outbox and self._outbox[0].method in HANDSHAKES):
             return None
         return self._remembered.reply_to(outgoing.message)
 
@@ -162,6 +163,8 @@ class Failover:
                 self._pool.start()
 
     def _dispatch(self, outgoing: Outgoing, backend: Backend) -> None:
+        backend.connection.send(outgoing.line)  # First, so that the server works while we keep the books.
+        outgoing.offset = backend.connection.outlet.sent
         self._log_once(outgoing)
         self._conversation.note_sent(outgoing.message)
         if outgoing.is_request and outgoing.method != LISTEN:
@@ -171,8 +174,6 @@ class Failover:
                 self._lifecycle.note_call()
             elif outgoing.method == "server/discover" and not backend.running_since:
                 self._unanswered_discover = outgoing.message
-        backend.connection.send(outgoing.line)
-        outgoing.offset = backend.connection.outlet.sent
         self._pool.survey_once(backend)
 
     def _give_up(self, reason: str) -> None:
@@ -204,10 +205,10 @@ class Failover:
             self._pass_reply(outgoing.message, reply)
 
     def _pass_reply(self, request: Message, reply: Message, raw: bytes = b"") -> None:
-        self._conversation.note_reply(request, reply)
-        self._remembered.note_told(request, reply)
         filtered = self._filters.apply(request, reply)
         self._client.send((raw if raw and filtered is reply else encode(filtered)) + b"\n")
+        self._conversation.note_reply(request, reply)
+        self._remembered.note_told(request, reply)
         if request.get("method") in (*HANDSHAKES, "tools/list"):
             self._client.wake()
 

@@ -76,8 +76,8 @@ def _record(invocation: Invocation, client: ClientSide, take_signals: Callable[[
         process.signal(number)
 
     def send(chunk: bytes) -> None:
-        client.log.sent(chunk)
         process.send(chunk)
+        client.log.sent(chunk)
 
     def while_output_flows(condition: Callable[[], bool], wait: Callable[[float], None], patience: float) -> None:
         while condition():

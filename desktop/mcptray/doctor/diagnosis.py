@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from mcptray.clients.showing import shown_line
 from mcptray.clients.table import is_shared
+from mcptray.clients.wrapping.managed import filled, is_managed, stored_keys
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import Redactor, entry_secrets
 from mcptray.doctor.config import layering
@@ -15,6 +17,7 @@ from mcptray.doctor.evidence import ClientView
 from mcptray.doctor.examination import Examination, ExaminationOptions
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.ids import FindingId, Stage
+from mcptray.doctor.managed import missing_keys, unreadable_keys
 from mcptray.doctor.reporting import report_of, with_findings, with_muted
 from mcptray.doctor.stdio.rules.tools import too_many_tools
 from mcptray.doctor.stdio.runner import Scheduler
@@ -70,10 +73,18 @@ class Diagnosis:
         return self._finish(replace(report, repaired=server.repaired, needs_consent=needs_consent))
 
     async def _examine(self, installed: Installed, view: ClientView, bridged: bool = False) -> Report:
+        entry = installed.entry
         try:
-            return await Examination(self._host, self._scheduler, self._options, installed, view).report(
-                bridged=bridged
-            )
+            keys = await asyncio.to_thread(stored_keys, self._host, entry) if is_managed(entry) else {}
+        except McptrayError as error:
+            return report_of(installed, [unreadable_keys(entry, error)], reached=Stage.START)
+        if is_managed(entry) and (missing := missing_keys(entry, keys)):
+            return report_of(installed, [missing], reached=Stage.START)
+        try:
+            # The rules judge the keys too. A fix may keep them in its entry, since the planner takes them out again.
+            whole = replace(installed, entry=filled(entry, keys))
+            examination = Examination(self._host, self._scheduler, self._options, whole, view, [*keys.values()])
+            return replace(await examination.report(bridged=bridged), installed=installed)
         except Exception as error:  # One entry that trips the doctor must not cost the user the other results.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             finding = Finding(

@@ -17,6 +17,7 @@ from mcptray.doctor.evidence import ClientView, CommandFacts, Evidence
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.doctor.ids import Stage
+from mcptray.doctor.managed import hidden_tools, with_managing
 from mcptray.doctor.reporting import report_of
 from mcptray.doctor.rules import When, ask
 from mcptray.doctor.stdio.capabilities import refused_capability
@@ -30,6 +31,7 @@ from mcptray.doctor.stdio.runner import Runner, Scheduler
 from mcptray.doctor.values import values_of
 from mcptray.model import Installed
 from mcptray.probe.run import ProbeSteps, Reach, Run
+from mcptray.protocol.messages import part
 from mcptray.supervisor.health import reported_problem
 from mcptray.system.host import Host
 
@@ -54,13 +56,21 @@ class ExaminationOptions:
 
 class Examination:
     def __init__(
-        self, host: Host, scheduler: Scheduler, options: ExaminationOptions, installed: Installed, view: ClientView
+        self,
+        host: Host,
+        scheduler: Scheduler,
+        options: ExaminationOptions,
+        installed: Installed,
+        view: ClientView,
+        keys: Sequence[str] = (),
     ) -> None:
+        """A managed entry is given with its `keys` filled in."""
         self._scheduler, self._options, self._installed = scheduler, options, installed
         self._evidence = evidence = _first_evidence(host, installed, view)
         # A sample value or a reference is no secret, and is what the user needs to see.
         public = {*evidence.samples, *(found.variable.text for found in evidence.launch.unresolved)}
-        self._redactor = Redactor(secret for secret in evidence.launch.secrets if secret not in public)
+        self._redactor = Redactor(secret for secret in (*evidence.launch.secrets, *keys) if secret not in public)
+        self._hidden = hidden_tools(installed)
 
     async def report(self, *, bridged: bool = False) -> Report:
         """`bridged` judges a remote entry as our bridge would reach it."""
@@ -68,11 +78,15 @@ class Examination:
         findings = await (self._remote(bridged) if self._installed.entry.is_remote else self._local())
         evidence = self._evidence
         findings += [found for found in self._ask(When.ENTRY) if all(found.id != other.id for other in findings)]
+        findings = [with_managing(found, evidence) for found in findings]
         report = report_of(self._installed, findings, self._redactor.redact, reached=_last_stage(evidence.run))
         return replace(
             report,
-            tools=tuple(visible_tools(evidence)) if report.verdict != "broken" else (),
-            command_line=self._redactor.redact(redact_url(evidence.launch.url)) or evidence.launch.command_line,
+            tools=tuple(it for it in visible_tools(evidence) if it.get("name") not in self._hidden)
+            if report.verdict != "broken"
+            else (),
+            command_line=self._redactor.redact(redact_url(evidence.launch.url))
+            or self._redactor.redact(evidence.launch.command_line),
             stderr=self._redactor.redact(evidence.run.stderr),
             seconds=evidence.run.seconds if evidence.run.works and not evidence.entry.is_remote else None,
         )
@@ -114,6 +128,7 @@ class Examination:
             )
         if evidence.run.works:
             evidence = await _with_slowness_confirmed(runner, evidence)
+            _leave_out(self._hidden, evidence.run)
             self._evidence = replace(evidence, folders=script_facts(evidence))
             if evidence.host.is_windows and evidence.behaviour.batch_files == "unsure":
                 self._evidence = replace(self._evidence, command=await asyncio.to_thread(command_facts, evidence))
@@ -181,6 +196,12 @@ async def _with_slowness_confirmed(runner: Runner, evidence: Evidence) -> Eviden
     if not second.works or second.seconds >= first.seconds:
         return evidence
     return replace(evidence, run=replace(first, seconds=second.seconds, handshake_seconds=second.handshake_seconds))
+
+
+def _leave_out(hidden: frozenset[str], run: Run) -> None:
+    """A hidden tool never reaches the client, so its flaws are none. An emptied list would look like a fault."""
+    for pages in filter(None, (run.listed, run.later)):
+        pages.items = [tool for tool in pages.items if str(part(tool).get("name")) not in hidden] or pages.items
 
 
 def _last_stage(run: Run) -> Stage:

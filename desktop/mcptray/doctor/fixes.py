@@ -107,6 +107,11 @@ class RenameEntry(FixChange):
 
 
 @dataclass(frozen=True)
+class ManageEntry(FixChange):
+    """Does what `mcptray manage` does, with its check."""
+
+
+@dataclass(frozen=True)
 class EnableEntry(FixChange):
     pass
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.table import client_by_id
@@ -94,7 +94,16 @@ class FixRun:
     reports: tuple[Report, ...]
 
 
+class Manager(Protocol):
+    """The managing service, which itself needs the doctor for its check."""
+
+    def plan_manage(self, installed: Installed) -> Plan: ...
+    async def ready_plan(self, installed: Installed) -> Plan: ...
+
+
 class DoctorService:
+    manager: Callable[[], Manager]
+
     def __init__(self, host: Host, configs: ConfigService, logs: LogService, supervision: SupervisionService) -> None:
         self._host = host
         self._configs = configs
@@ -155,6 +164,8 @@ class DoctorService:
         if plan is None:
             await self._act(planned.report, change)
             return AppliedFix(planned, None)
+        if isinstance(change, fixes.ManageEntry) and planned.report.installed:
+            plan = await self.manager().ready_plan(planned.report.installed)
         if isinstance(change, fixes.BridgeEntry):
             from mcptray.clients.wrapping.bridge import bridged_entry
 
@@ -298,6 +309,8 @@ class DoctorService:
                 )
             case fixes.RenameEntry(new_name):
                 return configs.plan.rename(file, name, new_name)
+            case fixes.ManageEntry() if report.installed:
+                return self.manager().plan_manage(report.installed)
             case fixes.EnableEntry():
                 return configs.plan.switch(file, name, True)
             case fixes.RestoreFile():

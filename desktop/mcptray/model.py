@@ -78,6 +78,11 @@ class ConfigFile:
         return self.started_in or self.project
 
     @property
+    def is_own(self) -> bool:
+        """It is the user's, and holds in every project."""
+        return not (self.project or self.plugin or self.profile)
+
+    @property
     def as_owned(self) -> "ConfigFile":
         return replace(self, client=self.owner, owner="") if self.owner else self
 

@@ -160,3 +160,13 @@ def test_damaged_options_are_named_and_kept(sandbox, service, file):
     path.write_text('{"version": 1, "hidden": []}')
     assert path.name in sandbox.run("manage", "notes", "--no-share", expect=1).stderr
     assert "[]" in path.read_text()
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_renamed_entry_is_managed_under_its_new_name(service, file, enabled):
+    manage(service)
+    configs, before = service.configs, entry_of(service)
+    configs.apply(configs.plan.switch(configs.file("cursor"), "notes", enabled))
+    configs.apply(configs.plan.rename(configs.file("cursor"), "notes", "diary"))
+    renamed = entry_of(service, name="diary")
+    assert (renamed.args[4:6], renamed.env, renamed.enabled) == (("--manage", "diary"), before.env, enabled)

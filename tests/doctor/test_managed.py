@@ -40,3 +40,13 @@ def test_a_mend_keeps_it_managed_with_the_same_reference(clinic):
     before = clinic.entry.env
     assert clinic.fix_all().fixed
     assert is_managed(clinic.entry) and "--mend" in clinic.entry.args and clinic.entry.env == before
+
+
+def test_a_slow_start_offers_manage_which_cures_it(clinic):
+    wrapper = clinic.shell_script("run.sh", f'sleep 0.3\nexec "{clinic.program("server")}"')
+    clinic.add(wrapper, client="codex", startup_timeout_sec=0.1)
+    fix = clinic.finds("slow-start", "more slowly").fixes[0]
+    assert "Manage" in fix.summary and not fix.automatic
+    clinic.choose("Manage")
+    assert is_managed(clinic.entry) and clinic.service.hiding.tools("notes")
+    clinic.finds_nothing()

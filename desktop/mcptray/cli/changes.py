@@ -14,7 +14,7 @@ from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.clients.editing.plan import Plan
+    from mcptray.clients.editing.plan import Applied, Plan
     from mcptray.model import ConfigFile
 
 Item = TypeVar("Item")
@@ -35,26 +35,49 @@ def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: b
     restart = needs_quit and (restart or _agrees_to_restart(plan))
     with output.progress(tr("Restarting the client…")) if restart else nullcontext():
         applied = service.configs.apply(plan, restart=restart)
-    if applied.change_id is None:
-        output.result(tr("Nothing to change in {path}.", path=plan.file.path))
-    elif applied.is_unreadable:
-        text = tr(
-            "{change}, but that client cannot read the file ({path})", change=applied.summary, path=plan.file.path
-        )
-        output.result(text, "bad")
-    else:
-        output.result(f"{applied.summary} ({applied.file.path})", "warning" if applied.warnings else "good")
+    _report(applied)
     warn(applied.warnings)
     if applied.advice:
         output.message(applied.advice)
     if needs_quit and not restart:
-        output.message(
-            tr(
-                "To have mcptray restart it and keep the change: {command}",
-                command=f"mcptray clients --restart {plan.file.client}",
-            )
-        )
+        _offer_restart(plan.file.client)
     return not applied.is_unreadable
+
+
+def carry_out_all(service: Service, plans: Sequence[Plan], *, restart: bool = False) -> bool:
+    """For many changes to the same files: a client is restarted once, and each remark is made once."""
+    plans = [agreed(service, plan) for plan in plans]
+    running = {plan.file.client: plan for plan in plans if service.configs.needs_quit(plan)}
+    restart = bool(running) and (restart or all(map(_agrees_to_restart, running.values())))
+    with output.progress(tr("Restarting the client…")) if restart else nullcontext():
+        results, failures = service.configs.apply_all(plans, restart=restart)
+    for applied in results:
+        _report(applied)
+    warn([*dict.fromkeys(warning for applied in results for warning in applied.warnings)])
+    for advice in dict.fromkeys(applied.advice for applied in results if applied.advice):
+        output.message(advice)
+    for client in () if restart else running:
+        _offer_restart(client)
+    for failure in failures:
+        output.error(str(failure))
+    return not (failures or any(applied.is_unreadable for applied in results))
+
+
+def _offer_restart(client: str) -> None:
+    command = f"mcptray clients --restart {client}"
+    output.message(tr("To have mcptray restart it and keep the change: {command}", command=command))
+
+
+def _report(applied: Applied) -> None:
+    if applied.change_id is None:
+        output.result(tr("Nothing to change in {path}.", path=applied.file.path))
+    elif applied.is_unreadable:
+        text = tr(
+            "{change}, but that client cannot read the file ({path})", change=applied.summary, path=applied.file.path
+        )
+        output.result(text, "bad")
+    else:
+        output.result(f"{applied.summary} ({applied.file.path})", "warning" if applied.warnings else "good")
 
 
 def agreed(service: Service, plan: Plan) -> Plan:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import output
-from mcptray.cli.changes import carry_out, for_each
+from mcptray.cli.changes import carry_out, carry_out_all, for_each
 from mcptray.cli.options import change_options, clients_option, project_option
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
+    from mcptray.clients.editing.plan import Plan
     from mcptray.model import Installed
 
 
@@ -109,11 +110,19 @@ def _manageable(
 def _unmanage(service: Service, entries: Sequence[Installed], dry_run: bool, restart: bool) -> None:
     import asyncio
 
-    plan = service.managing.plan_unmanage
+    if dry_run:
+        for_each(entries, lambda it: carry_out(service, service.managing.plan_unmanage(it), dry_run=True))
+        return
+    plans, failures = [], list[McptrayError]()
+    for installed in entries:
+        try:
+            plans.append(service.managing.plan_unmanage(installed))
+        except McptrayError as error:
+            failures.append(error)
     try:
-        for_each(entries, lambda it: carry_out(service, plan(it), dry_run=dry_run, restart=restart))
+        _finish(service, plans, failures, restart)
     finally:
-        for name in () if dry_run else {it.entry.name for it in entries}:
+        for name in {it.entry.name for it in entries}:
             asyncio.run(service.locking.release(name))
 
 
@@ -122,7 +131,6 @@ def _manage(
 ) -> None:
     import asyncio
 
-    from mcptray.clients.editing.plan import Plan
     from mcptray.service.managing import caution
 
     managing = service.managing
@@ -147,12 +155,16 @@ def _manage(
         if value and caution(option):
             output.message(caution(option), "warning")
 
-    def finish(outcome: Plan | McptrayError) -> bool:
-        if not isinstance(outcome, Plan):
-            raise outcome
-        if outcome.is_empty and not outcome.warnings:
-            output.result(tr("{name} is already managed in {path}.", name=outcome.names[0], path=outcome.file.path))
-            return True
-        return carry_out(service, outcome, restart=restart)
+    changing = [plan for plan in prepared.plans if not plan.is_empty]
+    for plan in prepared.plans:
+        if plan.is_empty:
+            output.result(tr("{name} is already managed in {path}.", name=plan.names[0], path=plan.file.path))
+    _finish(service, changing, prepared.failures, restart)
 
-    for_each([*prepared.plans, *prepared.failures], finish)
+
+def _finish(service: Service, plans: Sequence[Plan], failures: Sequence[McptrayError], restart: bool) -> None:
+    is_done = carry_out_all(service, plans, restart=restart)
+    for failure in failures:
+        output.error(str(failure))
+    if failures or not is_done:
+        raise click.exceptions.Exit(1)

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from mcptray.clients.layers import left_alone
+from mcptray.clients.table import is_shared
+from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.managed import filled, is_managed, key_labels
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.errors import McptrayError
@@ -10,7 +13,7 @@ from mcptray.common.i18n import tr
 from mcptray.common.managed.options import Options
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
-from mcptray.doctor.fixes import Fix, PutEntry, answer
+from mcptray.doctor.fixes import Fix, ManageEntry, PutEntry, answer
 from mcptray.doctor.ids import FindingId
 from mcptray.model import Entry, Installed
 
@@ -55,4 +58,10 @@ def with_managing(finding: Finding, evidence: Evidence) -> Finding:
     if is_managed(entry) and finding.id == FindingId.SLOW_START:
         remedy = tr("It is managed, so its client gets the tools from its last answers, and only the first call waits.")
         return replace(finding, severity="info", remedy=remedy)
-    return finding
+    is_ours = relay_invocation(evidence.entry) or bridge_invocation(evidence.entry)
+    if is_managed(entry) or is_ours or is_shared(evidence.installed.file) or left_alone(evidence.installed):
+        return finding
+    manage = Fix(tr("Manage it with mcptray"), ManageEntry(), automatic=False)
+    # Managing prevents further leftovers, and ends none.
+    is_second = finding.id == FindingId.ORPHANS and not evidence.run.outlived_input
+    return replace(finding, fixes=(*finding.fixes, manage) if is_second else (manage, *finding.fixes))

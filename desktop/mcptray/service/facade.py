@@ -123,6 +123,7 @@ class Service:
 
         doctor = DoctorService(self.host, self.configs, self.logs, self.supervision)
         doctor.started_from_desktop = self.started_from_desktop
+        doctor.manager = lambda: self.managing
         return doctor
 
     @cached_property

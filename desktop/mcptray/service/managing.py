@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcptray.clients.editing.plan import Plan
+from mcptray.clients.layers import left_alone
 from mcptray.clients.reading import snapshot_of
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.wrapping.bridge import bridge_invocation
@@ -77,6 +78,8 @@ class ManagingService:
     def obstacle(self, installed: Installed, *, allow_project: bool = False) -> McptrayError | None:
         """Why an entry is left as it is. None if it is managed, or can be."""
         entry, invocation = installed.entry, relay_invocation(installed.entry)
+        if reason := left_alone(installed):
+            return McptrayError(reason)
         if invocation and invocation.is_bundled:
             return McptrayError(tr("{name} is a bundled server, which mcptray always manages.", name=entry.name))
         if entry.is_remote or not entry.command or bridge_invocation(without_relay(entry)):
@@ -169,6 +172,13 @@ class ManagingService:
             [it for it in ordered if isinstance(it, Plan)], [it for it in ordered if not isinstance(it, Plan)], locks
         )
 
+    async def ready_plan(self, installed: Installed) -> Plan:
+        """`get_ready` for one entry, which raises its failure."""
+        prepared = await self.get_ready([installed])
+        if prepared.failures:
+            raise prepared.failures[0]
+        return prepared.plans[0].with_warnings(lock.message for lock in prepared.locks if lock.failed)
+
     def options(self, name: str) -> Options:
         """Raises StoredFileError, which names a damaged file."""
         return self._options.read(name)
@@ -205,7 +215,9 @@ class ManagingService:
         await asyncio.to_thread(self.options, installed.entry.name)
         if installed.entry.enabled:
             report = await self._doctor().check(installed, on_progress=on_progress)
-            if report.verdict == "broken":
+            faults = [found.id for found in report.findings if found.severity == "error"]
+            # Managing is the cure for a server that lists its tools, only too late.
+            if faults and not (faults == ["slow-start"] and report.seconds is not None):
                 raise CheckFailedError(report)
         if options:
             await asyncio.to_thread(self.set_options, installed.entry.name, **options)

@@ -18,8 +18,10 @@ from mcptray.clients.files import listing
 from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import Snapshot, client_warnings, is_blank, read_content, snapshot_of
 from mcptray.clients.table import client_by_id, servers_path
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.common.i18n import tr
+from mcptray.common.managed.options import Options
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.host import Host
 
@@ -196,7 +198,14 @@ class Planner:
                 tr("{client} already has a different server called {name}.", client=title, name=new),
                 tr("Choose another name."),
             )
+        entry = servers.require(old)
         servers.rename(old, new)
+        if (relay := relay_invocation(entry)) and relay.is_managed:
+            servers.put(replace(entry, name=new, args=relay.replace(name=new).arguments()))
+            if (chosen := Options.read(relay.data_dir, relay.name)) != Options(inherited=chosen.inherited):
+                servers.warnings.append(
+                    tr("Its options and hidden tools go by name, so choose them again for {name}.", name=new)
+                )
         summary = tr("Renamed {old} to {new} in {client}", old=old, new=new, client=title)
         return self._plan(servers, summary, (old, new), lambda: self.rename(file, old, new))
 

@@ -17,6 +17,7 @@ from pathlib import Path
 # Each has a tuple BENCHMARKS of functions from Options to rows. A function's name is its name on the command line.
 MODULES = (
     "managed",
+    "locked",
     "sharing",
     "relay",
     "commands",

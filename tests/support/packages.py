@@ -13,8 +13,10 @@ import sys
 import tarfile
 import threading
 import zipfile
+from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 from tests.support.tools import NODE_BIN, tool
 
@@ -144,8 +146,24 @@ class Registry:
                 member = tarfile.TarInfo(f"package/{path}")
                 member.size = len(text.encode())
                 archive.addfile(member, io.BytesIO(text.encode()))
+        self._add_tarball(manifest, packed)
+
+    def publish_installed(self, folder):
+        """An npm package from a `node_modules`, and all that it needs from there."""
+        manifest, packed = json.loads((folder / "package.json").read_bytes()), io.BytesIO()
+        if manifest["version"] not in self._releases.get(manifest["name"], ()):
+            with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+                archive.add(folder, "package", filter=lambda it: None if it.name.endswith("/node_modules") else it)
+            self._add_tarball(manifest, packed)
+            for name in manifest.get("dependencies", {}) | manifest.get("peerDependencies", {}):
+                places = (parent / "node_modules" / name for parent in (folder, *folder.parents))
+                if found := next(filter(Path.is_dir, places), None):
+                    self.publish_installed(found)
+
+    def _add_tarball(self, manifest, packed):
+        name, version = manifest["name"], manifest["version"]
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(packed.getvalue()).digest()).decode()
-        file = f"{name}-{version}.tgz"
+        file = f"{name.replace('/', '-')}-{version}.tgz"
         manifest["dist"] = {"tarball": f"{self.url}files/{file}", "integrity": integrity}
         self._add(name, version, file, packed.getvalue(), manifest)
 
@@ -172,13 +190,13 @@ class Registry:
         )
 
     def _add(self, name, version, file, content, described):
-        month, day = divmod(10 * len(self._files), 30)
-        self._releases.setdefault(name, {})[version] = (f"2024-{month + 1:02}-{day + 1:02}T12:00:00Z", described)
+        day = date(2020, 1, 1) + timedelta(days=10 * len(self._files))
+        self._releases.setdefault(name, {})[version] = (f"{day}T12:00:00Z", described)
         self._files[file] = content
 
     def _answer(self, request):
         self.requests.append(request.path)
-        name, status, kind, body = request.path.strip("/").rpartition("/")[2], 200, "application/json", b"{}"
+        name, status, kind, body = unquote(request.path.strip("/").rpartition("/")[2]), 200, "application/json", b"{}"
         releases = self._releases.get(name)
         if self.authorization not in (None, request.headers.get("Authorization")):
             status = 401
@@ -190,7 +208,9 @@ class Registry:
         elif not releases:
             status = 404
         elif self.kind == "npm":
-            tags = {"latest": [it for it in releases if "-" not in it][-1]} | (self.tags if name == "notes" else {})
+            tags = {"latest": max(releases, key=lambda it: ("-" not in it, releases[it][0]))} | (
+                self.tags if name == "notes" else {}
+            )
             versions, times = ({version: release[index] for version, release in releases.items()} for index in (1, 0))
             body = json.dumps({"name": name, "dist-tags": tags, "versions": versions, "time": times}).encode()
         else:

@@ -33,7 +33,7 @@ _COMMANDS = {
     "history": ("history", "undo", "restore"),
     "install": ("install", "import", "search"),
     "bundled": ("setup", "example", "serve"),
-    "doctor": ("doctor",),
+    "doctor": ("doctor", "mute"),
     "logs": ("logs",),
     "inspector": ("tools", "call"),
     "preferences": ("preferences", "completion"),

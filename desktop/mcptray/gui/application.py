@@ -15,6 +15,7 @@ from mcptray.gui.icons import app_icon
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import apply_theme, prefer_chinese_glyphs
 from mcptray.gui.tray import Tray
+from mcptray.gui.updates import UpdateWatcher
 from mcptray.gui.window import Window
 from mcptray.service.facade import Service
 
@@ -66,6 +67,8 @@ class Desktop(QObject):
         self.tray.messageClicked.connect(self._open_notified)
         self.notifier = Notifier(self.context, self.roster)
         self.notifier.raised.connect(self._notify)
+        self.updates = UpdateWatcher(self.context, self.roster)
+        self.updates.raised.connect(self._notify)
         self.context.navigated.connect(self.show)
         self.context.preferences_changed.connect(self._follow_preferences)
         app.styleHints().colorSchemeChanged.connect(self._use_theme)

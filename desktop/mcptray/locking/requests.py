@@ -13,6 +13,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.managed.files import digest
 from mcptray.common.managed.locks import Call
+from mcptray.common.managed.references import references_in
 from mcptray.model import Entry, Installed
 from mcptray.system.commands import is_cmd, unwrap_cmd
 from mcptray.system.host import Host
@@ -152,7 +153,11 @@ class Site:
         if not any(re.search(pattern, word) for pattern in special for word in args):
             call.special = "|".join(special)
         own = {name.upper() for name in self.installed.entry.env}
-        call.variables = sorted(name for name in self.launch.env if name.upper() in own and re.match(_SETTINGS, name))
+        # Not those with a key in them, which says who asks and not for what.
+        settings = (
+            name for name, value in self.launch.env.items() if re.match(_SETTINGS, name) and not references_in(value)
+        )
+        call.variables = sorted(name for name in settings if name.upper() in own)
         call.digest = call.digest_of(self.command, self.launch.env)
         return call
 

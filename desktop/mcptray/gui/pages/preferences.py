@@ -53,11 +53,21 @@ class PreferencesPage(Page):
                     now.preview_changes,
                     lambda on: service.preferences.update(preview_changes=on),
                 ),
+                self._switch(
+                    tr("Check daily for updates of locked servers"),
+                    now.check_updates,
+                    lambda on: service.preferences.update(check_updates=on),
+                ),
             ),
             _section(
                 tr("Registry address"),
                 label(
-                    tr("The only host that mcptray contacts by itself, and only when you search."), "quiet", wrap=True
+                    tr(
+                        "Contacted only when you search. Locked servers are installed and checked by npm and uv, "
+                        "with your own settings."
+                    ),
+                    "quiet",
+                    wrap=True,
                 ),
                 self._registry,
             ),

@@ -65,6 +65,8 @@ MEASURED_SDK: dict[Deviation, Outcome] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Behaviour:
+    # What we know of the client is other people's word, so a finding that rests on it is only a possibility.
+    is_second_hand: bool = False
     # The variables that a server inherits; None for all of them.
     unix_variables: tuple[str, ...] | None
     windows_variables: tuple[str, ...] | None
@@ -133,3 +135,18 @@ class Behaviour:
 
     def outcome(self, deviation: Deviation) -> Outcome:
         return self.outcomes.get(deviation, "ok")
+
+
+# For a desktop app that nobody has measured: what the editors that we know do, and the widest choice elsewhere.
+SECOND_HAND = Behaviour(
+    is_second_hand=True,
+    unix_variables=None,
+    windows_variables=None,
+    reads_shell_path=True,
+    start_folder="home",
+    first_id=0,
+    start_seconds=60,
+    untyped_url="either",
+    tries_both_transports=None,
+    outcomes=dict.fromkeys(UNMEASURED, "risk"),
+)

@@ -46,6 +46,8 @@ class Sources(NamedTuple):
     plugins: Callable[[Host, Path, Path], Iterable[Plugin]] = lambda *_: ()
     # It puts the plugin's name before a server's, so that no other entry hides that server.
     prefixes_plugins: bool = False
+    # It has no file. It takes servers through this link, given what such a file would hold.
+    link: Callable[[dict[str, Any]], str] | None = None
 
 
 def object_in(path: Path, *keys: str, syntax: Syntax = "json") -> dict[str, Any]:
@@ -70,6 +72,14 @@ def filled(data: Any, variables: Mapping[str, object]) -> Any:
     if isinstance(data, str):
         return re.sub(r"\$\{([^{}]+)\}", lambda found: str(variables.get(found[1], found[0])), data)
     return data
+
+
+def started_in(root: Path, table: Mapping[str, Any]) -> dict[str, Any]:
+    """A plugin's servers, with each relative `cwd` taken from its folder."""
+    return {
+        name: raw | {"cwd": str(root / cwd)} if isinstance(cwd := as_object(raw).get("cwd"), str) else raw
+        for name, raw in table.items()
+    }
 
 
 def plugin_tables(root: Path, manifest: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

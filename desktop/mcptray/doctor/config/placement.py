@@ -70,7 +70,11 @@ def _stray_entries(revision: Revision) -> Iterator[Stray]:
         path = (*base, name)
         if name == key:
             yield from _inside_container(revision, value, path)
-        elif not isinstance(value, dict) or _PARKED.search(name) or name == "projects":
+        elif (
+            not isinstance(value, dict)
+            or _PARKED.search(name)
+            or name in ("projects", *evidence.client.sources.inner_table[:1])
+        ):
             continue
         elif name.startswith((f"{key}.", "mcp_servers.")) and is_entry(value):
             yield Stray(name.partition(".")[2], value, path)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from mcptray.common.masking.parts import Part, argument_parts, shifted, text_parts, value_parts
 from mcptray.common.masking.patterns import VARIABLE_NAME, is_secret_name
 from mcptray.common.masking.redaction import Redactor, entry_redactor, masked, private_values
+from mcptray.common.regexes import regex
 
 _QUOTES = "\"'“”‘’＂"
 # A table's heading, a string in any of the quotes that these files have (rightly or wrongly), a bare word, a bracket or
 # the start of a comment. After a key comes its `:` or `=`.
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""^[ \t]*\[\[?(?P<table>[\w-]+\.[^\[\]\n]*+|[A-Za-z_][\w-]*+)\]|(?P<bracket>[{}\[\]])|(?P<comment>//|/\*|\#)|\\"""
     r"""|(?:(?P<triple>\"\"\"|''')(?P<long>(?s:.*?))(?:(?P=triple)|\Z)|"(?P<double>(?:[^"\\\n]|\\.)*+)(?P<closed>")?"""
     r"""|(?<!\w)'(?P<single>[^'\n]*+)'|[“”‘＂](?P<curly>[^“”’＂"\n]*+)[“”’＂"]?"""
@@ -19,17 +20,17 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 # `env`, `headers`, `http_headers`, `environment`.
-_HOLDS_VARIABLES = re.compile(r"(?i)(?:^|[._])[\"']?(?:env|envs|environment|headers)[\"']?\s*$")
-_VARIABLE_NAME = re.compile(VARIABLE_NAME)
-_LITERAL = re.compile(r"true|false|null|[-+]?\d[\d._]*")
-_ESCAPE = re.compile(r"\\u[0-9A-Fa-f]{4}|\\[\"\\/nrt]|(?s:.)")
+_HOLDS_VARIABLES = regex(r"(?i)(?:^|[._])[\"']?(?:env|envs|environment|headers)[\"']?\s*$")
+_VARIABLE_NAME = regex(VARIABLE_NAME)
+_LITERAL = regex(r"true|false|null|[-+]?\d[\d._]*")
+_ESCAPE = regex(r"\\u[0-9A-Fa-f]{4}|\\[\"\\/nrt]|(?s:.)")
 _ESCAPED = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 # On a line whose quotes cannot be trusted: what stands between any two quotes, less the punctuation around it.
-_LOOSE_STRING = re.compile(rf"[^{_QUOTES}\s,，:：={{}}\[\]](?:[^{_QUOTES}\n]*[^{_QUOTES}\s,，\[\]\\])?")
+_LOOSE_STRING = regex(rf"[^{_QUOTES}\s,，:：={{}}\[\]](?:[^{_QUOTES}\n]*[^{_QUOTES}\s,，\[\]\\])?")
 _GAP = rf"(?:\\?[{_QUOTES}]|\\(?=:)|\s)*+"
 # And a name (not that of a variable such as {env:A}), with all that follows it up to what looks like the next member.
-_LOOSE_NAME = re.compile(rf"(?<![\w-])(?<!\$\{{)(?!(?<=\{{)(?:env|file):)([\w-]++)({_GAP}(?:[:=：,，]{_GAP})?)")
-_LOOSE_VALUE = re.compile(
+_LOOSE_NAME = regex(rf"(?<![\w-])(?<!\$\{{)(?!(?<=\{{)(?:env|file):)([\w-]++)({_GAP}(?:[:=：,，]{_GAP})?)")
+_LOOSE_VALUE = regex(
     rf"(?![{{\[}}\]]).+?(?=[{_QUOTES}]?\s{{0,9}}(?:[,，]\s{{0,9}}[{_QUOTES}]|[}}\],，\s]{{0,20}}$)"
     rf"|[{_QUOTES}](?:\s|[,，}}\]](?!\w)))"
 )

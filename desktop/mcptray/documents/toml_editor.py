@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from mcptray.common.regexes import regex
 from mcptray.documents import toml
 from mcptray.documents.syntax import KeyPath, newline_of, value_at
 from mcptray.documents.toml_values import (
@@ -22,10 +23,10 @@ from mcptray.documents.toml_values import (
 )
 from mcptray.documents.values import Layout, is_same, nested, splice, starts_with
 
-_STATEMENT = re.compile(rf"\s*+(?P<whole>\[\[?[ \t]*+(?P<header>{KEY})[ \t]*+\]\]?|(?P<key>{KEY})[ \t]*+=[ \t]*+)")
+_STATEMENT = regex(rf"\s*+(?P<whole>\[\[?[ \t]*+(?P<header>{KEY})[ \t]*+\]\]?|(?P<key>{KEY})[ \t]*+=[ \t]*+)")
 # Pairs whose values have no brackets inside brackets.
-_FLAT_PAIRS = re.compile(rf"""(?:\s*+{KEY}[ \t]*+=[ \t]*+(?:{SCALAR}|[\[{{](?:[^"'\[\]{{}}]++|{STRING})*+[\]}}]))*+""")
-_LINE_END = re.compile(r"\r?\n|\Z")
+_FLAT_PAIRS = regex(rf"""(?:\s*+{KEY}[ \t]*+=[ \t]*+(?:{SCALAR}|[\[{{](?:[^"'\[\]{{}}]++|{STRING})*+[\]}}]))*+""")
+_LINE_END = regex(r"\r?\n|\Z")
 # Tables this near the top get a header, as in `[mcp_servers.NAME]`. Deeper ones are written inline.
 _DEEPEST_HEADER = 2
 

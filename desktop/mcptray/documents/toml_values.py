@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+from mcptray.common.regexes import regex
 from mcptray.documents import toml
 from mcptray.documents.syntax import KeyPath
 from mcptray.documents.toml import KEY_PART
@@ -20,12 +21,12 @@ STRING = (
 # A space can stand between a date and a time.
 SCALAR = rf"(?:{STRING}|[^\s,\[\]{{}}]++(?: \d\d:[^\s,\]}}]++)?)"
 
-_SCALAR = re.compile(SCALAR)
-_NEXT_BRACKET = re.compile(rf"""(?:[^"'\[\]{{}}]++|{STRING})*+([\[\]{{}}])""")
-_NEXT_COMMENT = re.compile(rf"""((?:[^"'#]++|{STRING})*+)(#[^\r\n]*+)?""")
+_SCALAR = regex(SCALAR)
+_NEXT_BRACKET = regex(rf"""(?:[^"'\[\]{{}}]++|{STRING})*+([\[\]{{}}])""")
+_NEXT_COMMENT = regex(rf"""((?:[^"'#]++|{STRING})*+)(#[^\r\n]*+)?""")
 _MEMBER = re.compile(rf"[\s,]*+({KEY})\s*+=\s*+")
 _ELEMENT = re.compile(r"[\s,]*+(?!\])")
-_KEY_PART = re.compile(KEY_PART)
+_KEY_PART = regex(KEY_PART)
 
 
 def blank_comments(text: str) -> str:

@@ -6,17 +6,17 @@ held only white space before.
 
 import abc
 import difflib
-import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from mcptray.common.regexes import regex
 from mcptray.documents.syntax import KeyPath, value_at
 
 # Between two items there is no string, so one pattern can serve the comments of both syntaxes.
 _COMMENT = r"/\*(?s:.*?)\*/|(?://|#)[^\r\n]*"
-_REST_OF_LINE = re.compile(rf"(?:[ \t]|{_COMMENT})*+(?=\r?\n)")
-_SPACES = re.compile(r"[ \t]*")
-_COMMA = re.compile(rf"(?:\s|{_COMMENT})*+,")
+_REST_OF_LINE = regex(rf"(?:[ \t]|{_COMMENT})*+(?=\r?\n)")
+_SPACES = regex(r"[ \t]*")
+_COMMA = regex(rf"(?:\s|{_COMMENT})*+,")
 
 
 class ContainerItem(NamedTuple):

@@ -1,9 +1,9 @@
 """Recognises the level of a line of output, and which lines belong together."""
 
-import re
 import time
 from collections.abc import Iterable, Iterator
 
+from mcptray.common.regexes import regex
 from mcptray.logs.records import LEVEL_OF, LEVELS, Level, level_named
 
 MOST_LINES = 500
@@ -19,8 +19,8 @@ _HINTS = (
     *("exception", "level", "调试", "信息", "警告", "错误", "严重"),
 )
 _LONGEST_LEAD = len('severity": "')
-_TIMED_LABEL = re.compile(rf"[\d\s:.,/TZ+\[\]|-]*+({_ANY_NAME.upper()})[\s\]:]")
-_LABEL = re.compile(
+_TIMED_LABEL = regex(rf"[\d\s:.,/TZ+\[\]|-]*+({_ANY_NAME.upper()})[\s\]:]")
+_LABEL = regex(
     rf"(?<![\w=])(?P<capitals>{_ANY_NAME.upper()})\b(?![_=-]|\.\w)"
     rf"|(?i:(?:[\[<(【]|\b(?:level|levelname|severity|lvl)\"?[=:] ?\"?|^npm )\s?(?P<marked>{_ANY_NAME})\b)"
     rf"|(?i:(?:^|[\]\d:|-] )(?P<before_colon>{_ANY_NAME})(?:[:：]|\[| \|| -))"
@@ -35,8 +35,8 @@ _TRACEBACK = ("Traceback (most recent call last)", "  + Exception Group Tracebac
 _CHAINED = ("During handling of the above", "The above exception was", "Caused by: ", "Require stack:", "goroutine ")
 _STARTS_TO_CHECK = frozenset(" \tTDCRgN-}])")
 # Node starts with the place, then shows that line of source and points into it, then gives the error.
-_NODE_PLACE = re.compile(r"(?:(?:file:|/|[A-Z]:\\).*\.[cm]?[jt]s|node:[\w/]+):\d+$")
-_GO_FRAME = re.compile(r"[\w./*()-]+\(.*\)$|created by ")
+_NODE_PLACE = regex(r"(?:(?:file:|/|[A-Z]:\\).*\.[cm]?[jt]s|node:[\w/]+):\d+$")
+_GO_FRAME = regex(r"[\w./*()-]+\(.*\)$|created by ")
 
 
 def level_of(line: str) -> Level | None:

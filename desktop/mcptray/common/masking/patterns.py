@@ -3,6 +3,7 @@
 Patterns are strings, compiled at first use, so that importing this costs the relay nothing.
 """
 
+import functools
 import re
 from functools import cache, lru_cache
 
@@ -64,6 +65,8 @@ _FOLLOWERS = (
     "n:acdefgiklmnopstuvy o:abcdefgiklmnoprstuvwxy p:aehiloprstuy q:ilu r:abcdefgiklmnoprstuvy s:acehiklmopqstuwy "
     "t:acehilmoprstuwy u:abcdefgilmnoprst v:aeio w:aehinorsu x:aeiptu y:aeilmnopstu z:aehiou"
 )
+# Every entry inherits the same variables, so the same values are judged again and again.
+_REMEMBERED = 512
 _SHORTEST_RANDOM = 12
 # Of all pairs of neighbouring characters. Words have about 0.1, hex 0.5 and base64 0.7.
 _RANDOM_SHARE = 0.3
@@ -100,12 +103,14 @@ def is_filler(value: str) -> bool:
     return value.lower() in _NOT_A_SECRET or is_reference(value)
 
 
+@functools.lru_cache(_REMEMBERED)
 def is_path(value: str) -> bool:
     if re.fullmatch(r"/[A-Za-z0-9+/=]+", value) and looks_random(value.replace("/", "")):
         return False  # One base64 key in 64 starts with a slash.
     return value in (".", "..", "~") or (re.match(_PATH_START, value) is not None and not re.search(_NO_PATH, value))
 
 
+@functools.lru_cache(_REMEMBERED)
 def looks_random(word: str) -> bool:
     """Whether a machine made this up: a UUID, hex, base64, or groups such as K7Q2M-X9P4T-B3N8R."""
     if len(word) < _SHORTEST_RANDOM:
@@ -123,6 +128,7 @@ def looks_random(word: str) -> bool:
     return any(map(_is_random_run, [*runs, "".join(runs)] if len(runs) > 1 else runs))
 
 
+@functools.lru_cache(_REMEMBERED)
 def is_harmless(value: str, name: str = "") -> bool:
     """Whether the value is plainly no secret: a path, a number, a short word, a host, a model, or a list of such."""
     if is_path(value):

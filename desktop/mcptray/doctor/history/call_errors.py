@@ -1,16 +1,16 @@
 """What the error of a tool call can only mean. Each row has a pattern, and a sample that it must match."""
 
-import re
 from enum import Enum
 
 from mcptray.common.i18n import tr_noop
+from mcptray.common.regexes import regex
 
 
 class CallError(Enum):
     """The first that matches counts. `is_lasting` is False where a call's own arguments could be to blame."""
 
     def __init__(self, pattern: str, sample: str, reason: str, remedy: str, is_lasting: bool = True) -> None:
-        self.pattern = re.compile(pattern)
+        self.pattern = regex(pattern)
         self.sample, self.reason, self.remedy, self.is_lasting = sample, reason, remedy, is_lasting
 
     def named_in(self, error: str) -> str:

@@ -10,6 +10,7 @@ from mcptray.common.logwriter.segments import LEFT_EARLY
 from mcptray.common.logwriter.traffic import CallMatcher
 from mcptray.common.managed.reports import Incident
 from mcptray.common.masking.redaction import Redactor
+from mcptray.common.regexes import regex
 from mcptray.logs.calls import call_record
 from mcptray.logs.records import Record
 from mcptray.protocol.messages import encode, parse
@@ -29,16 +30,14 @@ IN_SESSION = re.compile(
     r'Successfully connected|(?:Discovered|Found) \d+ tools|Message from server: .{0,60}"(?:tools|content)"'
     r"|Message from client: .{0,40}tools/call|Calling (?:MCP )?tool"
 )
-_CLOSING = re.compile(r"Client transport closed|Shutting down server|intentional|Stopping server|Sending SIG")
-_LOST = re.compile(
-    r"Server transport closed unexpectedly|connection dropped after|Connection state: Error Process exited"
-)
-_MESSAGE = re.compile(r"(?s)Message from (client|server): (\{.*?)(?: \{ metadata.*)?$")
+_CLOSING = regex(r"Client transport closed|Shutting down server|intentional|Stopping server|Sending SIG")
+_LOST = regex(r"Server transport closed unexpectedly|connection dropped after|Connection state: Error Process exited")
+_MESSAGE = regex(r"(?s)Message from (client|server): (\{.*?)(?: \{ metadata.*)?$")
 # Tool 'find' completed successfully in 16ms   or   Successfully called tool 'find'
-_SUCCEEDED = re.compile(r"(?:Successfully called tool |Tool (?='[^']+' completed successfully))'([^']+)'")
+_SUCCEEDED = regex(r"(?:Successfully called tool |Tool (?='[^']+' completed successfully))'([^']+)'")
 # Tool 'find' failed after 3s: no such table   or   Error calling tool 'find': no such table
-_FAILED = re.compile(r"(?s)(?:^Tool|Error calling tool) '([^']+)'(?: failed after (?:(\d+)s|[^:]+))?: (.*)")
-_GAVE_UP = re.compile(r"MCP error -32001|AbortError|^Request timed out")
+_FAILED = regex(r"(?s)(?:^Tool|Error calling tool) '([^']+)'(?: failed after (?:(\d+)s|[^:]+))?: (.*)")
+_GAVE_UP = regex(r"MCP error -32001|AbortError|^Request timed out")
 
 
 class ToolCall(NamedTuple):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
@@ -23,9 +24,9 @@ _KEEPS_FAILING = 3
 # A call by itself shows a hang only after this long: its user may just have changed their mind, or the tool be slow.
 _LONE_SECONDS = {"hung": 3, "waiting": 10}
 # The caller's own mistake, which the next call need not repeat.
-_BAD_ARGUMENTS = re.compile(r"(?i)-32602|invalid (?:argument|param|input)|validation error|unknown tool")
-_IDLE = re.compile(r"(?i)\bidle|inactiv|空闲")
-_STARTS_CHILD = re.compile(r"""subprocess\.\w+\(|os\.(?:system|popen)\(|create_subprocess_|stdio: ?['"]inherit""")
+_BAD_ARGUMENTS = regex(r"(?i)-32602|invalid (?:argument|param|input)|validation error|unknown tool")
+_IDLE = regex(r"(?i)\bidle|inactiv|空闲")
+_STARTS_CHILD = regex(r"""subprocess\.\w+\(|os\.(?:system|popen)\(|create_subprocess_|stdio: ?['"]inherit""")
 _UNTIL_SUCCESS = tr_noop("This warning goes when a call succeeds.")
 
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.masking.redaction import redact_url
+from mcptray.common.regexes import regex
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.doctor.ids import FindingId, Stage
@@ -20,20 +21,18 @@ if TYPE_CHECKING:
     from mcptray.probe.remote import Attempt
 
 # Invalid Host header   Host not allowed   This host ("x") is not allowed   Access is only allowed at localhost:8931
-_HOST = re.compile(
+_HOST = regex(
     r"(?i)(?:invalid|disallowed|untrusted|forbidden|unknown|bad) ?(?:http_)?host|host(?:name)? header|dns.rebinding"
     r"|host\b.{0,80}not (?:allowed|permitted|trusted)|allowed.?hosts|only allowed at"
 )
-_ORIGIN = re.compile(r"(?i)(?:invalid|missing|forbidden|disallowed) origin|origin (?:header|.{0,80}not allowed)")
-_ADDRESS = re.compile(
+_ORIGIN = regex(r"(?i)(?:invalid|missing|forbidden|disallowed) origin|origin (?:header|.{0,80}not allowed)")
+_ADDRESS = regex(
     r"(?i)\bIP\b.{0,60}(?:not (?:allowed|authori|permitted|in|on)|blocked|denied|banned|(?:allow|white) ?list)"
     r"|(?:country|region|territory).{0,40}not (?:supported|available|allowed)"
     r"|(?:in|from) your (?:country|region)|白名单"
 )
-_FIREWALL = re.compile(r"(?i)just a moment|attention required|you have been blocked|web application firewall|captcha")
-_CREDENTIALS = re.compile(
-    r"(?i)token|auth(?!or\b)|api.?key|\bkey\b|credential|scope|sign.?in|log.?in|密钥|令牌|鉴权|认证"
-)
+_FIREWALL = regex(r"(?i)just a moment|attention required|you have been blocked|web application firewall|captcha")
+_CREDENTIALS = regex(r"(?i)token|auth(?!or\b)|api.?key|\bkey\b|credential|scope|sign.?in|log.?in|密钥|令牌|鉴权|认证")
 # OpenSSL's words for what is wrong with a certificate, what they mean, and what to do.
 _CERTIFICATES = (
     (

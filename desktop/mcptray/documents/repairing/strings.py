@@ -2,6 +2,7 @@
 
 import re
 
+from mcptray.common.regexes import regex
 from mcptray.documents.repairing.edits import Edit, Kind, UnrepairableError
 from mcptray.documents.syntax import Syntax
 
@@ -14,34 +15,32 @@ _WINDOW = 4096
 _SPACE = r"(?:[^\S\n]|[\u200b-\u200f\u202a-\u202e\u2060\ufeff])*+"
 _COMMENT_OR_END = r"$|//\s|/\*|\#"
 # What can come after a string: the end of the line, a bracket, or a delimiter and then the start of something else.
-_FOLLOWER = re.compile(
+_FOLLOWER = regex(
     rf"""{_SPACE}(?:{_COMMENT_OR_END}|[\]}}］｝】]
         |[,，、;；:：=＝](?:{_SPACE}[,，])*+{_SPACE}
          (?:{_COMMENT_OR_END}|//|[{QUOTES}\[\]{{}}［］｛｝【】]|-?\d|(?i:true|false|null|none)\b
            |[\w-]++{_SPACE}[:：=＝]))""",
     re.VERBOSE | re.MULTILINE,
 )
-_LOOSE_FOLLOWER = re.compile(
-    rf"{_SPACE}(?:[,，、;；:：=＝{{\[{QUOTES}]|//|\.[\w\"'])|[ \t]+(?:\d|true|false|[\w-]+ *=)"
-)
-_STRICT = {'"': re.compile(r'"(?:[^"\\\n]|\\[^\n])*+"'), "'": re.compile(r"'[^'\n]*+'")}
-_SWALLOWED_DELIMITER = re.compile(r"(?:[\]}] *)*(?:,| *:| +=) *(?:[\[{] *)*$")
-_SWALLOWED_SCALAR = re.compile(r"[\w-]+(?=: *(?:true|false|null|\d+) *(?:[,}]|$))")
-_WRAPPED_REST = re.compile(r'\n([^"\n:]*)"[ \t]*(?:[,\]}]|\r?$)', re.MULTILINE)
-_SURPLUS_QUOTE = re.compile(r'""([^"\s,:\]}][^"]*)"|"([^"]*[^"\s,:=\[{\\])""')
-_MIXED_QUOTES = re.compile(f"\"[^{QUOTES}]+'|'[^{QUOTES}]+\"")
-_UNESCAPED_QUOTE = re.compile(r'\\.|"')
-_CONTROL = re.compile(r"[\x00-\x1f]")
-_RUN = re.compile(r"\\+")
+_LOOSE_FOLLOWER = regex(rf"{_SPACE}(?:[,，、;；:：=＝{{\[{QUOTES}]|//|\.[\w\"'])|[ \t]+(?:\d|true|false|[\w-]+ *=)")
+_STRICT = {'"': regex(r'"(?:[^"\\\n]|\\[^\n])*+"'), "'": regex(r"'[^'\n]*+'")}
+_SWALLOWED_DELIMITER = regex(r"(?:[\]}] *)*(?:,| *:| +=) *(?:[\[{] *)*$")
+_SWALLOWED_SCALAR = regex(r"[\w-]+(?=: *(?:true|false|null|\d+) *(?:[,}]|$))")
+_WRAPPED_REST = regex(r'\n([^"\n:]*)"[ \t]*(?:[,\]}]|\r?$)', re.MULTILINE)
+_SURPLUS_QUOTE = regex(r'""([^"\s,:\]}][^"]*)"|"([^"]*[^"\s,:=\[{\\])""')
+_MIXED_QUOTES = regex(f"\"[^{QUOTES}]+'|'[^{QUOTES}]+\"")
+_UNESCAPED_QUOTE = regex(r'\\.|"')
+_CONTROL = regex(r"[\x00-\x1f]")
+_RUN = regex(r"\\+")
 _ESCAPES = {
-    "json": re.compile(r'["/bfnrt]|u[0-9a-fA-F]{4}'),
-    "toml": re.compile(r'["bfnrte]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}'),
+    "json": regex(r'["/bfnrt]|u[0-9a-fA-F]{4}'),
+    "toml": regex(r'["bfnrte]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}'),
 }
-_CODE_POINT = re.compile(r"u[0-9a-fA-F]{4}")
-_PATH_START = re.compile(r"(?:^|[=;]|^\w+:/+)(?:[A-Za-z]:|\.{1,2}|~|%\w+%|\$\{[\w:]+\})[\\/]|^\\\\\w")
-_DRIVE_OR_FOLDER = re.compile(r"(?<![A-Za-z])[A-Za-z]:\\|[\w.]\\(?:[\w.@]{2}|[^\x00-\x7f])")
-_FILE_NAME = re.compile(r"[\w.][\w.\\/@-]*\.[A-Za-z]\w{0,3}")
-_CONTROL_THEN_NAME = re.compile(r"[bfnrte][\w.-]|x[0-9a-fA-F]{2}|[bfrt](?:\\|$)")
+_CODE_POINT = regex(r"u[0-9a-fA-F]{4}")
+_PATH_START = regex(r"(?:^|[=;]|^\w+:/+)(?:[A-Za-z]:|\.{1,2}|~|%\w+%|\$\{[\w:]+\})[\\/]|^\\\\\w")
+_DRIVE_OR_FOLDER = regex(r"(?<![A-Za-z])[A-Za-z]:\\|[\w.]\\(?:[\w.@]{2}|[^\x00-\x7f])")
+_FILE_NAME = regex(r"[\w.][\w.\\/@-]*\.[A-Za-z]\w{0,3}")
+_CONTROL_THEN_NAME = regex(r"[bfnrte][\w.-]|x[0-9a-fA-F]{2}|[bfrt](?:\\|$)")
 
 
 def is_followed_well(text: str, offset: int) -> bool:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
+from mcptray.common.regexes import regex
 from mcptray.documents.repairing.edits import Edit, Kind, Rules, UnrepairableError, removal
 from mcptray.documents.repairing.strings import (
     CURLY_DOUBLE,
@@ -23,34 +24,34 @@ _PUNCTUATION = {character: character for character in "{}[],:"} | {
     "｛": "{", "｝": "}", "［": "[", "］": "]", "【": "[", "】": "]",
     "，": ",", "、": ",", ";": ",", "；": ",", "：": ":", "=": ":", "＝": ":",
 }  # fmt: skip
-_BLANK = re.compile(r"[ \t\r\n]*")
-_INVISIBLE = re.compile(r"(?:[^\S \t\r\n]|[\x00\x1a\u200b-\u200f\u202a-\u202e\u2060\ufeff])+")
-_COMMENT = re.compile(r"(?://|#)[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_STRAY_TEXT = re.compile(r"```[\w ]*|(?:\.\.\.|…+)(?=\s*(?:[,\]}]|$))|(?:jsonc?|toml)(?=\s*\n)", re.MULTILINE)
+_BLANK = regex(r"[ \t\r\n]*")
+_INVISIBLE = regex(r"(?:[^\S \t\r\n]|[\x00\x1a\u200b-\u200f\u202a-\u202e\u2060\ufeff])+")
+_COMMENT = regex(r"(?://|#)[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_STRAY_TEXT = regex(r"```[\w ]*|(?:\.\.\.|…+)(?=\s*(?:[,\]}]|$))|(?:jsonc?|toml)(?=\s*\n)", re.MULTILINE)
 # What a chat says around its snippet. With none of these signs it can hold no setting and no comment.
 _PROSE_BEFORE = re.compile(r'[^{}\[\]"“”`]{1,1000}+```\w*')
 _PROSE_AFTER = re.compile(r'[^{}\[\]"“”:：=/#]{1,1000}(?<!\s)(?=\s*\Z)')
-_LONG_STRING = re.compile(r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}' r"|'''.*?'{3,5}", re.DOTALL)
+_LONG_STRING = regex(r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}' r"|'''.*?'{3,5}", re.DOTALL)
 _WORD_END = r"(?=\s|$|[,，、;\]}］｝】#]|//|/\*)"
 _LITERALS = {
-    "json": re.compile(rf"(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?){_WORD_END}"),
-    "toml": re.compile(
+    "json": regex(rf"(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?){_WORD_END}"),
+    "toml": regex(
         r"(?:true|false|[+-]?(?:inf|nan)|0[xob][\da-fA-F_]+|\d{4}-\d\d-\d\d(?:[T ]\d[\d:.+Z-]*)?|\d\d:\d\d[\d:.]*"
         rf"|[+-]?(?:0|[1-9][\d_]*)(?:\.[\d_]+)?(?:[eE][+-]?\d+)?){_WORD_END}"
     ),
 }
-_MISSPELT_LITERAL = re.compile(rf"(?i:true|false|null|none){_WORD_END}")
-_BARE_KEY = re.compile(r"[\w$@][\w$@.-]{0,200}+(?=[ \t]*(?:[=＝：]|:(?![/\\]|\d+[\"/])))")
-_UNOPENED = re.compile(rf"(?:[^\n\",，{CURLY_DOUBLE}]|,(?=\w)){{1,4096}}+(?<![\s:\[{{=])(?=[\"”])")
-_BARE_VALUE = re.compile(rf"(?:\$\{{[^}}\s]*\}}|(?!\s(?://|#))[^\r\n,，\[\]{{}}{QUOTES}]){{1,4096}}")
+_MISSPELT_LITERAL = regex(rf"(?i:true|false|null|none){_WORD_END}")
+_BARE_KEY = regex(r"[\w$@][\w$@.-]{0,200}+(?=[ \t]*(?:[=＝：]|:(?![/\\]|\d+[\"/])))")
+_UNOPENED = regex(rf"(?:[^\n\",，{CURLY_DOUBLE}]|,(?=\w)){{1,4096}}+(?<![\s:\[{{=])(?=[\"”])")
+_BARE_VALUE = regex(rf"(?:\$\{{[^}}\s]*\}}|(?!\s(?://|#))[^\r\n,，\[\]{{}}{QUOTES}]){{1,4096}}")
 _TOML_KEY_PART = r"""(?:[A-Za-z0-9_-]++|"(?:[^"\\\n]|\\["\\]|\\u[0-9a-fA-F]{4})*+"|'[^'\n]*+')"""
-_TOML_KEY = re.compile(rf"{_TOML_KEY_PART}(?:[ \t]*\.[ \t]*{_TOML_KEY_PART})*+(?=[ \t]*[=＝])")
-_HEADER = re.compile(
+_TOML_KEY = regex(rf"{_TOML_KEY_PART}(?:[ \t]*\.[ \t]*{_TOML_KEY_PART})*+(?=[ \t]*[=＝])")
+_HEADER = regex(
     r"""([\[［【]{1,2})((?:"[^"\n]*"|'[^'\n]*'|[^\]］】,=#\r\n])++)([\]］】]{0,2})(?=[ \t,]*(?:#|//|\r?$))""",
     re.MULTILINE,
 )
-_UNOPENED_HEADER = re.compile(rf"[A-Za-z_]++(?:\.{_TOML_KEY_PART})++\](?=[ \t]*(?:#|\r?$))", re.MULTILINE)
-_HEADER_PART = re.compile(rf"\s*(?:([{QUOTES}])(.*?)(?:[{QUOTES}]\s*(?:[.。]|$)|$)|([^.。]*)(?:[.。]|$))")
+_UNOPENED_HEADER = regex(rf"[A-Za-z_]++(?:\.{_TOML_KEY_PART})++\](?=[ \t]*(?:#|\r?$))", re.MULTILINE)
+_HEADER_PART = regex(rf"\s*(?:([{QUOTES}])(.*?)(?:[{QUOTES}]\s*(?:[.。]|$)|$)|([^.。]*)(?:[.。]|$))")
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mcptray.common.i18n import tr
+from mcptray.common.regexes import regex
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix
@@ -17,12 +18,12 @@ from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_shell
 
 # An option, a verb, a package or a script, and then more.
-_JOINED = re.compile(r"(--?[\w-]+|run|exec|serve|@[\w./@-]+|.+?\.(?:py|[cm]?[jt]s)|[\w.@-]+(?= -)) +(.+)")
-_OPERATOR = re.compile(r"&&|\|\|?|[12]?>>?(?:&[12]|/dev/null|nul)?")
-_ONE_PROGRAM = re.compile(r"-l?c (?:[\w.-]+|/[^$\"';&|]+)")
+_JOINED = regex(r"(--?[\w-]+|run|exec|serve|@[\w./@-]+|.+?\.(?:py|[cm]?[jt]s)|[\w.@-]+(?= -)) +(.+)")
+_OPERATOR = regex(r"&&|\|\|?|[12]?>>?(?:&[12]|/dev/null|nul)?")
+_ONE_PROGRAM = regex(r"-l?c (?:[\w.-]+|/[^$\"';&|]+)")
 _SHELL_COMMANDS = ("cd", "source", ".", "export", "set", "conda", "nvm")
 # Windows' Properties dialog puts a direction mark before a path that is copied from it.
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+_INVISIBLE = regex("[\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 
 
 def _guess(title: str, seen: str, remedy: str, *fixes: Fix, symptom: str = "") -> Finding:

@@ -3,7 +3,6 @@
 Patterns are strings, compiled at first use, so that importing this costs the relay nothing.
 """
 
-import functools
 import re
 from functools import cache, lru_cache
 
@@ -103,14 +102,14 @@ def is_filler(value: str) -> bool:
     return value.lower() in _NOT_A_SECRET or is_reference(value)
 
 
-@functools.lru_cache(_REMEMBERED)
+@lru_cache(_REMEMBERED)
 def is_path(value: str) -> bool:
     if re.fullmatch(r"/[A-Za-z0-9+/=]+", value) and looks_random(value.replace("/", "")):
         return False  # One base64 key in 64 starts with a slash.
     return value in (".", "..", "~") or (re.match(_PATH_START, value) is not None and not re.search(_NO_PATH, value))
 
 
-@functools.lru_cache(_REMEMBERED)
+@lru_cache(_REMEMBERED)
 def looks_random(word: str) -> bool:
     """Whether a machine made this up: a UUID, hex, base64, or groups such as K7Q2M-X9P4T-B3N8R."""
     if len(word) < _SHORTEST_RANDOM:
@@ -128,7 +127,7 @@ def looks_random(word: str) -> bool:
     return any(map(_is_random_run, [*runs, "".join(runs)] if len(runs) > 1 else runs))
 
 
-@functools.lru_cache(_REMEMBERED)
+@lru_cache(_REMEMBERED)
 def is_harmless(value: str, name: str = "") -> bool:
     """Whether the value is plainly no secret: a path, a number, a short word, a host, a model, or a list of such."""
     if is_path(value):

@@ -17,6 +17,8 @@ from mcptray.doctor.stdio.rules.exits import crash, taken_resource
 from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS
 from mcptray.protocol.schemas import HANDSHAKE, mistyped
 
+# A server starts with its thread, so it has had about this long by the time a person sends the first turn.
+_HEAD_START_SECONDS = 1.5
 # Other rules judge these.
 _ESSENTIALS = ("serverInfo", "capabilities", "capabilities.tools")
 
@@ -132,7 +134,7 @@ def slow_start(evidence: Evidence) -> Iterator[Finding]:
             seen,
             tr("Its tools are missing from the first turn of a thread. Raise {setting}.", setting=setting),
             (Fix(tr("Have {client} wait longer", client=client), longer),),
-            severity="warning",
+            severity="warning" if run.seconds > turn_wait + _HEAD_START_SECONDS else "info",
         )
 
 

@@ -18,6 +18,7 @@ from mcptray.protocol.eras import KNOWN_LEGACY_VERSIONS
 from mcptray.protocol.schemas import HANDSHAKE, mistyped
 
 # A server starts with its thread, so it has had about this long by the time a person sends the first turn.
+# A wait that the user has set is taken at its word.
 _HEAD_START_SECONDS = 1.5
 # Other rules judge these.
 _ESSENTIALS = ("serverInfo", "capabilities", "capabilities.tools")
@@ -127,6 +128,7 @@ def slow_start(evidence: Evidence) -> Iterator[Finding]:
     # The wait for an ignored `server/discover` has a finding of its own.
     elif turn_wait and run.seconds > turn_wait and run.discover is not None:
         setting = evidence.behaviour.turn_wait_setting
+        head_start = 0 if setting in evidence.view.settings else _HEAD_START_SECONDS
         longer = SetSetting(setting, 1000 * math.ceil(2 * run.seconds + 2))
         yield Finding(
             FindingId.SLOW_START,
@@ -134,7 +136,7 @@ def slow_start(evidence: Evidence) -> Iterator[Finding]:
             seen,
             tr("Its tools are missing from the first turn of a thread. Raise {setting}.", setting=setting),
             (Fix(tr("Have {client} wait longer", client=client), longer),),
-            severity="warning" if run.seconds > turn_wait + _HEAD_START_SECONDS else "info",
+            severity="warning" if run.seconds > turn_wait + head_start else "info",
         )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from mcptray.clients.wrapping.managed import is_managed
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, Notice, Place
 from mcptray.gui.jobs import Job
@@ -27,7 +28,7 @@ class UpdateWatcher(QObject):
         super().__init__(context)
         self._context, self._roster = context, roster
         self._job = Job()
-        self._locked: set[str] | None = None
+        self._managed: set[tuple[str, ...]] | None = None
         self._timer = QTimer(self, interval=_LOOK_MILLISECONDS)
         self._timer.timeout.connect(self._look)
         self._timer.start()
@@ -35,8 +36,9 @@ class UpdateWatcher(QObject):
         context.preferences_changed.connect(self._look)
 
     def _follow(self) -> None:
-        before, self._locked = self._locked, {key for key, server in self._roster.servers.items() if server.locks}
-        if before != self._locked:
+        entries = (it.entry for server in self._roster.servers.values() for it in server.entries)
+        before, self._managed = self._managed, {entry.argv for entry in entries if is_managed(entry)}
+        if before != self._managed:
             self._look()
 
     def _look(self) -> None:

@@ -106,15 +106,16 @@ class LockService:
                     groups.setdefault(request.key, []).append((site, request))
             except NotLockableError as error:
                 outcomes.append(Outcome(name, _unlocked(name, error)))
-        async with self._store.holding(name) if groups else contextlib.nullcontext([]) as locks:
+        if not groups:
+            return outcomes
+        async with self._store.holding(name) as locks:
             for wishes in groups.values():
                 try:
                     workshop = await self._workshop(name, wishes, on_progress, keys or {})
                     outcomes += await self._lock(name, locks, wishes, workshop, _version(version), as_released)
                 except (McptrayError, OSError) as error:
                     outcomes.append(Outcome(name, _unlocked(name, error), not isinstance(error, NotLockableError)))
-            if groups:
-                await self._sweep(name, locks)
+            await self._sweep(name, locks)
         return list(dict.fromkeys(outcomes))
 
     async def check(self, name: str, on_progress: OnProgress = _quietly) -> list[Outcome]:
@@ -209,7 +210,8 @@ class LockService:
     async def trouble(self, installed: Installed) -> str:
         """Why an entry's locked copy should be installed again, or an empty string. It asks no registry."""
         name = installed.entry.name
-        if not (is_managed(installed.entry) and await asyncio.to_thread(self._store.versions, name, [installed])):
+        versions = await asyncio.to_thread(self._store.versions, name, [installed])
+        if not versions:
             return ""
         sites = await self._sites(name, [installed])
         for lock in Lock.read(self._host.data_dir, name):

@@ -97,6 +97,8 @@ class Installed:
     raw: Any = None
     # Disabled in a client that has no flag for it: out of the file and kept by us.
     parked: bool = False
+    # Which of several programs that share the file it is judged for: a key of `Client.variants`.
+    program: str = field(default="", compare=False, kw_only=True)
     # The file whose entry of this name the client uses instead.
     overridden_by: ConfigFile | None = field(default=None, compare=False)
     # For a client that merges the entries of one name: the other file whose switch decides, and what others add to env.

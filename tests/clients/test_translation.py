@@ -19,7 +19,7 @@ URL = "https://example.com/mcp"
         ("vscode", "${workspaceFolder}/x", "cursor", "${workspaceFolder}/x", None),
         ("cursor", "${userHome}${/}x", "codex", f"HOME{os.sep}x", None),
         ("cursor", "~/x", "claude-desktop", "HOME/x", None),
-        ("claude-code", "${X:-d}", "cline", "${env:X}", "X must be set"),
+        ("claude-code", "${X:-d}", "cursor", "${env:X}", "X must be set"),
         ("claude-code", "${X:-d}", "zed", "d", "became its default"),
         ("cursor", "${env:X}", "claude-desktop", "${env:X}", "does not fill in ${env:X}"),
         ("vscode", "${input:key}", "cursor", "${input:key}", "does not fill in ${input:key}"),

@@ -92,7 +92,9 @@ def _require_values(draft: Draft, values: Mapping[str, Any], entry: Entry, clien
     """A variable that the client cannot fill in would reach the server as its own name."""
     problems = {}
     for key, variable in draft.variables.items():
-        is_left = any(variable in text and not client.variables.find(text) for text in entry.texts)
+        is_left = any(
+            variable in text and not (client.variables.env_form and client.variables.find(text)) for text in entry.texts
+        )
         if key not in values and (is_left or is_bridged):
             problems[key] = tr(
                 "{client} cannot fill in {variable}, so a value is required.", client=client.title, variable=variable

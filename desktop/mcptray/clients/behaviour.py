@@ -11,6 +11,7 @@ from mcptray.protocol.messages import Message
 
 # A way in which a server departs from the protocol, or from what some client accepts.
 Deviation = Literal[
+    "banner",
     "not-utf-8",
     "notification-reply",
     "no-capability",
@@ -70,18 +71,19 @@ class Behaviour:
     # The variables that a server inherits; None for all of them.
     unix_variables: tuple[str, ...] | None
     windows_variables: tuple[str, ...] | None
-    # A pattern for names that are withheld even so.
+    # A pattern, for NAME=VALUE, of those that are withheld even so.
     withheld_variables: str = ""
     added_variables: Mapping[str, str] = field(default_factory=dict)
     # It builds a PATH of its own, which owes nothing to the user's shell.
     desktop_path: bool = False
     # It asks the login shell for PATH after it has started.
     reads_shell_path: bool = False
+    # Only its desktop app does, which launchd starts with a bare PATH.
+    app_reads_shell_path: bool = False
     appends_path: bool = False
     expands_tilde: Literal["never", "always", "in-project"] = "never"
     # With no arguments, the command is split at spaces.
     splits_command: bool = False
-    through_shell: bool = False
     # It does not start a server whose envFile cannot be read.
     needs_env_file: bool = False
     # How it starts a .cmd file on Windows: properly, as `cmd /C path arguments`, or perhaps not at all.
@@ -104,6 +106,8 @@ class Behaviour:
     # The entry's field that changes that limit, and the seconds in its unit.
     timeout_field: str = ""
     timeout_unit: float = 1
+    # A variable of its own that changes that limit, in milliseconds.
+    timeout_variable: str = ""
     # How long a turn waits for servers that are still starting, and the setting, in milliseconds, that changes it.
     turn_wait_seconds: float | None = None
     turn_wait_setting: str = ""

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import Entry, Transport
@@ -34,6 +35,12 @@ class Dialect:
     switch_fields: tuple[str, ...] = ()
     # A variable that is null is one to unset.
     null_unsets: bool = False
+    # Variables that it does not let an entry set.
+    ignored_variables: tuple[str, ...] = ()
+    # A variable may be a number.
+    takes_numbers: bool = False
+    # It refuses its whole file for one URL that does not parse.
+    checks_urls: bool = False
     # It refuses its whole file when an entry has fields of both kinds, or a token in this field.
     stdio_fields: tuple[str, ...] = ()
     remote_fields: tuple[str, ...] = ()
@@ -151,6 +158,15 @@ def _put(fields: Raw, key: str, value: Any) -> None:
         fields[key] = value
     else:
         fields.pop(key, None)
+
+
+def is_url(url: str) -> bool:
+    """Whether a URL parser takes it. `${env:HOST}/mcp` and `http://localhost:${env:PORT}` are no URLs."""
+    try:
+        address = urlsplit(url.strip())
+        return bool(address.scheme) and "{" not in address.netloc.rpartition("@")[2]
+    except ValueError:
+        return False
 
 
 def as_text(value: Any) -> str:

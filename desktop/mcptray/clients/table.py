@@ -8,7 +8,7 @@ from mcptray.clients.traits import Client
 from mcptray.common.errors import UsageError
 from mcptray.common.i18n import tr
 from mcptray.documents.syntax import KeyPath
-from mcptray.model import ConfigFile
+from mcptray.model import ConfigFile, Installed
 
 _MODULES = (importlib.import_module(f"{known.__name__}.{found.name}") for found in pkgutil.iter_modules(known.__path__))
 CLIENTS: tuple[Client, ...] = tuple(sorted((module.CLIENT for module in _MODULES), key=lambda it: (it.rank, it.id)))
@@ -22,6 +22,12 @@ def client_by_id(client_id: str) -> Client:
             tr("The clients are: {names}.", names=", ".join(CLIENT_IDS)),
         )
     return CLIENTS[CLIENT_IDS.index(client_id)]
+
+
+def launching_client(installed: Installed) -> Client:
+    """The entry's client, with the traits of the program that it is judged for."""
+    client = client_by_id(installed.file.client)
+    return client.variants[installed.program](client) if installed.program else client
 
 
 def servers_path(file: ConfigFile) -> KeyPath:

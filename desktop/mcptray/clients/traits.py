@@ -3,19 +3,20 @@
 A trait has a default only where that means "this client has no such quirk". All others must be stated.
 """
 
+import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.dialects import Dialect
-from mcptray.clients.sources import Sources
+from mcptray.clients.sources import Sources, object_in
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
-from mcptray.documents.syntax import KeyPath, Syntax
+from mcptray.documents.syntax import KeyPath, Syntax, value_at
 from mcptray.logs.formats import LogDatabase, LogFormat
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
@@ -83,7 +84,27 @@ class Switch(NamedTuple):
 
     settings: Settings
     path: KeyPath
-    turn_on: Callable[[Any], Any]
+    # None where that is for the user to do in the client: an approval, a policy, or a database.
+    turn_on: Callable[[Any], Any] | None = None
+    # "pending": the client has yet to ask the user. "unknown": we cannot tell what it makes of the setting.
+    state: Literal["off", "pending", "unknown"] = "off"
+
+    @property
+    def place(self) -> str:
+        return f"{self.settings.file.path}: {' → '.join(self.path)}".removesuffix(": ")
+
+
+class OwnVariables(NamedTuple):
+    """What a client adds to its own environment as it starts, and so has for references and for its servers."""
+
+    # Given the user's file and the folder that it runs in, the .env files that it loads, strongest first.
+    env_files: Callable[[Host, Path, Path], Sequence[Path]] = lambda *_: ()
+    # It takes the `env` of its `settings_layers`.
+    in_settings: bool = False
+    # Those win over the variables that it was started with.
+    replace_inherited: bool = False
+    # A variable that it sets to the project's folder.
+    project_folder: str = ""
 
 
 class Trust(NamedTuple):
@@ -104,6 +125,15 @@ class Surroundings:
     folder: Path | None = None
     repository: Path | None = None
     is_windows: bool = False
+    # `Client.settings_layers`, and those of them or of `beside` that cannot be read.
+    layers: tuple[Settings, ...] = ()
+    unreadable: tuple[Path, ...] = ()
+    # `Client.programs`.
+    programs: tuple[str, ...] = ("",)
+
+    def lists(self, *path: str) -> list[tuple[Settings, list[Any]]]:
+        """Each layer that has a list under these keys, with that list."""
+        return [(layer, found) for layer in self.layers if isinstance(found := value_at(layer.data, path), list)]
 
     def recorded(self, records: Any, folders: Iterable[Path | None]) -> list[str]:
         """The keys of `records` that name one of these folders, in that order."""
@@ -157,6 +187,7 @@ class Client:
     dialect: Dialect
     names: NameRule
     variables: Variables
+    own_variables: OwnVariables = field(default_factory=OwnVariables)
     # The client's own fields for what several clients can do: see `translation.py`.
     features: Mapping[str, str]
     # How surely a snippet is written for it: 0 not, 1-2 it may be, 3-4 by its variables, 5-6 by a field, 7-9 by shape.
@@ -164,6 +195,10 @@ class Client:
 
     # The names of files beside the user's that `trust` and `switches` need.
     settings_files: tuple[str, ...] = ()
+    # Given the user's file and the folder that it runs in, the settings that it lays over each other, weakest first.
+    settings_layers: Callable[[Host, Path, Path], Sequence[Path]] = lambda *_: ()
+    # For a layer that is an editor's state database, the keys to read. Each holds a list.
+    state_keys: tuple[str, ...] = ()
     # Whether it trusts that folder. None if it needs no trust, or we cannot read where it keeps that.
     trust: Callable[[Surroundings, Path], Trust | None] | None
     # In a folder that it distrusts, it does not start the user's own servers either.
@@ -180,8 +215,34 @@ class Client:
     advice: str
     project_advice: str = ""
     behaviour: Behaviour
+    # Other programs that read the same file and launch in another way, each as a change to these traits.
+    variants: Mapping[str, Callable[["Client"], "Client"]] = field(default_factory=dict)
+    # Which of those are on this computer, with "" for the client itself. An entry must work in all of them.
+    programs: Callable[[Host], Sequence[str]] = lambda _: ("",)
     # None if it keeps no log of its servers that we can read.
     logs: LogFormat | LogDatabase | None
+
+
+def nearest_env_file(folder: Path, own_folder: str) -> list[Path]:
+    """The first `.gemini/.env` or `.env` from a folder upwards, as Gemini CLI and its forks look for one."""
+    paths = (place / name for place in (folder, *folder.parents) for name in (f"{own_folder}/.env", ".env"))
+    return [path for path in paths if os.path.isfile(path)][:1]
+
+
+def editor_state_files(user_folder: Path, folder: Path) -> list[Path]:
+    """The state databases of VS Code or a fork: the global one, then that of this folder's workspace.
+
+    For a folder that is in no workspace, it is that of the workspace used last.
+    """
+    from urllib.parse import unquote
+
+    workspaces = {}
+    with contextlib.suppress(OSError):
+        for path in sorted(user_folder.glob("workspaceStorage/*/state.vscdb"), key=os.path.getmtime):
+            workspaces[unquote(str(object_in(path.with_name("workspace.json")).get("folder", path))).lower()] = path
+    around = (unquote(it.absolute().as_uri()).lower() for it in (folder, *folder.parents))
+    found = [workspaces[uri] for uri in around if uri in workspaces][:1] or [*workspaces.values()][-1:]
+    return [user_folder / "globalStorage" / "state.vscdb", *found]
 
 
 def json_or_jsonc(path: Path) -> Path:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from mcptray.clients.launch.environment import names_in
 from mcptray.clients.table import client_by_id
 from mcptray.clients.traits import Client
 from mcptray.clients.variables import BRIDGE, Variable
@@ -87,8 +88,8 @@ class _Translation:
 
     def carry(self, entry: Entry) -> Entry:
         is_direct = entry.is_remote and not self._is_bridged
-        env = {} if is_direct else {k: self._text(v) for k, v in entry.env.items() if not self._passes_on(k, v)}
-        headers = {name: self._text(value) for name, value in entry.headers.items() if not self._sends(name, value)}
+        env = {} if is_direct else {k: self._value(v) for k, v in entry.env.items() if not self._passes_on(k, v)}
+        headers = {name: self._value(value) for name, value in entry.headers.items() if not self._sends(name, value)}
         features = _features_by_field(self._source)
         for field, value in entry.extra.items():
             feature = features.get(field, "")
@@ -136,9 +137,7 @@ class _Translation:
             if self._is_bridged:
                 self._extra.setdefault(fields[feature], []).extend(value)
         elif feature == "passed_variables" and self._target.variables.env_form and isinstance(value, list):
-            # Codex also takes {name = "X", source = "local"}.
-            names = [item.get("name") if isinstance(item, dict) else item for item in value]
-            env.update({name: form % name for name in names if isinstance(name, str) and name not in env})
+            env.update({name: form % name for name in names_in(value) if name not in env})
         elif feature == "header_variables" and form and isinstance(value, dict):
             headers.update({header: form % str(name) for header, name in value.items()})
         elif feature == "token_variable" and form:
@@ -181,6 +180,23 @@ class _Translation:
         is_sole = found and found[0].text == text and found[0].kind == "env" and not found[0].default
         return found[0].name if is_sole else None
 
+    def _value(self, text: str) -> str:
+        """For a value of `env` or of a header, where Gemini CLI takes `\\$` for a dollar and loses a bare `$word`."""
+        if self._writes.expands_twice and not self._reads.expands_twice:
+            references = {found.text for found in self._reads.find(text) if not self._is_literal(found)}
+            parts = re.split(r"(\$\w+)", text)
+            escaped = [
+                f"\\{it}" if index % 2 and it not in references else self._text(it) for index, it in enumerate(parts)
+            ]
+            return "".join(escaped)
+        if self._reads.expands_twice and not self._writes.expands_twice:
+            return "$".join(map(self._text, text.split("\\$")))
+        return self._text(text)
+
+    def _is_literal(self, variable: Variable) -> bool:
+        """Whether the source passes it on as it is, like the end of `pa$word`."""
+        return variable.is_doubtful and self._reads.keeps_unset and variable.name not in self._host.env
+
     def _text(self, text: str) -> str:
         if self._source.behaviour.expands_tilde != "never":
             text = re.sub(r"^~(?=[/\\]|$)", "${userHome}", text)
@@ -198,6 +214,8 @@ class _Translation:
 
     def _variable(self, variable: Variable) -> str:
         syntax, title = self._writes, self._target.title
+        if self._is_literal(variable):
+            return variable.text
         if variable.kind == "env" and syntax.env_form:
             if variable.default is not None and syntax.has_defaults:
                 return syntax.env_form % f"{variable.name}:-{variable.default}"

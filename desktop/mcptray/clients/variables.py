@@ -21,21 +21,32 @@ class Variable:
     name: str
     default: str | None = None
 
-    def value_in(self, env: Mapping[str, str], *, ignore_case: bool = False) -> str | None:
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it is more likely a part of other text, as in `pa$word`."""
+        return not self.text.endswith(("}", "%")) and not self.name.isupper()
+
+    def value_in(self, env: Mapping[str, str], *, ignore_case: bool = False, keeps_empty: bool = False) -> str | None:
         """With `ignore_case`, as on Windows, the names in `env` are in capitals."""
         value = env.get(self.name.upper() if ignore_case else self.name)
-        return value if self.default is None else value or self.default
+        return value if self.default is None or (keeps_empty and value == "") else value or self.default
 
 
 @dataclass(frozen=True)
 class Variables:
     # Each has a group `env` (perhaps with `default`) or a group `editor`.
     patterns: tuple[str, ...] = ()
-    # How we write an environment variable, around `%s`. Empty if the client has none.
+    # How we write an environment variable, around `%s`. Empty unless every program that reads the file has one.
     env_form: str = ""
     has_defaults: bool = False
+    # A default stands in only for a variable that is not set, and not for an empty one.
+    keeps_empty: bool = False
     # Whether a variable that is not set stays as written. Otherwise it becomes empty.
     keeps_unset: bool = False
+    # It goes over the values of `env` and of headers again. What is left then becomes empty, and `\$` a dollar.
+    expands_twice: bool = False
+    # It does not start an entry of the user's own file that has one of these.
+    only_in_projects: tuple[str, ...] = ()
 
     def find(self, text: str) -> list[Variable]:
         return [variable for _, variable in self._matches(text)]

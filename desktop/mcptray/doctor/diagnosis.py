@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mcptray.clients.showing import shown_line
-from mcptray.clients.table import is_shared
+from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.wrapping.managed import filled, is_managed, stored_keys
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
@@ -73,6 +73,15 @@ class Diagnosis:
         return self._finish(replace(report, repaired=server.repaired, needs_consent=needs_consent))
 
     async def _examine(self, installed: Installed, view: ClientView, bridged: bool = False) -> Report:
+        """Where several programs share the file, the report is that of the one which fares worst."""
+        reports = [
+            await self._examine_as(replace(installed, program=program), view, bridged)
+            for program in client_by_id(installed.file.client).programs(self._host)
+        ]
+        worst = max(reports, key=lambda report: ("healthy", "warning", "broken").index(report.verdict))
+        return replace(worst, installed=installed)
+
+    async def _examine_as(self, installed: Installed, view: ClientView, bridged: bool) -> Report:
         entry = installed.entry
         try:
             keys = await asyncio.to_thread(stored_keys, self._host, entry) if is_managed(entry) else {}

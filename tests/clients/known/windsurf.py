@@ -7,6 +7,6 @@ FIXTURE = Fixture(
     key="mcpServers",
     local={"command": "/opt/notes", "args": ["--fast"], "env": {"A": "1"}},
     remote={"serverUrl": "https://example.com/mcp", "headers": {"X-Team": "a"}},
-    switch=None,
+    switch='"disabled": true',
     healthy=f'{{"mcpServers": {{"_comment": "Mine", "notes": {{{COMMAND}, "disabledTools": []}}}}}}',
 )

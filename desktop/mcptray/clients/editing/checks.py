@@ -2,6 +2,7 @@
 
 import re
 
+from mcptray.clients.dialects import is_url
 from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.common.i18n import tr
@@ -45,6 +46,11 @@ def check_entry(client: Client, entry: Entry) -> None:
             ),
             tr("Add it with `mcptray install --url`, or Add server in the window, which puts a bridge before it."),
         )
+    if entry.is_remote and client.dialect.checks_urls and not is_url(entry.url):
+        raise McptrayError(
+            tr("{client} refuses its whole file when one URL is not a whole address.", client=client.title),
+            tr("Write it in full, such as https://example.com/mcp."),
+        )
     is_mixed = (
         (entry.command or entry.args or entry.env or entry.cwd) if entry.is_remote else entry.url or entry.headers
     )
@@ -59,14 +65,13 @@ def check_entry(client: Client, entry: Entry) -> None:
 
 
 def entry_warnings(client: Client, entry: Entry) -> list[str]:
-    """Gemini CLI takes the end of `pa$word` for a variable, and has no way to escape it."""
-    for text in entry.texts:
-        if any(
-            not found.text.endswith("}") and not text.startswith(found.text) for found in client.variables.find(text)
-        ):
+    """Gemini CLI drops the end of `pa$word` in a variable or a header, unless it is written `pa\\$word`."""
+    for text in (*entry.env.values(), *entry.headers.values()) if client.variables.expands_twice else ():
+        found = client.variables.find(text.replace("\\$", ""))
+        if any(not it.text.endswith("}") and not text.startswith(it.text) for it in found):
             warning = tr(
                 "{client} takes a $ inside a value of {name} as the start of a variable. If the $ is meant literally, "
-                "put the whole value in an environment variable and name that variable instead.",
+                "put a backslash before it.",
                 client=client.title,
                 name=entry.name,
             )

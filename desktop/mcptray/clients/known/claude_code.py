@@ -1,7 +1,9 @@
 import json
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.dialects import Dialect
@@ -12,6 +14,7 @@ from mcptray.clients.traits import (
     Client,
     Decoy,
     NameRule,
+    OwnVariables,
     Settings,
     Surroundings,
     Switch,
@@ -62,14 +65,57 @@ def _trust(around: Surroundings, project: Path) -> Trust | None:
     return Trust(any(value_at(projects, (folder, "hasTrustDialogAccepted")) is True for folder in folders), user)
 
 
+def _layers(host: Host, _: Path, folder: Path) -> list[Path]:
+    managed = {
+        "linux": Path("/etc/claude-code"),
+        "macos": Path("/Library/Application Support/ClaudeCode"),
+        "windows": Path(host.getenv("PROGRAMFILES", r"C:\Program Files"), "ClaudeCode"),
+    }
+    own = host.folder_from("CLAUDE_CONFIG_DIR", host.home / ".claude") / "settings.json"
+    in_project = (folder / ".claude" / name for name in ("settings.json", "settings.local.json"))
+    return [own, *in_project, managed[host.os] / "managed-settings.json"]
+
+
 def _switches(around: Surroundings, own: Settings, name: str) -> Iterator[Switch]:
+    yield from _policies(around, own, name)
     if not (user := around.user):
         return
-    keys = ("disabledMcpServers", *(["disabledMcpjsonServers"] if own.file.path != user.file.path else []))
-    for folder in around.recorded(user.data.get("projects"), (around.folder, around.repository)):
-        for path in (("projects", folder, key) for key in keys):
-            if isinstance(names := value_at(user.data, path), list) and name in names:
-                yield Switch(user, path, lambda names: [other for other in names if other != name])
+    folders = around.recorded(user.data.get("projects"), (around.folder, around.repository))
+    recorded: list[tuple[Settings, tuple[str, ...]]] = [(user, ("projects", folder)) for folder in folders]
+    needs_approval = own.file.path.name == ".mcp.json" and not own.file.plugin
+    places = [*recorded, *((layer, ()) for layer in around.layers)] if needs_approval else []
+
+    def naming(key: str, among: list[tuple[Settings, tuple[str, ...]]]) -> Iterator[Switch]:
+        for settings, path in among:
+            if isinstance(names := value_at(settings.data, (*path, key)), list) and name in names:
+                yield Switch(settings, (*path, key), lambda names: [other for other in names if other != name])
+
+    yield from naming("disabledMcpServers", recorded)
+    yield from naming("disabledMcpjsonServers", places)
+    approves_all = any(value_at(it.data, (*path, "enableAllProjectMcpServers")) is True for it, path in places)
+    if needs_approval and not approves_all and not any(naming("enabledMcpjsonServers", places)):
+        yield Switch(around.layers[-2] if around.layers[1:] else user, ("enabledMcpjsonServers",), state="pending")
+
+
+def _policies(around: Surroundings, own: Settings, name: str) -> Iterator[Switch]:
+    """A rule names a server, its whole command, or a pattern for its URL."""
+    section = value_at(own.data, ("projects", own.file.project.as_posix())) if own.file.project else None
+    entry = CLIENT.dialect.read(name, value_at(section or own.data, ("mcpServers", name)))
+    exact = "serverUrl" if entry.is_remote else "serverCommand"
+
+    def fits(rule: dict[str, Any]) -> bool:
+        if isinstance(pattern := rule.get("serverUrl"), str):
+            return entry.is_remote and fnmatchcase(entry.url, pattern.replace("[", "[[]"))
+        return rule.get("serverName") == name or rule.get("serverCommand") == list(entry.argv)
+
+    for layer, denied in around.lists("deniedMcpServers"):
+        if any(fits(as_object(rule)) for rule in denied):
+            yield Switch(layer, ("deniedMcpServers",))
+    if lists := around.lists("allowedMcpServers"):
+        rules = [as_object(rule) for _, allowed in lists for rule in allowed]
+        # Once any rule names a command or a URL, a name alone admits no server of that kind.
+        if not any(map(fits, [rule for rule in rules if exact in rule] or rules)):
+            yield Switch(lists[-1][0], ("allowedMcpServers",))
 
 
 def _log_files(host: Host) -> Iterator[LogFile]:
@@ -118,9 +164,11 @@ CLIENT = Client(
         honours_cwd=False,
     ),
     names=NameRule(r"[A-Za-z0-9_-]+", "A-Z a-z 0-9 _ -", _RESERVED, loads_any=True),
-    variables=Variables((BRACED,), "${%s}", has_defaults=True, keeps_unset=True),
+    variables=Variables((BRACED,), "${%s}", has_defaults=True, keeps_empty=True, keeps_unset=True),
+    own_variables=OwnVariables(in_settings=True, replace_inherited=True, project_folder="CLAUDE_PROJECT_DIR"),
     features={"headers_helper": "headersHelper"},
     likeness=lambda it: 3 if re.search(r"\$\{\w+(?::-[^}]*)?\}", it.text) else 0,
+    settings_layers=_layers,
     trust=_trust,
     switches=_switches,
     commands=("claude",),
@@ -139,6 +187,7 @@ CLIENT = Client(
         first_id=1,
         discover_seconds=3,
         start_seconds=30,
+        timeout_variable="MCP_TIMEOUT",
         untyped_url="refused",
         skips_banner=True,
         outcomes={

@@ -1,10 +1,12 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from mcptray.clients.behaviour import SDK_UNIX, SDK_WINDOWS, UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect, Raw
 from mcptray.clients.traits import RELOADS, Client, NameRule, Snippet, Tolerance
 from mcptray.clients.variables import PREFIXED, Variables
+from mcptray.system.commands import find_command
 from mcptray.system.host import Host
 
 
@@ -35,6 +37,30 @@ def _user_files(host: Host) -> list[Path]:
     return [old, new] if is_old else [new, old]
 
 
+def _programs(host: Host) -> list[str]:
+    """The editors' extension and the CLI share one file."""
+    if not find_command(host, "cline"):
+        return [""]
+    return ["", "cli"] if any(host.home.glob(".*/extensions/saoudrizwan.claude-dev-*")) else ["cli"]
+
+
+def _as_cli(extension: Client) -> Client:
+    behaviour = replace(
+        extension.behaviour,
+        unix_variables=None,
+        windows_variables=None,
+        reads_shell_path=False,
+        start_folder="current",
+        client_name="@cline/core",
+        first_id=1,
+        protocol="2024-11-05",
+        may_discover=False,
+        start_seconds=10,
+        outcomes={**dict.fromkeys(UNMEASURED, "risk"), "banner": "all"},
+    )
+    return replace(extension, title="Cline CLI", variables=Variables(), behaviour=behaviour)
+
+
 def _likeness(snippet: Snippet) -> int:
     if isinstance(snippet.raw.get("transport"), dict):
         return 7
@@ -58,9 +84,11 @@ CLIENT = Client(
         honours_cwd=True,
         off_flags={"disabled": True},
         number_fields=("timeout",),
+        checks_urls=True,
     ),
     names=NameRule(),
-    variables=Variables((PREFIXED,), "${env:%s}", keeps_unset=True),
+    # Only the extension fills these in, so we read them and write none.
+    variables=Variables((PREFIXED,), keeps_unset=True),
     features={"timeout_seconds": "timeout"},
     likeness=_likeness,
     trust=None,
@@ -79,5 +107,7 @@ CLIENT = Client(
         untyped_url="sse",
         outcomes=UNMEASURED | {"boolean-property": "all", "output-dangling-ref": "all", "paged": "risk"},
     ),
+    variants={"cli": _as_cli},
+    programs=_programs,
     logs=None,
 )

@@ -6,7 +6,17 @@ from typing import Any
 from mcptray.clients.behaviour import SDK_UNIX, Behaviour
 from mcptray.clients.dialects import Dialect
 from mcptray.clients.sources import Plugin, Sources, as_object, object_in, plugin_tables
-from mcptray.clients.traits import TRUST_FOLDER, Client, Decoy, NameRule, Surroundings, Switch, Tolerance, Trust
+from mcptray.clients.traits import (
+    TRUST_FOLDER,
+    Client,
+    Decoy,
+    NameRule,
+    OwnVariables,
+    Surroundings,
+    Switch,
+    Tolerance,
+    Trust,
+)
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.documents.syntax import value_at
@@ -111,6 +121,7 @@ CLIENT = Client(
     ),
     names=NameRule(r"[A-Za-z0-9_:@/.-]+", "A-Z a-z 0-9 _ - . : @ /"),
     variables=Variables(),
+    own_variables=OwnVariables(lambda _, own, __: [own.with_name(".env")], replace_inherited=True),
     features={
         "timeout_seconds": "tool_timeout_sec",
         "only_tools": "enabled_tools",
@@ -130,6 +141,7 @@ CLIENT = Client(
     behaviour=Behaviour(
         unix_variables=(*SDK_UNIX, "LANG", "LC_ALL", "TMPDIR", "TZ", "__CF_USER_TEXT_ENCODING", *_CERTIFICATES),
         windows_variables=_WINDOWS_VARIABLES,
+        app_reads_shell_path=True,
         start_folder="current",
         client_name="codex-mcp-client",
         client_version="0.177.3",

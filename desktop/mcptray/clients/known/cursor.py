@@ -3,15 +3,39 @@ from collections.abc import Iterator
 
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect
-from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
+from mcptray.clients.traits import (
+    Client,
+    Decoy,
+    NameRule,
+    Settings,
+    Surroundings,
+    Switch,
+    Tolerance,
+    editor_state_files,
+)
 from mcptray.clients.variables import EDITOR, PREFIXED, Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import Line, LogFile, LogFormat, editor_line, editor_sessions
 from mcptray.system.host import Host
 
+_OFF_LISTS = ("cursor/disabledGlobalMcpServers", "cursor/disabledMcpServers")
+_APPROVED = "cursor/approvedProjectMcpServers"
 _FAILURE = re.compile(
     r"Client (?:error|closed)|Connection failed|No server info|MCP error|Error (?:connecting|listing)|spawn .* E[A-Z]+"
 )
+
+
+def _switches(around: Surroundings, own: Settings, name: str) -> Iterator[Switch]:
+    """Its state has lists of ids, each perhaps with a digest after a colon. We know them from others' tools."""
+    project = own.file.project
+    server = f"project-0-{project.name}-{name}" if project else f"user-{name}"
+
+    def is_in(ids: list[object]) -> bool:
+        return any(f"{it}:".startswith(f"{server}:") for it in ids)
+
+    yield from (Switch(layer, (key,)) for key in _OFF_LISTS for layer, ids in around.lists(key) if is_in(ids))
+    if project and (lists := around.lists(_APPROVED)) and not any(is_in(ids) for _, ids in lists):
+        yield Switch(lists[0][0], (_APPROVED,), state="unknown")
 
 
 def _log_files(host: Host) -> Iterator[LogFile]:
@@ -53,7 +77,10 @@ CLIENT = Client(
     names=NameRule(),
     variables=Variables((PREFIXED, EDITOR), "${env:%s}"),
     features={"env_file": "envFile"},
+    settings_layers=lambda host, _, folder: editor_state_files(host.app_dir / "Cursor" / "User", folder),
+    state_keys=(*_OFF_LISTS, _APPROVED),
     trust=None,
+    switches=_switches,
     commands=("cursor",),
     apps=("Cursor.app", "Programs/cursor"),
     processes=(r"/cursor(\.exe)?",),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -6,6 +7,7 @@ from mcptray.clients.dialects import Dialect, Raw, as_text, as_texts
 from mcptray.clients.sources import Sources
 from mcptray.clients.traits import NEW_SESSION, Client, NameRule, Tolerance, json_or_jsonc
 from mcptray.clients.variables import NAME, Variables
+from mcptray.model import Entry
 from mcptray.system.host import Host
 
 _NAMES = ("opencode.jsonc", "opencode.json")
@@ -13,6 +15,18 @@ _NAMES = ("opencode.jsonc", "opencode.json")
 
 class _Dialect(Dialect):
     """`command` is a list that includes the arguments."""
+
+    def read(self, name: str, raw: Any) -> Entry:
+        """`disabled` is of its newer form of entry. It gives way to `enabled`, and is void beside a timeout."""
+        entry = super().read(name, raw)
+        if isinstance(raw, dict) and ("enabled" in raw or isinstance(raw.get("timeout"), int | float)):
+            return replace(entry, enabled=raw.get("enabled") is not False)
+        return entry
+
+    def _switch(self, fields: Raw, enabled: bool) -> None:
+        super()._switch(fields, enabled)
+        if self.read("", fields).enabled != enabled:
+            fields["enabled"] = enabled
 
     def wrong_fields(self, raw: Any) -> list[str]:
         wrong = super().wrong_fields(raw)
@@ -72,7 +86,7 @@ CLIENT = Client(
         env_key="environment",
         types={"stdio": "local", "http": "remote", "sse": "remote"},
         needs_type=True,
-        honours_cwd=False,
+        honours_cwd=True,
         off_flags={"enabled": False, "disabled": True},
         command_is_list=True,
         merges_fields=True,
@@ -97,6 +111,8 @@ CLIENT = Client(
         first_id=0,
         may_discover=False,
         start_seconds=30,
+        timeout_field="timeout",
+        timeout_unit=0.001,
         untyped_url="either",
         tries_both_transports=True,
         follows_empty_cursor=True,

@@ -6,13 +6,23 @@ from pathlib import Path
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect
 from mcptray.clients.sources import Sources, as_object, object_in
-from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
+from mcptray.clients.traits import (
+    Client,
+    Decoy,
+    NameRule,
+    Settings,
+    Surroundings,
+    Switch,
+    Tolerance,
+    editor_state_files,
+)
 from mcptray.clients.variables import EDITOR, PREFIXED, Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import Line, LogFile, LogFormat, editor_line, editor_sessions
 from mcptray.protocol.introduction import APPS, ELICITATION, ROOTS
 from mcptray.system.host import Host
 
+_ENABLEMENT = "mcp.enablement"
 _OWN_VARIABLE = r"\$\{(?:env:|input:|workspaceFolder|userHome)"
 
 
@@ -40,6 +50,21 @@ def _profiles(host: Host, own: Path) -> dict[str, Path]:
 
 def _decoys(host: Host, own: Path) -> list[Decoy]:
     return [Decoy(it, is_certain=False) for it in (own.with_name("settings.json"), host.home / ".vscode" / "mcp.json")]
+
+
+def _layers(_: Host, own: Path, folder: Path) -> list[Path]:
+    return [own.with_name("settings.json"), *editor_state_files(own.parent, folder)]
+
+
+def _switches(around: Surroundings, own: Settings, name: str) -> Iterator[Switch]:
+    """Its state has pairs of a server's id and whether that is on. A workspace's pair wins."""
+    yield from (Switch(it, ("chat.mcp.access",)) for it in around.layers if it.data.get("chat.mcp.access") == "none")
+    server = f"mcp.config.{'ws0' if own.file.project else 'usrlocal'}.{name}"
+    for layer, pairs in reversed(around.lists(_ENABLEMENT)):
+        if [server, False] in pairs:
+            yield Switch(layer, (_ENABLEMENT,))
+        elif [server, True] in pairs:
+            return
 
 
 def _log_files(host: Host) -> Iterator[LogFile]:
@@ -72,13 +97,24 @@ CLIENT = Client(
     decoys_elsewhere=_decoys,
     project_decoys=(".vscode/.mcp.json",),
     dialect=Dialect(
-        types={"stdio": "stdio", "http": "http", "sse": "sse"}, checks_type=False, honours_cwd=True, null_unsets=True
+        types={"stdio": "stdio", "http": "http", "sse": "sse"},
+        checks_type=False,
+        honours_cwd=True,
+        null_unsets=True,
+        takes_numbers=True,
     ),
     names=NameRule(),
-    variables=Variables((PREFIXED, EDITOR, r"\$\{(?P<editor>(?:input|config):[^}]+)\}"), "${env:%s}"),
+    variables=Variables(
+        (PREFIXED, EDITOR, r"\$\{(?P<editor>cwd|(?:input|config):[^}]+)\}"),
+        "${env:%s}",
+        only_in_projects=("workspaceFolder", "workspaceFolderBasename"),
+    ),
     features={"env_file": "envFile"},
     likeness=lambda it: 4 if re.search(_OWN_VARIABLE, it.text) or "envFile" in it.raw else 0,
+    settings_layers=_layers,
+    state_keys=(_ENABLEMENT,),
     trust=None,
+    switches=_switches,
     commands=("code", "code-insiders"),
     apps=("Visual Studio Code*.app", "Programs/Microsoft VS Code*"),
     processes=(r"/code( - insiders|-insiders)?(\.exe)?", r"/visual studio code[^/]*\.app/contents/macos/[^/]+"),
@@ -107,7 +143,7 @@ CLIENT = Client(
         first_id=1,
         start_seconds=60,
         untyped_url="either",
-        tries_both_transports=None,
+        tries_both_transports=True,
         outcomes=dict.fromkeys((*UNMEASURED, "array-without-items"), "risk"),
         longest_name=64,
         name_format="mcp_{server:.13}_{tool}",

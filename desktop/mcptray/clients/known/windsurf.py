@@ -27,7 +27,7 @@ CLIENT = Client(
     has_own_env=False,
     tolerance=Tolerance(bom=None, comments=None, trailing_commas=None, invalid_entry=None),
     decoys_beside=("mcp.json",),
-    dialect=Dialect(url_keys=("serverUrl", "url"), honours_cwd=False),
+    dialect=Dialect(url_keys=("serverUrl", "url"), honours_cwd=False, off_flags={"disabled": True}),
     names=NameRule(),
     variables=Variables((PREFIXED, r"\$\{(?P<editor>file:[^}]+)\}"), "${env:%s}"),
     features={},

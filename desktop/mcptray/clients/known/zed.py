@@ -67,7 +67,6 @@ CLIENT = Client(
         unix_variables=None,
         windows_variables=None,
         reads_shell_path=True,
-        through_shell=True,
         start_folder="home",
         first_id=1,
         start_seconds=60,

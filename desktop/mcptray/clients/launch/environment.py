@@ -1,9 +1,10 @@
 """The environment that a client has: what it hands to a server, and how it fills in an entry's variables."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.table import CLIENTS
@@ -42,7 +43,7 @@ def inherited(host: Host, client: Client, entry: Entry, client_env: Mapping[str,
     allowed = behaviour.windows_variables if host.is_windows else behaviour.unix_variables
     if allowed is None:
         withheld = behaviour.withheld_variables
-        env = {name: value for name, value in client_env.items() if not (withheld and re.search(withheld, name))}
+        env = {k: v for k, v in client_env.items() if not (withheld and re.search(withheld, f"{k}={v}"))}
     else:
         names = normalised(host, dict.fromkeys([*allowed, *forwarded_names(client, entry)], ""))
         env = {name: client_env[name] for name in names if name in client_env}
@@ -51,7 +52,13 @@ def inherited(host: Host, client: Client, entry: Entry, client_env: Mapping[str,
 
 def forwarded_names(client: Client, entry: Entry) -> list[str]:
     listed = entry.extra.get(client.features.get("passed_variables", ""))
-    return [name for name in listed if isinstance(name, str)] if isinstance(listed, list | tuple) else []
+    return names_in(listed) if isinstance(listed, list | tuple) else []
+
+
+def names_in(passed_variables: Iterable[Any]) -> list[str]:
+    """An item is a name, or `{name = "X", source = "local"}`."""
+    names = (item.get("name") if isinstance(item, dict) else item for item in passed_variables)
+    return [name for name in names if isinstance(name, str)]
 
 
 def read_env_file(path: Path) -> dict[str, str] | None:
@@ -84,27 +91,41 @@ class Expander:
     client: Client
     env: Mapping[str, str]
     workspace: Path
+    # Where the path of a `{file:./x}` starts.
+    config_folder: Path
     unresolved: list[Unresolved] = field(default_factory=list)
 
     def expand(self, text: str) -> str:
-        understood = {variable.text for variable in self.client.variables.find(text)}
-        return ANY_SYNTAX.substitute(text, lambda variable: self._expand(variable, variable.text in understood))
+        return self._expand(text, self.client.variables)
 
-    def _expand(self, variable: Variable, is_understood: bool) -> str:
-        value = self._value_of(variable)
-        if not is_understood or value is None:
-            self.unresolved.append(Unresolved(variable, is_understood, value))
-        return self.client.variables.expand(variable.text, lambda _: value) if is_understood else variable.text
+    def expand_value(self, text: str) -> str:
+        """For a value of `env`, or of a header."""
+        syntax = self.client.variables
+        if not syntax.expands_twice:
+            return self.expand(text)
+        second = replace(syntax, patterns=(*syntax.patterns, r"\$\{(?P<env>[^}]*)\}"), keeps_unset=False)
+        parts = syntax.expand(text, self._value_of).split("\\$")
+        return "$".join(self._expand(part, second) for part in parts)
+
+    def _expand(self, text: str, syntax: Variables) -> str:
+        understood = {variable.text for variable in self.client.variables.find(text)}
+        for variable in ANY_SYNTAX.find(text):
+            value, is_understood = self._value_of(variable), variable.text in understood
+            if not is_understood or (value is None and not (syntax.keeps_unset and variable.is_doubtful)):
+                self.unresolved.append(Unresolved(variable, is_understood, value))
+        return syntax.expand(text, self._value_of)
 
     def _value_of(self, variable: Variable) -> str | None:
         if variable.kind == "env":
-            return variable.value_in(self.env, ignore_case=self.host.is_windows)
+            keeps_empty = self.client.variables.keeps_empty
+            return variable.value_in(self.env, ignore_case=self.host.is_windows, keeps_empty=keeps_empty)
         if variable.name.startswith("file:"):
-            return _file_text(Path(expand_tilde(self.host, variable.name.removeprefix("file:"))))
+            return _file_text(self.config_folder / expand_tilde(self.host, variable.name.removeprefix("file:")))
         separator = "\\" if self.host.is_windows else "/"
         return {
             "userHome": str(self.host.home),
             "workspaceFolder": str(self.workspace),
+            "cwd": str(self.workspace),
             "workspaceFolderBasename": self.workspace.name,
             "pathSeparator": separator,
             "/": separator,

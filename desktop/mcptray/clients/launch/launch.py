@@ -1,8 +1,6 @@
 """An entry, its client and the host, turned into the process that this client would start."""
 
 import os
-import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +15,8 @@ from mcptray.clients.launch.environment import (
     normalised,
     read_env_file,
 )
-from mcptray.clients.table import client_by_id
+from mcptray.clients.surroundings import with_own_variables
+from mcptray.clients.table import launching_client
 from mcptray.common.masking.redaction import redact_args, secret_arguments, secret_values
 from mcptray.common.shellwords import join_words
 from mcptray.model import Installed
@@ -68,11 +67,13 @@ def launch_for(
     `is_wrapped` says that a wrapper stands in front of the entry, and `moved_to` to which folder that changes.
     """
     entry, project = installed.entry, installed.file.folder
-    client = client_by_id(installed.file.client)
+    client = launching_client(installed)
     behaviour = client.behaviour
-    own_env = assumed_environment(host, behaviour) if client_env is None else normalised(host, client_env)
+    if client_env is None:
+        client_env = with_own_variables(host, installed.file, assumed_environment(host, behaviour))
+    own_env = normalised(host, client_env)
     folder = project or _start_folder(host, behaviour)
-    expander = Expander(host, client, own_env, folder)
+    expander = Expander(host, client, own_env, folder, installed.file.path.parent)
     tilde = behaviour.expands_tilde == "always" or (behaviour.expands_tilde == "in-project" and project is not None)
 
     def expand_path(value: str) -> str:
@@ -85,8 +86,9 @@ def launch_for(
         unreadable = path if from_file is None else None
         env |= normalised(host, from_file or {})
     own = normalised(
-        host, {name: expander.expand(value) for name, value in {**entry.env, **installed.added_env}.items()}
+        host, {name: expander.expand_value(value) for name, value in {**entry.env, **installed.added_env}.items()}
     )
+    own = {name: value for name, value in own.items() if name.upper() not in client.dialect.ignored_variables}
     if behaviour.appends_path and "PATH" in own and "PATH" in env:
         own["PATH"] = env["PATH"] + host.path_separator + own["PATH"]
     env |= own
@@ -99,12 +101,12 @@ def launch_for(
     cwd /= moved_to
     program = _program(host, command, env, cwd)
     argv = (str(program or command), *args)
-    if behaviour.through_shell and program is None and not host.is_windows and re.search(r"[\s~$]", command):
-        argv = ("/bin/sh", "-c", f"{command} {shlex.join(args)}")
-        program = Path(argv[0])
-    elif behaviour.batch_files == "plain-cmd" and host.is_windows and program and is_batch_file(program):
+    if behaviour.batch_files == "plain-cmd" and host.is_windows and program and is_batch_file(program):
         argv = (host.getenv("COMSPEC", "cmd.exe"), "/C", *argv)
-    url, headers = expander.expand(entry.url), {name: expander.expand(value) for name, value in entry.headers.items()}
+    url, headers = (
+        expander.expand(entry.url),
+        {name: expander.expand_value(value) for name, value in entry.headers.items()},
+    )
     return Launch(command, tuple(args), env, cwd, program, argv, url, headers, tuple(expander.unresolved), unreadable)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import client_by_id
 from mcptray.model import Entry, Installed
 from mcptray.protocol.invocation import PROGRAM, Invocation
@@ -64,8 +63,6 @@ def spelt_out(host: Host, installed: Installed) -> Entry:
         return entry
     if behaviour.splits_command and not entry.args and (words := entry.command.split()):
         return entry.with_argv(words)
-    if behaviour.through_shell and (launch := launch_for(host, installed)).argv[1:] != launch.args:
-        return entry.with_argv(launch.argv)
     return entry
 
 

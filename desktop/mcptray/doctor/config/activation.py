@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcptray.clients.shapes import suggested_name
+from mcptray.clients.surroundings import switch_of
 from mcptray.clients.table import is_shared
-from mcptray.clients.traits import Settings, Switch
+from mcptray.clients.traits import APPROVE, Settings, Switch
 from mcptray.common.i18n import tr
 from mcptray.doctor.config.revision import EntryEvidence, Revision
 from mcptray.doctor.findings import Finding
@@ -45,17 +46,31 @@ def switched_off(subject: EntryEvidence) -> Iterator[Finding]:
         shown = revision.quote_key((*subject.path, *(flag for flag in dialect.off_flags if flag in installed.raw)))
         if dialect.off_list and dialect.read(name, installed.raw).enabled:
             shown = revision.quote_key(dialect.off_list)
-    elif switch := next(
-        iter(evidence.client.switches(evidence.around, Settings(evidence.file, revision.data), name)), None
-    ):
-        shown = f"{switch.settings.file.path}: {' → '.join(switch.path)}"
-        fix = _settings_fix(summary, switch)
+    elif switch := switch_of(evidence.around, Settings(evidence.file, revision.data), name):
+        yield _switched_elsewhere(subject, switch)
+        return
     else:
         return
     title = tr("{name} is switched off in {client}", name=name, client=evidence.client.title)
     yield Finding(
         FindingId.DISABLED, title, shown, tr("Switch it on if you want its tools."), (fix,), severity="warning"
     )
+
+
+def _switched_elsewhere(subject: EntryEvidence, switch: Switch) -> Finding:
+    name, client = subject.name, subject.client.title
+    if switch.state == "unknown":
+        title = tr("mcptray cannot tell whether {name} is switched on in {client}", name=name, client=client)
+        remedy = tr("Look at the list of servers in {client}, and at this setting.", client=client)
+        return Finding(FindingId.DISABLED, title, switch.place, remedy, severity="warning")
+    if switch.state == "pending":
+        title = tr("{name} waits for your approval in {client}", name=name, client=client)
+        remedy = tr(APPROVE, client=client)
+    else:
+        title = tr("{name} is switched off in {client}", name=name, client=client)
+        remedy = tr("Switch it on if you want its tools.")
+    fixes = (_settings_fix(tr("Switch it on"), switch),) if switch.turn_on else ()
+    return Finding(FindingId.DISABLED, title, switch.place, remedy, fixes, severity="warning")
 
 
 def project_gone(subject: EntryEvidence) -> Iterator[Finding]:
@@ -111,6 +126,7 @@ def untrusted_project(subject: EntryEvidence) -> Iterator[Finding]:
 
 
 def _settings_fix(summary: str, switch: Switch) -> Fix:
+    assert switch.turn_on
     present = value_at(switch.settings.data, switch.path)
     edit = ValueEdit(switch.path, present, switch.turn_on(present))
     return Fix(summary, RewriteFile(switch.settings.file, edit=edit), automatic=False)

@@ -9,9 +9,10 @@ from typing import Any
 
 from mcptray.clients.editing.seen import LastSeen, SeenEntries
 from mcptray.clients.files import project_file
-from mcptray.clients.reading import BrokenFileError, is_blank, read_content, snapshot_of
+from mcptray.clients.reading import BrokenFileError, is_blank, read_content
+from mcptray.clients.surroundings import settings_of, surroundings_of
 from mcptray.clients.table import CLIENTS, client_by_id, is_shared, servers_path
-from mcptray.clients.traits import Client, Decoy, Settings, Surroundings
+from mcptray.clients.traits import Client, Decoy, Surroundings
 from mcptray.documents.syntax import KeyPath
 from mcptray.model import ConfigFile, Entry
 from mcptray.system.commands import is_same_file
@@ -58,17 +59,11 @@ class FileEvidence:
 
 
 def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvidence:
-    client = client_by_id(file.client)
     try:
         evidence = FileEvidence(file, read_content(file.path))
     except BrokenFileError as error:
         evidence = FileEvidence(file, None, error)
-    is_apart = is_shared(file) or file.is_extra
-    user_file = ConfigFile(client.id, client.user_files(host)[0]) if is_apart else replace(file, project=None)
-    folder = file.folder or _current_folder()
-    repository = folder and next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
-    others = (ConfigFile(client.id, user_file.path.with_name(name)) for name in client.settings_files)
-    beside = {other.path.name: settings for other in others if (settings := _settings(other))}
+    around = surroundings_of(host, file)
     return replace(
         evidence,
         decoys=tuple(
@@ -77,11 +72,11 @@ def gather(host: Host, file: ConfigFile, vanished: Sequence[Entry]) -> FileEvide
             if not is_same_file(decoy.path, file.path) and (content := _content(decoy.path))
         ),
         vanished=tuple(vanished),
-        last_seen={} if _settings(file) else SeenEntries(host).observe(file, {}, remember=False),
+        last_seen={} if settings_of(file) else SeenEntries(host).observe(file, {}, remember=False),
         before_blank=SeenEntries(host).last_seen(file) if evidence.is_blank else None,
         damaged_copies=tuple((path, content) for path in _damaged_copies(file) if (content := _content(path))),
-        around=Surroundings(_settings(user_file), beside, folder, repository, host.is_windows),
-        folder_exists=folder is not None and os.path.isdir(folder),
+        around=around,
+        folder_exists=around.folder is not None and os.path.isdir(around.folder),
     )
 
 
@@ -92,26 +87,12 @@ def _content(path: Path) -> bytes | None:
         return None
 
 
-def _settings(file: ConfigFile) -> Settings | None:
-    """None if the file is broken: then nothing can be said about what is in it."""
-    try:
-        return Settings(file, snapshot_of(file, read_content(file.path)).data)
-    except BrokenFileError:
-        return None
-
-
 def _damaged_copies(file: ConfigFile) -> list[Path]:
     patterns = () if file.project or file.is_extra else client_by_id(file.client).damaged_copies
     with contextlib.suppress(OSError):
         copies = [path for pattern in patterns for path in file.path.parent.glob(pattern.format(name=file.path.name))]
         return sorted(copies, key=os.path.getmtime, reverse=True)[:3]
     return []
-
-
-def _current_folder() -> Path | None:
-    with contextlib.suppress(OSError):
-        return Path.cwd()
-    return None
 
 
 def _decoys_of(host: Host, file: ConfigFile) -> list[Decoy]:

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from mcptray.clients.dialects import is_url
 from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of, without
 from mcptray.common.i18n import tr
+from mcptray.common.masking.redaction import redact_url
+from mcptray.common.network import is_this_computer
 from mcptray.doctor.config.revision import EntryEvidence, Fault
 from mcptray.doctor.fixes import Fix, RemoveEntry
 from mcptray.doctor.ids import FindingId
@@ -205,6 +208,54 @@ def mixed_transports(subject: EntryEvidence) -> Iterator[Fault]:
             rest if is_stdio else rest | {dialect.headers_key: {"Authorization": f"Bearer {token}"} | headers},
             tr("Move the token to an Authorization header"),
             automatic=not is_stdio and "Authorization" not in headers,
+        )
+
+
+def unparsable_url(subject: EntryEvidence) -> Iterator[Fault]:
+    """A variable in it does no harm only if every program that reads the file fills it in."""
+    client = subject.client
+    entry, programs = client.dialect.read(subject.name, subject.raw), subject.revision.evidence.around.programs
+    if not (client.dialect.checks_urls and entry.is_remote) or is_url(entry.url):
+        return
+    readers = (client.variants[program](client) if program else client for program in programs)
+    if reader := next((it for it in readers if not it.variables.find(entry.url)), None):
+        meant = f"{'http' if is_this_computer(entry.url.split('/')[0].split(':')[0]) else 'https'}://{entry.url}"
+        is_host = re.match(r"[\w.-]+\.\w+(?::\d+)?(?:/|$)", entry.url)
+        yield subject.fault(
+            FindingId.REMOTE_ENTRY_SHAPE,
+            "fatal",
+            tr("{client} takes only a whole address as a URL, and fills no variable into it", client=reader.title),
+            tr("Write it in full, with http:// or https:// and without spaces."),
+            ("url",),
+            client.dialect.write(replace(entry, url=meant), subject.raw) if is_host else None,
+            tr("Use {url}", url=redact_url(meant)),
+        )
+
+
+def project_variables(subject: EntryEvidence) -> Iterator[Fault]:
+    client, texts = subject.client, subject.installed.entry.texts
+    names = () if subject.revision.evidence.file.project else client.variables.only_in_projects
+    for found in (it for text in texts if names for it in client.variables.find(text) if it.name in names):
+        yield subject.fault(
+            FindingId.UNEXPANDED_VARIABLE,
+            "hides",
+            tr("{reference} has no value in {client}", reference=found.text, client=client.title),
+            tr("It has one only in a project's file. Write the folder's path, or move the entry there."),
+        )
+
+
+def ignored_variables(subject: EntryEvidence) -> Iterator[Fault]:
+    dialect = subject.client.dialect
+    for name in (it for it in subject.installed.entry.env if it.upper() in dialect.ignored_variables):
+        yield subject.fault(
+            FindingId.ENV_STRIPPED,
+            "suspect",
+            tr("{client} does not let an entry set {name}", client=subject.client.title, name=name),
+            tr(
+                "Set it in the environment that {client} itself starts in, then start it again.",
+                client=subject.client.title,
+            ),
+            (dialect.env_key, name),
         )
 
 

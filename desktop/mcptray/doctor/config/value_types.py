@@ -47,6 +47,8 @@ def text_values(subject: EntryEvidence) -> Iterator[Fault]:
         value = raw.get(key)
         items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
         wrong = [place for place, item in items if isinstance(item, int | float)]
+        if dialect.takes_numbers and key == dialect.env_key:
+            wrong = [place for place in wrong if isinstance(value[place], bool)]
         if not wrong or (key == "command" and isinstance(value, dict)):
             continue
         corrected = value.copy()
@@ -154,7 +156,7 @@ def other_types(subject: EntryEvidence) -> Iterator[Fault]:
         if (
             client.dialect.null_unsets
             and isinstance(value, dict)
-            and all(isinstance(item, str | None) for item in value.values())
+            and all(isinstance(item, str | int | float | None) for item in value.values())
         ):
             continue
         corrected = _reinterpreted(raw, key, is_map=key in (client.dialect.env_key, client.dialect.headers_key))

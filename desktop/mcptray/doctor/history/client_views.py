@@ -13,6 +13,7 @@ from mcptray.clients.editing.history import Change
 from mcptray.clients.launch.environment import assumed_environment, normalised
 from mcptray.clients.presence import RunningApp, running_clients
 from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
+from mcptray.clients.surroundings import with_own_variables
 from mcptray.clients.table import client_by_id
 from mcptray.common.managed import files
 from mcptray.common.managed.reports import Incident
@@ -26,6 +27,7 @@ from mcptray.supervisor.status import Copy
 from mcptray.system.commands import user_path
 from mcptray.system.host import Host
 
+_LAUNCHD_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _FAILURE = re.compile(
     r"spawn \S+ E[A-Z]+|transport closed unexpectedly|Request timed out|Connection failed|startup failed"
     r"|No server info found|server unavailable|unsupported dialect|FrontendRemoteMcpToolDefinition"
@@ -64,6 +66,7 @@ class Views:
         records = (self._readers.get(file.client) or self._logs.client_logs(file.client))(name)
         copies = [copy for copy in self._copies if copy.server == name]
         env, path_source = self._environment(file.client, records)
+        env = with_own_variables(self._host, file, env)
         client = client_by_id(file.client)
         apps = self._running[file.client] if client.overwrites_while_running else []
         # Only these need the rest of the file, which in other clients can be megabytes.
@@ -107,7 +110,8 @@ class Views:
         if not running:
             return assumed, "assumed"
         # These apps begin with the desktop's PATH, and then make a longer one that their process does not show.
-        if behaviour.reads_shell_path or (behaviour.desktop_path and host.os == "macos"):
+        is_app = behaviour.app_reads_shell_path and running["PATH"] == _LAUNCHD_PATH
+        if is_app or behaviour.reads_shell_path or (behaviour.desktop_path and host.os == "macos"):
             paths = host.path_separator.join([assumed.get("PATH", ""), running["PATH"]])
             return assumed | running | {"PATH": paths}, "assumed"
         return running, "process"

@@ -12,8 +12,10 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx2
 
+from mcptray.common.errors import McptrayError
 from mcptray.common.masking.patterns import is_secret_name
 from mcptray.doctor.findings import Finding
+from mcptray.doctor.ids import FindingId
 from mcptray.doctor.remote.connection import ConnectionSettings, connection_of, host_of, is_loopback
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.remote.refusals import refuses_host
@@ -40,7 +42,10 @@ class RemoteCheck:
 
 async def check_remote(host: Host, installed: Installed, timeout: float, *, bridged: bool = False) -> RemoteCheck:
     """With `bridged`, our bridge would make the connection in the client's place."""
-    connection = await asyncio.to_thread(connection_of, host, installed, bridged)
+    try:
+        connection = await asyncio.to_thread(connection_of, host, installed, bridged)
+    except McptrayError as error:
+        return RemoteCheck((Finding(FindingId.REMOTE_AUTH, error.title, remedy=error.remedy),))
     return judge(replace(await gather(connection, timeout), is_bridge_trial=bridged))
 
 

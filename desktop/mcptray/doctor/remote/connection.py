@@ -1,19 +1,21 @@
-"""How a client would reach a remote entry: its transports, headers and proxy. Nothing here touches the network."""
+"""How a client would reach a remote entry: its transports, headers and proxy. Only a headers helper is run for it."""
 
 from __future__ import annotations
 
 import ipaddress
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from mcptray.clients.launch.environment import assumed_environment
 from mcptray.clients.launch.launch import launch_for
-from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.surroundings import with_own_variables
+from mcptray.clients.table import is_shared, launching_client
 from mcptray.clients.traits import Client
+from mcptray.clients.translation import headers_helper
 from mcptray.clients.variables import BRIDGE
 from mcptray.common.network import is_this_computer
 from mcptray.model import Entry, Installed, Transport
@@ -50,11 +52,13 @@ class ConnectionSettings:
 
 
 def connection_of(host: Host, installed: Installed, bridged: bool) -> ConnectionSettings:
+    """Raises McptrayError if the command that makes the headers fails."""
     from mcptray.probe.remote import RemoteTarget  # Late, since it loads the HTTP library.
 
-    client, entry = client_by_id(installed.file.client), installed.entry
+    client, entry = launching_client(installed), installed.entry
     behaviour = client.behaviour
-    launch, env = launch_for(host, installed), assumed_environment(host, behaviour)
+    env = with_own_variables(host, installed.file, assumed_environment(host, behaviour))
+    launch = launch_for(host, installed, env)
     # The entry may be a fix that is being tried, which `installed.raw` does not show yet.
     raw = client.dialect.write(entry, installed.raw)
     kind = (raw["transport"] if isinstance(raw.get("transport"), dict) else raw).get("type")
@@ -64,7 +68,7 @@ def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection
     if stands_in or behaviour.tries_both_transports or (not kind and behaviour.untyped_url in ("either", "refused")):
         transports = _BOTH
     elif not kind and behaviour.untyped_url == "sse" and "httpUrl" not in raw:
-        transports, is_unsure = ("sse",), True
+        transports = ("sse",)
     elif "sse" not in client.dialect.transports:
         transports = ("http",)
 
@@ -78,6 +82,10 @@ def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection
     if bridged:
         fill = partial(BRIDGE.expand, value_of=lambda it: it.value_in(launch.env, ignore_case=host.is_windows))
         url, headers = fill(url), {name: fill(value) for name, value in headers.items()}
+    if helper := headers_helper(entry, client):
+        from mcptray.remote.headers_helper import helper_headers
+
+        headers |= helper_headers(replace(host, env=env), replace(entry, url=url), helper)
     proxy = "" if stands_in and is_loopback(url) else _proxy(env, url)
     authorities = next(filter(None, map(env.get, _AUTHORITY_VARIABLES)), "")
     target = RemoteTarget(url, transports[0], headers, proxy, behaviour.protocol, behaviour.introduction, authorities)

@@ -56,6 +56,7 @@ def noise(evidence: Evidence) -> Iterator[Finding]:
         severity = "warning" if is_survived else "error"
         title = tr("Stray text on stdout runs into a reply and ruins it")
     elif defect := run.defects.get("noise"):
+        severity = severity_of(evidence.behaviour.outcome("banner"))
         title = tr("The server prints other text on stdout")
         if evidence.behaviour.skips_banner and not defect.sample.lstrip().startswith(b"{"):
             severity = "info"

@@ -90,6 +90,8 @@ class Behaviour:
     batch_files: Literal["handled", "plain-cmd", "unsure"] = "handled"
     # Where a server starts when neither its entry nor a project says.
     start_folder: Literal["root", "home", "current"]
+    # To show their tools outside any session, it starts its servers in the folder of its own file.
+    lists_in_own_folder: bool = False
 
     # Its handshake. Where that has not been seen, the probe goes by its own name and declares nothing.
     client_name: str = "mcptray"

@@ -42,6 +42,8 @@ async def remember(
         own = ProbeSteps.like(behaviour, _WAIT_SECONDS, installed.file.project)
         run = await StdioProbe(launch, own).run()
         if run.works and run.seconds < _QUICK_SECONDS:
+            if behaviour.lists_in_own_folder and not (entry.cwd or installed.file.project):
+                await StdioProbe(replace(launch, cwd=installed.file.path.parent), own).run()
             await _ask_as_plain_clients(launch)
 
 

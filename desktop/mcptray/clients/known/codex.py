@@ -143,6 +143,7 @@ CLIENT = Client(
         windows_variables=_WINDOWS_VARIABLES,
         app_reads_shell_path=True,
         start_folder="current",
+        lists_in_own_folder=True,
         client_name="codex-mcp-client",
         client_version="0.177.3",
         capabilities={"extensions": {"codex/connection-lease": {}}} | ELICITATION,

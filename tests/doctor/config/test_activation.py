@@ -59,6 +59,7 @@ def test_a_projects_wrong_file_is_found_though_the_right_one_does_not_exist(prac
     options = {"project": practice.home / "site", "consent": True}
     practice.write("claude-code", {"projects": {"HOME_DIR/site": {"hasTrustDialogAccepted": True}}})
     practice.write("site/.claude/settings.local.json", SOUND)
+    practice.write(".claude/settings.json", {"enableAllProjectMcpServers": True})
     assert practice.cause("claude-code", **options).id == "wrong-file"
     assert practice.cured("claude-code", **options) == {"notes"}
     assert (practice.home / "site/.mcp.json").exists()

@@ -108,8 +108,8 @@ class Expander:
         return "$".join(self._expand(part, second) for part in parts)
 
     def _expand(self, text: str, syntax: Variables) -> str:
-        understood = {variable.text for variable in self.client.variables.find(text)}
-        for variable in ANY_SYNTAX.find(text):
+        understood = {variable.text: variable for variable in self.client.variables.find(text)}
+        for variable in (understood.get(found.text, found) for found in ANY_SYNTAX.find(text)):
             value, is_understood = self._value_of(variable), variable.text in understood
             if not is_understood or (value is None and not (syntax.keeps_unset and variable.is_doubtful)):
                 self.unresolved.append(Unresolved(variable, is_understood, value))

@@ -17,6 +17,7 @@ from mcptray.clients.editing.undoing import plan_undo, take_back
 from mcptray.clients.files import listing
 from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.reading import Snapshot, client_warnings, is_blank, read_content, snapshot_of
+from mcptray.clients.surroundings import blocked_notices
 from mcptray.clients.table import client_by_id, servers_path
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
@@ -113,6 +114,7 @@ class _Servers:
 
 class Planner:
     def __init__(self, host: Host) -> None:
+        self._host = host
         self._host = host
         self._parking = Parking(host)
         self._history = History(host)
@@ -284,7 +286,8 @@ class Planner:
             result = self._as_it_once_was(old, result, names[0]) or result
         plan = Plan(old.file, summary, old.content, result.content, again, (), names, servers.parking_changes())
         plan = plan.with_warnings(servers.warnings)
-        return plan.with_faults(client_warnings(result)).with_secrets(self._history.secrets())
+        faults = [*client_warnings(result), *blocked_notices(self._host, result, names)]
+        return plan.with_faults(faults).with_secrets(self._history.secrets())
 
     def _as_it_once_was(self, current: Snapshot, planned: Snapshot, name: str) -> Snapshot | None:
         """When a change brings an entry back to an earlier state, it gets the very text that it had then.

@@ -11,8 +11,7 @@ from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.wrapping.relay import Wrapping, spelt_out, without_relay
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.common.managed.files import digest
-from mcptray.common.managed.locks import Call
+from mcptray.common.managed.locks import Call, digest_without_logins
 from mcptray.common.managed.references import references_in
 from mcptray.model import Entry, Installed
 from mcptray.system.commands import is_cmd, unwrap_cmd
@@ -85,7 +84,7 @@ class Request:
     def key(self) -> str:
         """The same for requests that install the same thing, however their clients spell the command."""
         asked = [astuple(self.package), self.others, self.options, self.program, self.call.variables, self.settings]
-        return digest([self.kind, *asked])
+        return digest_without_logins([self.kind, *asked])
 
 
 @dataclass(frozen=True)

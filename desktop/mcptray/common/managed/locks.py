@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 MANIFEST = "installed.json"
 # Other files may be a server's settings or data, which it is free to change.
 _CODE = (".js", ".cjs", ".mjs", ".node", "package.json", ".py", ".pyd", ".so", ".exe")
+
+
+def digest_without_logins(words: object) -> str:
+    """The `user:password@` of a registry's URL says who asks, and not for what."""
+    return files.digest(re.sub(r'(?<=://)[^/"]*@', "", json.dumps(words)))
 
 
 class Copy(files.Record):
@@ -74,7 +80,7 @@ class Call(files.Record):
     local: list[str] = []  # noqa: RUF012
 
     def digest_of(self, command: Sequence[str], env: Mapping[str, str]) -> str:
-        return files.digest([command[: self.stop], [env.get(name) for name in self.variables]])
+        return digest_without_logins([command[: self.stop], [env.get(name) for name in self.variables]])
 
     def fits(self, command: Sequence[str], env: Mapping[str, str]) -> bool:
         if self.digest != self.digest_of(command, env):

@@ -66,4 +66,4 @@ def test_every_stage_is_shown(clinic):
     clinic.add_server()
     assert set(clinic.finds_nothing().stages.values()) == {"passed"}
     clinic.add_server("1 / 0")
-    assert list(clinic.diagnose().stages.values()) == ["passed"] * 4 + ["failed"] + ["not-reached"] * 4
+    assert list(clinic.diagnose().stages.values()) == ["passed"] * 4 + ["failed"] + ["not-reached"] * 5

@@ -35,9 +35,10 @@ def test_one_schema_hides_every_tool(clinic, code, field):
 )
 def test_schema_that_one_client_dislikes(clinic, client, code, finding, title, kept):
     clinic.add_server(code, client=client)
-    clinic.finds(finding, title, "odd: inputSchema", verdict="warning")
+    clinic.finds(finding, title, "odd: inputSchema", verdict="healthy" if kept == 2 else "warning")
     assert clinic.report.tool_names == BOTH[:kept]
-    assert clinic.heals() == BOTH
+    assert clinic.cures("repair the schemas") == BOTH
+    assert finding not in [found.id for found in clinic.diagnose().findings]
 
 
 def test_property_name_is_left_to_the_author(clinic):
@@ -48,8 +49,9 @@ def test_property_name_is_left_to_the_author(clinic):
 def test_output_schema_in_an_older_dialect(clinic):
     old = OBJECT | {"$schema": "http://json-schema.org/draft-07/schema#"}
     clinic.add_server(with_odd_tool(inputSchema=OBJECT, outputSchema=old), client="claude-desktop")
-    clinic.finds("output-schema-dialect", "Claude Desktop may refuse the schema of odd", "draft-07", verdict="warning")
-    assert clinic.heals() == BOTH
+    clinic.finds("output-schema-dialect", "Claude Desktop may refuse the schema of odd", "draft-07", verdict="healthy")
+    assert clinic.cures("repair the schemas") == BOTH
+    assert "output-schema-dialect" not in [found.id for found in clinic.diagnose().findings]
 
 
 @pytest.mark.parametrize(

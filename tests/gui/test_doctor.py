@@ -200,3 +200,20 @@ def test_what_is_broken_comes_first_and_is_shown_on_other_pages_until_its_entry_
     see(window, "An entry has changed since this check.")
     click(window, "Home")
     see(window, "Give your client its first tools")
+
+
+def test_a_warning_can_be_muted_and_an_entry_with_no_fix_removed(open_app, sandbox):
+    config = write_cursor(sandbox, off=plain_entry("search"), crashes=plain_entry("--crash"))
+    sandbox.run("disable", "off", "--client", "cursor")
+    window = open_app().window
+    click(window, "Check all")
+    see(window, "crashes is broken in Cursor")
+    named(window, "Check again")
+    click(window, "Remove")
+    until(lambda: "crashes" not in config.read_text())
+    see(window, "off needs attention in Cursor")
+    click(window, "Mute")
+    named(window, "Unmute")
+    assert sandbox.json("doctor")["results"][0]["verdict"] == "healthy"
+    click(window, "Unmute")
+    see(window, "off needs attention in Cursor")

@@ -81,8 +81,7 @@ def check(clinic, expected, left_to_the_user):
     [
         ("claude-code", [], {}),
         ("codex", ["--deep"], {}),
-        # These three do declare draft-07 in their output schemas, which Claude Desktop is reported to refuse.
-        ("claude-desktop", [], dict.fromkeys(("filesystem", "memory", "everything"), "output-schema-dialect")),
+        ("claude-desktop", [], {}),
         # Together the five have more than Cursor's 40 tools.
         ("cursor", [], {"filesystem": "tool-count"}),
     ],

@@ -224,7 +224,7 @@ def test_tilde_that_is_expanded_is_no_fault(clinic):
 
 def test_tilde_is_not_blamed_for_another_crash(clinic):
     clinic.add_server("1 / 0", args=["~/notes"], client="codex")
-    clinic.finds("crash", "crashes as it starts", "ZeroDivisionError")
+    clinic.finds("crash", "fails as it starts", "ZeroDivisionError")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def test_reply_to_a_notification(clinic, reply):
 
 def test_crash_on_a_notification(clinic):
     clinic.add_server("def notified(message): message['id']")
-    clinic.finds("crash", "crashes after the handshake", "KeyError: 'id'")
+    clinic.finds("crash", "fails after the handshake", "KeyError: 'id'")
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ def test_warning_about_the_engine_is_not_blamed_for_another_failure(clinic):
 def test_bug_on_a_current_node_is_a_crash(clinic):
     node(clinic, 99)
     clinic.add(node(clinic, 98), clinic.script(failing_unless("False", "ReferenceError: confg is not defined")))
-    clinic.finds("crash", "crashes as it starts", "confg")
+    clinic.finds("crash", "fails as it starts", "confg")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_start_beyond_codexs_wait_before_a_turn(clinic):
 
 def test_only_the_first_start_is_slow(clinic):
     clinic.add_server("if first_run(): time.sleep(600)")
-    clinic.finds("slow-start", "The server's first start is slow", "The second took", verdict="warning", timeout=3)
+    clinic.finds("slow-start", "The server's first start is slow", "The second took", verdict="healthy", timeout=3)
 
 
 def test_silent_download_is_left_alone_until_it_ends(clinic):
@@ -43,7 +43,7 @@ def test_silent_download_is_left_alone_until_it_ends(clinic):
             assert open(__file__ + ".starts").read() == "x"
         """
     clinic.add(clinic.program("bin/npx", downloads), "-y", "notes", client="codex", startup_timeout_sec=2)
-    clinic.finds("slow-start", "The server's first start is slow", verdict="warning")
+    clinic.finds("slow-start", "The server's first start is slow", verdict="healthy")
 
 
 def test_download_that_is_cut_short_says_so(clinic):
@@ -77,18 +77,18 @@ def test_hang(clinic, code, seen):
 )
 def test_crash(clinic, code, seen):
     clinic.add_server(code)
-    assert not clinic.finds("crash", "The server crashes as it starts", seen).fixable
+    assert not clinic.finds("crash", "The server fails as it starts", seen).fixable
 
 
 def test_crash_whose_exit_code_a_pipe_hides(clinic):
     clinic.add("sh", "-c", f"{PYTHON} '{clinic.script('1 / 0')}' | cat")
-    clinic.finds("crash", "crashes as it starts", "ZeroDivisionError")
+    clinic.finds("crash", "fails as it starts", "ZeroDivisionError")
 
 
 def test_crash_names_the_servers_own_line(clinic):
     script = clinic.sandbox.write("notes/server.py", "import json\n\njson.loads('{')\n")
     clinic.add(PYTHON, script)
-    clinic.finds("crash", "crashes", f"{script}:3")
+    clinic.finds("crash", "fails", f"{script}:3")
 
 
 def test_windows_standard_library_is_not_taken_for_the_servers_code(clinic):
@@ -97,7 +97,7 @@ def test_windows_standard_library_is_not_taken_for_the_servers_code(clinic):
       File "C:\Python312\Lib\json\decoder.py", line 354, in raw_decode
     """
     clinic.add_server(failing_unless("False", said + "\nValueError: no index"))
-    clinic.finds("crash", "crashes", r"C:\notes\server.py:3")
+    clinic.finds("crash", "fails", r"C:\notes\server.py:3")
 
 
 def test_server_that_fails_only_once(clinic):

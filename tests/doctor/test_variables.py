@@ -70,7 +70,7 @@ def test_misspelt_variable_is_renamed(clinic, written):
 )
 def test_capitals_in_a_crash_are_not_a_variable(clinic, code):
     clinic.add_server(code)
-    clinic.finds("crash", "crashes as it starts")
+    clinic.finds("crash", "fails as it starts")
 
 
 def test_container_is_not_given_the_entrys_variable(clinic):

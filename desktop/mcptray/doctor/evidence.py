@@ -15,15 +15,17 @@ from mcptray.clients.wrapping.relay import Wrapping, behind_relay
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
+from mcptray.doctor.causes import Cause, cause_in
+from mcptray.doctor.failure import Failure, failure_in
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import EndProcesses, Fix, PutEntry
 from mcptray.doctor.history.use import Use
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_env
 from mcptray.model import Entry, Installed
-from mcptray.probe.run import Run
+from mcptray.probe.run import Reach, Run
 from mcptray.system.host import Host
-from mcptray.system.launchers import is_python, shebang_words
+from mcptray.system.launchers import is_python, parse_call, shebang_words
 
 PathSource = Literal["log", "process", "assumed"]
 
@@ -97,8 +99,10 @@ class FolderFacts:
     missing_option_folder: str = ""
     # Each argument that is a path only as a shell or a browser would write it, with that path.
     respelt: Mapping[str, str] = field(default_factory=dict)
-    # Absolute paths among the arguments that do not exist.
+    # Absolute paths among the arguments and variables that do not exist.
     absent: tuple[str, ...] = ()
+    # There is a .env where the server starts.
+    has_dotenv: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,8 @@ class RuntimeFacts:
     # The Node that the client's PATH gives, and every other one, newest first.
     node: tuple[Path, tuple[int, ...]] | None = None
     other_nodes: tuple[tuple[Path, tuple[int, ...]], ...] = ()
+    # Each Java with its major version, if the server asks for a newer one.
+    javas: tuple[tuple[Path, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -141,6 +147,14 @@ class Experiments:
     # An address at which the silent server answers over HTTP.
     url: str = ""
     damaged_cache: Path | None = None
+    # The run with an empty cache, if that failed too.
+    fresh_copy: Run | None = None
+    # Variables without which it gets further.
+    harmful_variables: tuple[str, ...] = ()
+    # It gets further in an empty folder, and this is one that it can keep.
+    empty_folder: Path | None = None
+    # What it prints for the --help that its error points to.
+    help_text: str = ""
     # The id and name of the process that has the port which the server wants.
     port_holder: tuple[int, str] | None = None
     # What is wrong at the URL to which the command is a bridge.
@@ -181,6 +195,47 @@ class Evidence:
     def key_line(self) -> str:
         """The line of the complaints that best says why the server failed."""
         return stderr.key_line(self.complaints)
+
+    @property
+    def failure(self) -> Failure:
+        return failure_in(self.complaints)
+
+    @cached_property
+    def cause(self) -> Cause | None:
+        found = cause_in(self.complaints)
+        return found[0] if found else None
+
+    @cached_property
+    def failed_launcher(self) -> str:
+        """The launcher that gave up before the server ran, if one did."""
+        is_early = self.run.ending == "exited" and self.run.reach == Reach.STARTED
+        return stderr.failed_launcher(self.complaints, self.launch.argv) if is_early else ""
+
+    @property
+    def ends_in_error(self) -> bool:
+        """Whether the last thing that it said belongs to an error."""
+        last = stderr.last_lines(self.complaints, 1)
+        is_last = last in map(stderr.shorten, self.failure.lines) or last.startswith(("at ", "}"))
+        return self.failure.is_error and is_last
+
+    def titled(self, title: str) -> str:
+        """With the root of the error after it."""
+        return tr("{title}: {cause}", title=title, cause=self.failure.headline) if self.failure.headline else title
+
+    def failed_with(self, sign: Signature) -> re.Match[str] | None:
+        """The match within the error that ended the server."""
+        return stderr.in_failure(self.complaints, sign)
+
+    @property
+    def starts_at_root(self) -> bool:
+        cwd = self.launch.cwd
+        return str(cwd) == cwd.anchor or cwd.name.lower() == "system32"
+
+    @property
+    def server_args_start(self) -> int:
+        """Where in args the launcher's words end."""
+        call = parse_call(self.entry.argv)
+        return call.target_index if call else 0
 
     def said(self, sign: Signature | str | re.Pattern[str]) -> re.Match[str] | None:
         """The match in the last line of the complaints that has one. Its `string` is that line."""

@@ -27,7 +27,7 @@ from mcptray.doctor.stdio.interpreters import runtime_facts
 from mcptray.doctor.stdio.rules.exits import unexplained
 from mcptray.doctor.stdio.rules.handshake import slow_start
 from mcptray.doctor.stdio.rules.tools import visible_tools
-from mcptray.doctor.stdio.runner import Runner, Scheduler
+from mcptray.doctor.stdio.runner import OutOfTrialsError, Runner, Scheduler
 from mcptray.doctor.values import values_of
 from mcptray.model import Installed
 from mcptray.probe.run import ProbeSteps, Reach, Run
@@ -210,6 +210,7 @@ def _last_stage(run: Run) -> Stage:
 
 async def _root_cause(runner: Runner, evidence: Evidence, suspects: Sequence[Finding]) -> Finding:
     """The first suspect that a fix confirms, or else the first that can stand without proof."""
+    runner.turn_to_fixes()
     unproved = None
     for finding in suspects:
         if finding.proof == "none":
@@ -220,7 +221,13 @@ async def _root_cause(runner: Runner, evidence: Evidence, suspects: Sequence[Fin
             return replace(finding, fixes=(helpful, *others))
         if finding.proof == "optional" and unproved is None:
             unproved = replace(finding, fixes=others)
-    return unproved or unexplained(evidence)
+            if stderr.is_conclusive(evidence.complaints):
+                break
+    found = unproved or unexplained(evidence)
+    if runner.was_cut_short:
+        note = tr("The doctor reached its limit of time or starts, and left some things untried.")
+        return replace(found, evidence=f"{found.evidence}\n{note}")
+    return found
 
 
 def _is_testable(evidence: Evidence, fix: Fix) -> bool:
@@ -234,7 +241,10 @@ async def _best_fix(runner: Runner, failed: Run, symptom: str, fixes: Sequence[F
     for fix in fixes:
         assert isinstance(fix.change, PutEntry)
         runner.note(tr("Trying: {fix}", fix=fix.summary))
-        trial = await runner.run(runner.fix_script(failed), fix.change.entry)
+        try:
+            trial = await runner.run(runner.fix_script(failed), fix.change.entry)
+        except OutOfTrialsError:
+            break
         if trial.works:
             return fix
         # The launcher cannot get a version that the fix asks for.

@@ -2,44 +2,49 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
+from mcptray.common.regexes import regex
+from mcptray.doctor.failure import ERROR_LINE, NODE_FRAME, PYTHON_FRAME, failure_in, lines_of
 from mcptray.doctor.signatures import Signature
+from mcptray.system.commands import program_name
 
 _LONGEST_LINE = 400
-_ERROR_LINE = re.compile(r"^(?:Uncaught )?(?:[\w.]*(?:Error|Exception)\b|panic:|thread '.*' panicked|(?i:fatal))")
-_SOUNDS_BAD = re.compile(
-    r"(?i)error|exception|fatal|fail|cannot|can't|could not|unable|invalid|denied|missing|not found|required|refused"
-    r"|错误|失败|无法|缺少"
-)
-_SAYS_NOTHING = re.compile(
-    r"^(?:at |Node\.js v\d|npm (?:error|ERR!) (?:A complete log|code|path|command|errno|syscall)|npm notice"
-    r"|Traceback|During handling|The above exception|ExceptionGroup|File \"|[\^~}\]+-]+$|\W*\d+ -{4,})"
-)
-_PYTHON_FRAME = re.compile(r'File "([^"\n]+)", line (\d+)')
-_NODE_FRAME = re.compile(r"(?m)(?:^|\(|at )(?:file://)?((?:[A-Za-z]:)?[/\\][^\n()]*?\.[cm]?[jt]s):(\d+)")
 # Node prints these under an error's own line, which says more.
-_ERROR_PROPERTY = re.compile(r"code: '\w+',?")
-_LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|[/\\]lib[/\\](?:python[\d.]+|asyncio)|\\Lib\\|^<")
-
-
-def lines_of(text: str) -> list[str]:
-    """Without the source lines that a traceback quotes, which would match signs that the server never gave."""
-    lines, after_frame, after_heading = [], False, False
-    for raw in text.split("\n"):
-        line = re.sub(r"^\s*\| ", "", raw[:2000])  # The margin of an exception group.
-        is_source = (after_frame and line.startswith("    ")) or (after_heading and not _ERROR_LINE.match(line))
-        if line.strip() and not is_source:
-            lines.append(line.strip())
-        after_frame, after_heading = bool(_PYTHON_FRAME.search(line)), bool(_NODE_FRAME.fullmatch(line))
-    return lines
+_ERROR_PROPERTY = regex(r"code: '\w+',?")
+_LIBRARY = regex(r"site-packages|dist-packages|node_modules|[/\\]lib[/\\](?:python[\d.]+|asyncio)|\\Lib\\|^<")
+_LAUNCHERS = {
+    "npm": (("npx", "npm", "pnpm", "pnpx"), Signature.OF_NPM),
+    "uv": (("uv", "uvx"), Signature.OF_UV),
+    "Docker": (("docker", "podman"), Signature.OF_DOCKER),
+    "bun": (("bun", "bunx"), Signature.OF_BUN),
+    "Deno": (("deno",), Signature.OF_DENO),
+    "Java": (("java",), Signature.OF_JAVA),
+    "dotnet": (("dotnet", "dnx"), Signature.OF_DOTNET),
+    "pipx": (("pipx",), Signature.OF_PIPX),
+    "Go": (("go",), Signature.OF_GO),
+}
+_CONCLUSIVE = (
+    Signature.NEEDS_NEWER_JAVA,
+    Signature.NEEDS_PERMISSION,
+    Signature.LACKS_SOCKS,
+    Signature.INVALID_NAME,
+    Signature.OTHER_PROGRAM,
+)
 
 
 def find(text: str, sign: Signature | str | re.Pattern[str]) -> re.Match[str] | None:
     """The match in the last line that has one. Its `string` is that line."""
-    pattern = sign.pattern if isinstance(sign, Signature) else sign
+    search = (re.compile(sign) if isinstance(sign, str) else sign).search
     lines = sorted(lines_of(text), key=lambda line: not _ERROR_PROPERTY.fullmatch(line))
-    return next(filter(None, (re.search(pattern, line) for line in reversed(lines))), None)
+    return next(filter(None, map(search, reversed(lines))), None)
+
+
+def in_failure(text: str, sign: Signature) -> re.Match[str] | None:
+    """The same within the error that ended it, the root first. What it logged before that proves nothing."""
+    failure = failure_in(text)
+    return next(filter(None, map(sign.search, (failure.line, *failure.lines))), None)
 
 
 def shorten(line: str) -> str:
@@ -52,24 +57,42 @@ def shown_json(value: object) -> str:
 
 def key_line(text: str) -> str:
     """The one line that best says why the server failed."""
-    lines = [line for line in lines_of(text) if not _SAYS_NOTHING.match(line)]
-    errors = [line for line in lines if _ERROR_LINE.match(line)] or [line for line in lines if _SOUNDS_BAD.search(line)]
-    return shorten((errors or lines or [""])[-1])
+    return shorten(failure_in(text).line)
 
 
 def location(text: str) -> str:
     """`file:line` of the innermost frame, in the server's own code if any is."""
-    frames = _PYTHON_FRAME.findall(text)[::-1] or _NODE_FRAME.findall(text)
+    frames = PYTHON_FRAME.findall(text)[::-1] or NODE_FRAME.findall(text)
     own = [frame for frame in frames if not _LIBRARY.search(frame[0])]
     return ":".join((own or frames)[0]) if frames else ""
 
 
 def has_traceback(text: str) -> bool:
-    return bool(location(text) and _ERROR_LINE.match(key_line(text)))
+    return bool(location(text) and ERROR_LINE.match(key_line(text)))
 
 
 def explanation(text: str) -> str:
-    return "\n".join(filter(None, [key_line(text), location(text)]))
+    return "\n".join(filter(None, [*map(shorten, failure_in(text).lines), location(text)]))
+
+
+def failed_launcher(text: str, argv: Sequence[str]) -> str:
+    """The launcher whose own error this is. It must be in the command, since a server may run one too."""
+    programs = {program_name(word) for arg in argv for word in (arg, *arg.split()[:1])}
+    if failure_in(text).is_error and re.search("Lifecycle script|ELIFECYCLE", text):
+        return ""
+    spoke = (name for name, (commands, sign) in _LAUNCHERS.items() if programs & set(commands) and find(text, sign))
+    return next(spoke, "")
+
+
+def is_conclusive(text: str) -> bool:
+    """Whether the error can mean only one thing, so that no experiment could add to it."""
+    return any(find(text, sign) for sign in _CONCLUSIVE)
+
+
+def is_in_library(text: str) -> bool:
+    """Whether the error arose in an installed package, with no frame in code of the user's own."""
+    files = [file for file, _ in PYTHON_FRAME.findall(text) if not re.search(r"[/\\](?:bin|Scripts)[/\\]", file)]
+    return any("-packages" in file for file in files) and all(map(_LIBRARY.search, files))
 
 
 def last_lines(text: str, count: int = 5) -> str:
@@ -84,7 +107,7 @@ def missing_program(text: str) -> tuple[str, str] | None:
 
 def missing_module(text: str) -> re.Match[str] | None:
     """Its first group is the top-level Python package that could not be imported."""
-    return find(text, Signature.MISSING_MODULE)
+    return in_failure(text, Signature.MISSING_MODULE)
 
 
 def is_fault_of_code(text: str) -> bool:
@@ -95,7 +118,7 @@ def is_fault_of_code(text: str) -> bool:
 
 def collision(text: str) -> str:
     """The line that says that a port, lock or name is taken."""
-    found = find(text, Signature.COLLISION)
+    found = in_failure(text, Signature.COLLISION)
     return found.string if found else ""
 
 
@@ -114,6 +137,6 @@ def is_same_kind(before: str, after: str) -> bool:
 def is_setback(before: str, after: str) -> bool:
     """Whether Python now lacks a module at a place in the script that it had reached, or passed, before."""
     places = [
-        [int(line) for file, line in _PYTHON_FRAME.findall(text) if "runpy" not in file] for text in (before, after)
+        [int(line) for file, line in PYTHON_FRAME.findall(text) if "runpy" not in file] for text in (before, after)
     ]
     return bool(missing_module(after) and places[0]) and places[1] <= places[0]

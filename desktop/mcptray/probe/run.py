@@ -77,6 +77,8 @@ class Run:
     ending: Literal["exited", "closed-output", "timeout", "flood", "garbled"] | None = None
     exit_code: int | None = None
     stderr: str = ""
+    # Its stdout, if that held no message.
+    printed: str = ""
     defects: Mapping[str, Defect] = field(default_factory=dict)
     # Text that came on stdout only after its input was closed.
     parting_words: bytes = b""
@@ -129,7 +131,12 @@ class Run:
         noise = self.defects["noise"].sample.decode(errors="replace") if "noise" in self.defects else ""
         error = (self.refusal or {}).get("error") or ""
         words = [error.get("message"), error.get("data")] if isinstance(error, dict) else [error]
-        return "\n".join(filter(None, [noise, self.stderr.rstrip(), " ".join(str(w)[:2000] for w in words if w)]))
+        return "\n".join(
+            filter(
+                None,
+                [self.printed.rstrip() or noise, self.stderr.rstrip(), " ".join(str(w)[:2000] for w in words if w)],
+            )
+        )
 
     @property
     def reach(self) -> Reach:

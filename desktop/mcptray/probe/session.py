@@ -14,6 +14,8 @@ from mcptray.protocol.paging import Pages
 _MOST_STRAYS = 10
 _MOST_UNSENT_BYTES = 2**20
 
+_KEPT_OUTPUT = 32 * 1024
+
 
 class Reader(Protocol):
     async def read(self, n: int = ..., /) -> bytes: ...
@@ -44,6 +46,8 @@ class RawSession:
     ) -> None:
         self.framer = Framer()
         self.is_modern = False
+        # The start of stdout, for a program that prints its usage, an error or a question there.
+        self.first_output = b""
         # Replies to nothing that we asked.
         self.strays: list[Message] = []
         self.tools_changed = asyncio.Event()
@@ -128,6 +132,7 @@ class RawSession:
     async def _read(self) -> None:
         try:
             while not self.framer.is_flooded and (chunk := await self._reader.read(65536)):
+                self.first_output += chunk[: _KEPT_OUTPUT - len(self.first_output)]
                 for message, _ in self.framer.feed(chunk):
                     if message:
                         self._receive(message)

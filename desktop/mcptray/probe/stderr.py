@@ -32,13 +32,13 @@ class StderrRecord:
             # Only whole lines, so that a secret is never split in two and missed.
             lines, _, self._unfinished = (self._unfinished + chunk).rpartition(b"\n")
             if lines:
-                self._on_lines(_text(lines))
+                self._on_lines(text_of(lines))
 
     @property
     def text(self) -> str:
         if self._total <= _HEAD_BYTES + _TAIL_BYTES:
-            return _text(self._head + self._tail)
-        return _text(self._head.rpartition(b"\n")[0] + "\n…\n".encode() + self._tail.split(b"\n", 1)[-1])
+            return text_of(self._head + self._tail)
+        return text_of(self._head.rpartition(b"\n")[0] + "\n…\n".encode() + self._tail.split(b"\n", 1)[-1])
 
     @property
     def ends_in_download(self) -> bool:
@@ -46,6 +46,6 @@ class StderrRecord:
         return _DOWNLOADING.search(self.text.rstrip().rpartition("\n")[2][:500]) is not None
 
 
-def _text(data: bytes | bytearray) -> str:
+def text_of(data: bytes | bytearray) -> str:
     # Without its zero bytes, the UTF-16 of wsl.exe and PowerShell can be read.
     return without_colours(readable(data.replace(b"\0", b"").decode(errors="surrogateescape"))).replace("\r\n", "\n")

@@ -10,7 +10,7 @@ from mcptray.clients.launch.launch import Launch
 from mcptray.probe.activity import Activity, activity_of, seconds_queued
 from mcptray.probe.run import ProbeSteps, Reach, Run
 from mcptray.probe.session import RawSession, SessionClosedError
-from mcptray.probe.stderr import StderrRecord
+from mcptray.probe.stderr import StderrRecord, text_of
 from mcptray.probe.tasks import running
 from mcptray.protocol.eras import offers_modern
 from mcptray.system.launchers import is_package_launcher
@@ -71,6 +71,8 @@ class StdioProbe:
             await self._stop(child)
             await asyncio.wait([reading_stderr], timeout=_GRACE_SECONDS)
         self.seen.stderr = self._stderr.text
+        if b"jsonrpc" not in session.first_output:
+            self.seen.printed = text_of(session.first_output)
         self.seen.defects, self.seen.strays = session.framer.defects, session.strays
         if was_quiet and (late := session.framer.defects.pop("noise", None)):
             self.seen.parting_words = late.sample

@@ -32,7 +32,7 @@ def test_another_bridge_to_a_url_that_is_down(clinic, dead_url):
 
 def test_url_among_a_servers_arguments_is_not_taken_for_a_bridge(clinic, dead_url):
     clinic.add_server("sys.exit('The index is damaged')", args=[dead_url])
-    clinic.finds("crash", "crashes as it starts", "The index is damaged")
+    clinic.finds("crash", "fails as it starts", "The index is damaged")
 
 
 def test_another_bridge_gets_the_path_that_answers(clinic, sdk):

@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcptray.common.i18n import tr
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, Experiments
 from mcptray.doctor.signatures import Signature
-from mcptray.doctor.stdio.runner import Runner, withheld_from
+from mcptray.doctor.stdio import variations
+from mcptray.doctor.stdio.runner import OutOfTrialsError, Runner, withheld_from
 from mcptray.doctor.stdio.silence import Silence, examine_silence
 from mcptray.probe.run import Reach, Run
 from mcptray.probe.stdio import StdioProbe
@@ -20,7 +22,8 @@ from mcptray.probe.tasks import running
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.system.launchers import is_package_launcher
 
-_NPX_FOLDER = re.compile(r"(?:[A-Za-z]:)?[/\\][^'\"\n:]*?[/\\]_npx[/\\][0-9a-f]+(?![\w.])")
+# `/home/me/.npm/_npx/15b07286cbcc3329`, `/home/me/.cache/uv/archive-v0/Xy-12`
+_CACHE_FOLDER = regex(r"(?:[A-Za-z]:)?[/\\][^'\"\n:]*?[/\\](?:_npx[/\\][0-9a-f]+|archive-v\d[/\\][\w-]+)(?![\w.])")
 _DISCOVER_SECONDS = 3
 _PAUSE_SECONDS = 0.2
 _MOST_NEEDED = 6
@@ -37,13 +40,28 @@ async def observe(
             is_silent = run.ending == "timeout" and run.reach == Reach.STARTED and not run.was_downloading
             silence = (await beside if probe.quiet.is_set() else None) if is_silent else Silence()
     evidence = replace(evidence, run=run)
+    try:
+        return await _experiment(runner, evidence, is_silent, silence)
+    except OutOfTrialsError:
+        return evidence
+
+
+async def _experiment(runner: Runner, evidence: Evidence, is_silent: bool, silence: Silence | None) -> Evidence:
+    run = evidence.run
     if run.works and run.has_downloaded:
         evidence = await _after_download(runner, evidence)
     if run.works:
         return await _stress(runner, evidence) if runner.script.linger == "always" else evidence
-    if run.spawn_error or run.was_downloading or run.ending in ("flood", "garbled"):
+    if (
+        run.spawn_error
+        or run.was_downloading
+        or run.ending in ("flood", "garbled")
+        or stderr.is_conclusive(run.complaints)
+    ):
         return evidence
-    if any("://" in arg for arg in evidence.entry.args) and not stderr.is_fault_of_code(run.complaints):
+    if any("://" in arg for arg in evidence.entry.args) and not (
+        stderr.is_fault_of_code(run.complaints) or evidence.failed_launcher
+    ):
         from mcptray.doctor.stdio.bridges import remote_fault
 
         if fault := await remote_fault(evidence, runner.script.wait):
@@ -67,7 +85,10 @@ async def _when_quiet(runner: Runner, evidence: Evidence, probe: StdioProbe) -> 
     await asyncio.sleep(0.3)  # A server that only ignored `server/discover` is being sent `initialize` now.
     if probe.seen.reach > Reach.STARTED:
         return None
-    silence = await examine_silence(runner, evidence, probe.seen)
+    try:
+        silence = await examine_silence(runner, evidence, probe.seen)
+    except OutOfTrialsError:
+        return Silence()
     if silence.is_explained and probe.seen.reach == Reach.STARTED:
         probe.give_up()
     return silence
@@ -77,7 +98,10 @@ async def _after_silence(runner: Runner, evidence: Evidence, silence: Silence) -
     if silence.repeated:
         return await _with_working_run(runner, evidence, silence.repeated)
     needed = await needed_variables(runner, evidence) if silence.answers_with_all_variables else {}
-    return replace(evidence, experiments=replace(silence.experiments, needed_variables=needed))
+    is_open = not silence.is_explained and not evidence.run.activity.listening_ports
+    harmful = await variations.harmful_variables(runner, evidence) if is_open else ()
+    found = replace(silence.experiments, needed_variables=needed, harmful_variables=harmful)
+    return replace(evidence, experiments=found)
 
 
 async def _after_failure(runner: Runner, evidence: Evidence) -> Evidence:
@@ -91,17 +115,29 @@ async def _after_failure(runner: Runner, evidence: Evidence) -> Evidence:
         again = await runner.run(plain, alone=bool(collision))
         if again.reach > failed.reach:
             return await _with_working_run(runner, evidence, again)
-    if failed.ending == "exited" or failed.reach == Reach.ANSWERED:
+    is_understood = evidence.cause or evidence.failed_launcher or collision
+    if (failed.ending == "exited" or failed.reach == Reach.ANSWERED) and not is_understood:
         found = await _other_handshakes(runner, failed)
         if found != Experiments():
             return replace(evidence, experiments=found)
     port = stderr.port_in(collision)
-    found = Experiments(
-        needed_variables=await needed_variables(runner, evidence),
-        damaged_cache=await _damaged_cache(runner, failed),
-        port_holder=await asyncio.to_thread(_port_holder, port) if port else None,
-    )
-    return replace(evidence, experiments=found)
+    found = await _one_change(runner, evidence)
+    holder = await asyncio.to_thread(_port_holder, port) if port else None
+    return replace(evidence, experiments=replace(found, port_holder=holder))
+
+
+async def _one_change(runner: Runner, evidence: Evidence) -> Experiments:
+    """Stops at the first change that helps."""
+    if needed := await needed_variables(runner, evidence):
+        return Experiments(needed_variables=needed)
+    if harmful := await variations.harmful_variables(runner, evidence):
+        return Experiments(harmful_variables=harmful)
+    if (of_cache := await _empty_cache(runner, evidence.run)) != Experiments():
+        return of_cache
+    if text := await variations.help_text(runner, evidence):
+        return Experiments(help_text=text)
+    has_failed = evidence.run.ending == "exited" or evidence.run.refusal
+    return Experiments(empty_folder=await variations.empty_folder(runner, evidence) if has_failed else None)
 
 
 async def _with_working_run(runner: Runner, evidence: Evidence, better: Run) -> Evidence:
@@ -135,16 +171,17 @@ async def _other_handshakes(runner: Runner, failed: Run) -> Experiments:
     return Experiments()
 
 
-async def _damaged_cache(runner: Runner, failed: Run) -> Path | None:
-    named = _NPX_FOLDER.search(failed.stderr.replace("file://", " "))
-    if not named or not Signature.DAMAGED_PACKAGE.search(failed.stderr):
-        return None
+async def _empty_cache(runner: Runner, failed: Run) -> Experiments:
+    named = _CACHE_FOLDER.search(failed.stderr.replace("file://", " "))
+    if not named or not stderr.in_failure(failed.stderr, Signature.DAMAGED_PACKAGE):
+        return Experiments()
     runner.note(tr("Trying it with an empty cache…"))
     with tempfile.TemporaryDirectory(prefix="mcptray-doctor-", ignore_cleanup_errors=True) as cache:
-        clean = await runner.run(
-            runner.trial_script(failed), env={"npm_config_cache": cache, "NPM_CONFIG_CACHE": cache}
-        )
-    return Path(named[0]) if clean.reach > failed.reach else None
+        names = ("npm_config_cache", "NPM_CONFIG_CACHE", "UV_CACHE_DIR")
+        clean = await runner.run(runner.trial_script(failed), env=dict.fromkeys(names, cache))
+    if clean.reach > failed.reach:
+        return Experiments(damaged_cache=Path(named[0]))
+    return Experiments(fresh_copy=clean)
 
 
 async def _stress(runner: Runner, evidence: Evidence) -> Evidence:

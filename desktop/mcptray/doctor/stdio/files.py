@@ -149,6 +149,7 @@ def folder_facts(evidence: Evidence) -> FolderFacts:
     }
     found = {path for paths in candidates.values() for path in paths}
     missing = tuple(path for path in absent if path in found or _looks_like_a_path(evidence, path))
+    paths = [split_option(value.text)[1] for value in values_of(evidence.entry) if value.part in ("args", "env")]
     return replace(
         facts,
         tildes=tildes,
@@ -157,7 +158,8 @@ def folder_facts(evidence: Evidence) -> FolderFacts:
         entry_points=_entry_points(facts.script),
         missing_option_folder=_missing_option_folder(evidence),
         respelt={arg: path for arg in evidence.entry.args if (path := _respelt(arg))},
-        absent=tuple(arg for arg in evidence.launch.args if PureWindowsPath(arg).root and not os.path.exists(arg)),
+        absent=tuple(path for path in paths if PureWindowsPath(path).root and not os.path.exists(path)),
+        has_dotenv=os.path.isfile(cwd / ".env"),
     )
 
 

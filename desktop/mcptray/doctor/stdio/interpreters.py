@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence, RuntimeFacts
+from mcptray.doctor.signatures import Signature
 from mcptray.system.commands import find_command, path_folders, program_name, user_path
 from mcptray.system.launchers import is_python
 from mcptray.system.processes import spawn
@@ -26,6 +28,18 @@ _NODE_FOLDERS = (
     "AppData/Roaming/nvm/v*",
     "AppData/Local/nvm/v*",
 )
+# Under the home folder, or else under the root.
+_JAVA_FOLDERS = (
+    ".sdkman/candidates/java/*/bin",
+    ".jdks/*/bin",
+    ".asdf/installs/java/*/bin",
+    ".local/share/mise/installs/java/*/bin",
+    "scoop/apps/*jdk*/current/bin",
+    "Library/Java/JavaVirtualMachines/*/Contents/Home/bin",
+    "usr/lib/jvm/*/bin",
+    "opt/homebrew/opt/openjdk*/bin",
+    "Program Files/*/jdk*/bin",
+)
 # Where virtualenvwrapper, Pipenv, Poetry, pyenv and conda keep environments.
 _ENVIRONMENT_FOLDERS = (
     ".virtualenvs/*",
@@ -37,7 +51,7 @@ _ENVIRONMENT_FOLDERS = (
     "*conda*/envs/*",
     "miniforge3/envs/*",
 )
-_NODE_SIGNS = re.compile(
+_NODE_SIGNS = regex(
     r"ReferenceError|SyntaxError|TypeError|ERR_[A-Z]+|EBADENGINE|NODE_MODULE_VERSION|(?i:\bnode)|\bv\d\d\."
 )
 
@@ -48,7 +62,7 @@ async def runtime_facts(evidence: Evidence) -> RuntimeFacts:
     node, other_nodes = None, []
     if _NODE_SIGNS.search(evidence.complaints):
         current, others = await asyncio.to_thread(_nodes, evidence)
-        versions = {path: await _node_version(evidence, path) for path in filter(None, [current, *others])}
+        versions = {path: await _version(evidence, path, "--version") for path in filter(None, [current, *others])}
         node = (current, versions[current]) if current and versions[current] else None
         other_nodes = sorted(((path, versions[path]) for path in others if versions[path]), key=lambda n: n[1])[::-1]
     project_file = _first_existing(folder / "pyproject.toml" for folder in folders)
@@ -64,6 +78,7 @@ async def runtime_facts(evidence: Evidence) -> RuntimeFacts:
         sdk_version=_sdk_version(evidence.launch.program),
         node=node,
         other_nodes=tuple(other_nodes),
+        javas=await _javas(evidence) if evidence.said(Signature.NEEDS_NEWER_JAVA) else (),
     )
 
 
@@ -136,11 +151,26 @@ def _nodes(evidence: Evidence) -> tuple[Path | None, list[Path]]:
     return current, [node for node in distinct.values() if node != current]
 
 
-async def _node_version(evidence: Evidence, node: Path) -> tuple[int, ...]:
+async def _javas(evidence: Evidence) -> tuple[tuple[Path, int], ...]:
+    host = evidence.host
+    roots = (host.home, Path(host.home.anchor))
+    folders = [str(folder) for root in roots for pattern in _JAVA_FOLDERS for folder in sorted(root.glob(pattern))]
+    found = filter(
+        None, (find_command(host, "java", place) for place in [*folders, *path_folders(host, user_path(host))])
+    )
+    distinct = list(dict.fromkeys(java.resolve() for java in found))[: 2 * _MOST_CANDIDATES]
+    versions = [(java, await _version(evidence, java, "-version")) for java in distinct]
+    return tuple((java, version[0]) for java, version in versions if version)
+
+
+async def _version(evidence: Evidence, program: Path, option: str) -> tuple[int, ...]:
+    """Node prints `v22.1.0`, and Java prints `openjdk version "21.0.7"` to stderr."""
     try:
-        async with await spawn([str(node), "--version"], evidence.launch.env) as child:
-            output = await asyncio.wait_for(child.stdout.read(100), _VERSION_SECONDS)
+        async with await spawn([str(program), option], evidence.launch.env) as child:
+            said = await asyncio.wait_for(
+                asyncio.gather(child.stdout.read(500), child.stderr.read(500)), _VERSION_SECONDS
+            )
     except (OSError, ValueError):
         return ()
-    version = re.match(rb"v(\d+)\.(\d+)\.(\d+)", output)
-    return tuple(map(int, version.groups())) if version else ()
+    version = re.search(rb'(?:^v|version ")(\d+(?:\.\d+){0,2})', b"".join(said))
+    return tuple(map(int, version[1].split(b"."))) if version else ()

@@ -16,7 +16,7 @@ from mcptray.model import Entry
 from mcptray.probe.run import ProbeSteps, Run
 from mcptray.probe.stdio import StdioProbe
 from mcptray.probe.tasks import running
-from mcptray.protocol.invocation import UNLOGGED_CLIENT, Invocation
+from mcptray.protocol.invocation import UNLOGGED_CLIENT
 from mcptray.system.launchers import package_index
 
 TRIAL_SECONDS = 10.0
@@ -24,6 +24,14 @@ _LIST_SECONDS = 3.0
 _MOST_PROCESSES = 32
 _LONGEST_TURN_SECONDS = 2.0
 _CROWD_SECONDS = 5.0
+# What one entry's diagnosis may spend after its first start. Experiments leave a third of it for trying fixes.
+MOST_STARTS = 30
+MOST_SECONDS = 120.0
+_EXPERIMENTS_SHARE = 2 / 3
+
+
+class OutOfTrialsError(Exception):
+    """The diagnosis has used up its starts or its time, so the trial that was asked for shows nothing."""
 
 
 class Scheduler:
@@ -70,6 +78,11 @@ class Runner:
     ) -> None:
         self.scheduler, self.script, self.note = scheduler, script, on_note
         self._evidence = evidence
+        self.was_cut_short = False
+        self._starts, self._seconds, self._share = 0, 0.0, _EXPERIMENTS_SHARE
+
+    def turn_to_fixes(self) -> None:
+        self._share = 1
 
     @contextlib.contextmanager
     def launch(self, entry: Entry | None = None) -> Iterator[Launch]:
@@ -80,9 +93,8 @@ class Runner:
                 # The relay records traffic, and a diagnosis is to write nothing.
                 scratch = tempfile.TemporaryDirectory(prefix="mcptray-doctor-", ignore_cleanup_errors=True)
                 data_dir = stack.enter_context(scratch)
-                visit = Invocation(
-                    old.data_dir if old.is_bundled else data_dir, UNLOGGED_CLIENT, old.name, old.command, old.mends
-                )
+                is_ours = old.is_bundled or old.is_managed
+                visit = old.replace(client=UNLOGGED_CLIENT, data_dir=old.data_dir if is_ours else data_dir)
                 entry = replace(entry, args=visit.arguments())
             yield launch_for(evidence.host, replace(evidence.installed, entry=entry), evidence.view.env)
 
@@ -94,10 +106,24 @@ class Runner:
         *,
         alone: bool = False,
     ) -> Run:
-        """`env` is laid over the launch's environment."""
+        """`env` is laid over the launch's environment. Raises OutOfTrialsError."""
+        before = self._seconds
+        left = self._share * MOST_SECONDS - before
+        if left <= 0 or self._starts >= self._share * MOST_STARTS:
+            raise self._out_of_trials()
+        self._starts += 1
         with self.launch(entry) as launch:
-            probe = StdioProbe(replace(launch, env={**launch.env, **(env or {})}), script)
-            return await (self.scheduler.run_alone(probe) if alone else self.scheduler.run(probe))
+            bounded = replace(script, wait=min(script.wait, MOST_SECONDS - before))
+            probe = StdioProbe(replace(launch, env={**launch.env, **(env or {})}), bounded)
+            run = await (self.scheduler.run_alone(probe) if alone else self.scheduler.run(probe))
+        self._seconds = max(self._seconds, before + run.seconds)  # Trials that run side by side count once.
+        if run.ending == "timeout" and script.wait > bounded.wait and run.seconds >= bounded.wait - 1:
+            raise self._out_of_trials()
+        return run
+
+    def _out_of_trials(self) -> OutOfTrialsError:
+        self.was_cut_short = True
+        return OutOfTrialsError()
 
     def trial_script(self, failed: Run) -> ProbeSteps:
         """Short and plain: it only has to show whether the server gets further than `failed` did."""

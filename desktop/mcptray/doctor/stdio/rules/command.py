@@ -98,7 +98,9 @@ def interpreter_not_on_clients_path(evidence: Evidence) -> Iterator[Finding]:
     name, line = missing
     places = [program.with_name(name), *filter(None, [evidence.command.elsewhere.get(name)])]
     yield from _on_path(evidence, places, line)
-    if name not in evidence.command.elsewhere and evidence.run.exit_code in (127, 9009):
+    # Python says the same of a file that it cannot open as of a program.
+    is_spawn = line in evidence.failure.lines and ("directory: '" not in line or "subprocess" in evidence.complaints)
+    if name not in evidence.command.elsewhere and (is_spawn or evidence.run.exit_code in (127, 9009)):
         yield _not_installed(evidence, name, line)
 
 
@@ -243,7 +245,7 @@ def bad_executable(evidence: Evidence) -> Iterator[Finding]:
 def bad_inner_executable(evidence: Evidence) -> Iterator[Finding]:
     """It is a launcher or a shell script that fails to start the server's own file."""
     sign = evidence.said(Signature.SHELL_CANNOT_RUN)
-    if evidence.run.ending == "exited" and (sign or evidence.run.exit_code == 126):
+    if evidence.run.ending == "exited" and (sign or (evidence.run.exit_code == 126 and not evidence.failed_launcher)):
         yield Finding(
             FindingId.BAD_EXECUTABLE,
             tr("A script that the entry starts cannot be executed"),

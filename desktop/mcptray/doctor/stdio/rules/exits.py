@@ -8,24 +8,19 @@ from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.failure import failure_in
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, StartServer
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.stdio.rules.launchers import without_container_name
+from mcptray.doctor.stdio.rules.waiting import hang
 from mcptray.doctor.values import with_command_line
 from mcptray.probe.run import Reach, Run
-from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_package_launcher, script_of
 from mcptray.system.processes import Exit
 
 _GENERAL_ADVICE = tr_noop("Look the message up in the server's documentation, or send its author this report.")
-
-
-def known_errors(evidence: Evidence) -> Iterator[Finding]:
-    for sign in Signature if evidence.run.ending == "exited" else ():
-        if sign.title and (found := evidence.said(sign)):
-            yield Finding(sign.fault, tr(sign.title), stderr.shorten(found.string), tr(sign.remedy))
 
 
 def second_copy(evidence: Evidence) -> Iterator[Finding]:
@@ -55,28 +50,36 @@ def taken_resource(evidence: Evidence, line: str, severity: Severity) -> Finding
 
 def silent_exit(evidence: Evidence) -> Iterator[Finding]:
     run, facts, entry = evidence.run, evidence.folders, evidence.entry
-    # A pipe or a wrapper can hide the code of a server that crashed.
-    if run.exit_code != 0 or run.reach > Reach.STARTED or stderr.has_traceback(run.stderr):
+    # A pipe or a wrapper can hide the code of a server that crashed, and some exit with 0 after an error.
+    if run.exit_code != 0 or run.reach > Reach.STARTED:
         return
     lines = [tr("It exited with code 0 while its input was still open."), stderr.last_lines(evidence.complaints, 3)]
+    title, named = tr("The server exits without serving"), script_of(entry.argv)
     remedy = tr("Check that the entry names the file which starts the server, and that this file calls run().")
-    fixes: list[Fix] = []
-    named = script_of(entry.argv)
-    if facts.script and facts.real_script and facts.real_script != facts.script:
-        lines.append(tr("{path} is a link to {target}.", path=facts.script, target=facts.real_script))
-        remedy = tr(
-            "A script that compares its own path with the command line fails behind a link. Name the real file."
+    # npx empties its cache, so a path in there would not last.
+    if facts.real_script and facts.real_script != facts.script and "_npx" not in facts.real_script.parts:
+        yield Finding(
+            FindingId.SILENT_EXIT,
+            tr("The server exits without serving when it is started through a link"),
+            "\n".join([*lines, tr("{path} is a link to {target}.", path=facts.script, target=facts.real_script)]),
+            tr("A script that compares its own path with the command line fails behind a link. Name the real file."),
+            tuple(_running(evidence, named, str(facts.real_script))),
+            proof="needed",
         )
-        # npx empties its cache, so a path in there would not last.
-        if "_npx" not in facts.real_script.parts:
-            fixes += _running(evidence, named, str(facts.real_script))
-    elif facts.script and facts.script.suffix == ".py" and not re.search(r"(?m)^[^#\n]*\brun\w*\(", facts.source):
+    if evidence.failure.is_error:
+        return
+    if facts.script and facts.script.suffix == ".py" and not re.search(r"(?m)^[^#\n]*\brun\w*\(", facts.source):
         lines.append(tr("{path} never calls run().", path=facts.script))
     elif re.search(r"(?m) &[ \t]*$", "\n".join([facts.source, *entry.args])):
         remedy = tr("& puts the server in the background, where it gets no input. Start it with exec.")
-    for other in facts.entry_points:
-        fixes += [replace(fix, automatic=False) for fix in _running(evidence, named, str(other))]
-    title = tr("The server exits without serving")
+    elif is_package_launcher(entry.argv):
+        remedy = tr(
+            "It may need a subcommand. Or it compares its own path with the command line, which fails behind the "
+            "launcher's link: then install it, and name its real file."
+        )
+    fixes = [
+        replace(fix, automatic=False) for other in facts.entry_points for fix in _running(evidence, named, str(other))
+    ]
     yield Finding(FindingId.SILENT_EXIT, title, "\n".join(lines), remedy, tuple(fixes))
 
 
@@ -110,21 +113,17 @@ def unexplained(evidence: Evidence) -> Finding:
     if run.spawn_error:
         title = tr("The system cannot run this program")
         return Finding(FindingId.CRASH, title, str(run.spawn_error), tr("Install it, or correct the command."))
-    if run.ending == "timeout":
-        return _hang(evidence)
-    finding = crash(run, "error")
-    if absent := [path for path in evidence.folders.absent if path in evidence.complaints]:
-        lines = [finding.evidence, *(tr("The argument {path} names no file or folder.", path=path) for path in absent)]
-        return replace(finding, evidence="\n".join(lines), remedy=tr("Correct that path, or create what it names."))
-    return finding
+    return hang(evidence) if run.ending == "timeout" else crash(run, "error")
 
 
 def crash(run: Run, severity: Severity) -> Finding:
     stage, said = _stage_of(run), run.complaints
-    if run.refusal:
+    if run.refusal and stage == Stage.HANDSHAKE:
+        title, ending = tr("The server refuses the handshake"), stderr.shown_json(run.refusal)
+    elif run.refusal:
         title = (
-            tr("The server refuses the handshake")
-            if stage == Stage.HANDSHAKE
+            tr("The server fails when it is asked for its tools")
+            if "error" in run.refusal
             else tr("The server's tool list is not a list")
         )
         ending = stderr.shown_json(run.refusal)
@@ -132,59 +131,25 @@ def crash(run: Run, severity: Severity) -> Finding:
         title, ending = tr("The server closes its output without answering"), ""
     else:
         title = (
-            tr("The server crashes as it starts")
-            if stage == Stage.START
-            else tr("The server crashes after the handshake")
+            tr("The server fails as it starts") if stage == Stage.START else tr("The server fails after the handshake")
         )
         ending = str(Exit(run.exit_code))
+    failure = failure_in(said)
+    # Whatever it said last may be only a banner, unless it then chose to exit.
+    if failure.is_error or (failure.line and (run.refusal or 0 < (run.exit_code or 0) < 128)):
+        title = tr("{title}: {cause}", title=title, cause=failure.headline)
+    is_relative = Signature.RELATIVE_IMPORT.search(failure.line)
+    remedy = tr("The file is part of a package. Start it with python -m, and set PYTHONPATH.") if is_relative else ""
     seen = stderr.explanation(said) or tr("It printed nothing.")
-    advice = (sign.remedy for sign in Signature if sign.remedy and not sign.title and sign.search(seen))
-    remedy = tr(next(advice, _GENERAL_ADVICE))
-    return Finding(FindingId.CRASH, title, f"{seen}\n{ending}", remedy, severity=severity, at=stage)
+    return Finding(
+        FindingId.CRASH, title, f"{seen}\n{ending}", remedy or tr(_GENERAL_ADVICE), severity=severity, at=stage
+    )
 
 
 def _stage_of(run: Run) -> Stage:
     if run.reach >= Reach.SHOOK_HANDS:
         return Stage.LIST
     return Stage.HANDSHAKE if run.refusal or run.ending == "timeout" else Stage.START
-
-
-def _hang(evidence: Evidence) -> Finding:
-    run, activity, stage = evidence.run, evidence.run.activity, _stage_of(evidence.run)
-    lines = [
-        tr(
-            "No answer to {method} in {seconds:.0f} s.",
-            method="tools/list" if stage == Stage.LIST else "initialize",
-            seconds=max(run.seconds, 1),
-        ),
-        tr("It is busy, and has used {seconds:.1f} s of processor time.", seconds=activity.cpu_seconds)
-        if activity.cpu_seconds > run.seconds / 2
-        else tr("It is idle, so it is waiting for something."),
-        *(tr("It has started: {command}", command=stderr.shorten(child)) for child in activity.children[:3]),
-        *(tr("It has a connection to {address}.", address=peer) for peer in activity.peers[:3]),
-        stderr.last_lines(evidence.complaints),
-    ]
-    words = [evidence.launch.command, *evidence.launch.args]
-    if Signature.ASKS_TO_SIGN_IN.search(stderr.last_lines(evidence.complaints)):
-        remedy = tr("It seems to be waiting for you to sign in. Run its command once in a terminal, and do so there.")
-    elif re.search(r"""jsonrpc.{0,60}\bresult""", run.stderr):
-        remedy = tr("It writes its replies to stderr. They must go to stdout.")
-    elif run.strays:
-        lines.append(stderr.shown_json(run.strays[0]))
-        remedy = tr("It does reply, but with another id. A reply must carry the id of its request.")
-    elif len(words) == 1 and re.fullmatch(r"node|python[\d.]*|sh|bash|cmd", program_name(words[0])):
-        remedy = tr("The entry starts an interpreter with nothing to run. Add the server's script to args.")
-    else:
-        remedy = tr("Run its command in a terminal to see what it waits for: a prompt, a network address or a lock.")
-        if run.seconds < evidence.start_limit - 1:
-            remedy += " " + tr(
-                "{client} would wait for {seconds:.0f} s, so it may only be slow.",
-                client=evidence.client.title,
-                seconds=evidence.start_limit,
-            )
-    if is_package_launcher(words) and stage == Stage.HANDSHAKE:
-        remedy += " " + tr("If it was still downloading the server, the doctor has cut that short.")
-    return Finding(FindingId.HANG, tr("The server runs but never answers"), "\n".join(lines), remedy, at=stage)
 
 
 def stopped(evidence: Evidence) -> Iterator[Finding]:

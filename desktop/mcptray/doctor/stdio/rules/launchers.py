@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
@@ -14,36 +15,10 @@ from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
-from mcptray.system.launchers import is_package_launcher, package_index, parse_call
+from mcptray.system.launchers import package_index, parse_call
 
-_RUN_LINE = re.compile(r"""(?m)^[^#\n]*\b(docker|podman)['"]? +(run .*)""")
+_RUN_LINE = regex(r"""(?m)^[^#\n]*\b(docker|podman)['"]? +(run .*)""")
 _LETTERS = {"--interactive": "i", "--tty": "t", "--detach": "d"}
-
-
-def unknown_package(evidence: Evidence) -> Iterator[Finding]:
-    words = [evidence.launch.command, *evidence.launch.args]
-    # uv wraps its messages, so a sign can span two lines.
-    lines = [line for line in stderr.lines_of(evidence.complaints) if Signature.NO_SUCH_PACKAGE.search(line)]
-    if not lines and (
-        wrapped := re.search(
-            r"Because .{1,200} was not found in the package registry", " ".join(evidence.complaints.split())
-        )
-    ):
-        lines = [wrapped[0]]
-    if lines and (is_package_launcher(words) or "npm " in lines[0]):
-        entry, index, fixes = evidence.entry, package_index(words), []
-        if index is not None:
-            args = (*entry.args[: index - 1], answer("package"), *entry.args[index:])
-            question = Field("package", tr("The package's name"), required=True)
-            fixes.append(evidence.edit(tr("Enter the name"), replace(entry, args=args), question))
-        yield Finding(
-            FindingId.PACKAGE_NOT_FOUND,
-            tr("The registry has no such package"),
-            "\n".join(map(stderr.shorten, lines[:3])),
-            tr("Copy the name from the server's own documentation. A guessed name could run a stranger's code."),
-            tuple(fixes),
-            proof="none",
-        )
 
 
 def other_program_name(evidence: Evidence) -> Iterator[Finding]:
@@ -64,30 +39,40 @@ def other_program_name(evidence: Evidence) -> Iterator[Finding]:
 
 def damaged_cache(evidence: Evidence) -> Iterator[Finding]:
     if folder := evidence.experiments.damaged_cache:
+        is_of_npx = folder.parent.name == "_npx"
         yield Finding(
             FindingId.NPX_CACHE,
-            tr("npx's copy of the package is damaged"),
+            tr("{launcher}'s copy of the package is damaged", launcher="npx" if is_of_npx else "uv"),
             "\n".join([evidence.key_line, tr("With an empty cache, the same command works.")]),
-            tr("Delete {folder} and let npx download the package again.", folder=folder),
-            (Fix(tr("Download it again"), ClearCache(folder), automatic=False),),
+            tr("Delete {folder} and let npx download the package again.", folder=folder)
+            if is_of_npx
+            else tr("Quit the client, and run `uv cache clean`."),
+            (Fix(tr("Download it again"), ClearCache(folder), automatic=False),) if is_of_npx else (),
             proof="none",
         )
 
 
 def broken_release(evidence: Evidence) -> Iterator[Finding]:
-    words, run = [evidence.launch.command, *evidence.launch.args], evidence.run
-    index = package_index(words)
-    if run.listed and run.listed.failure and "tools" in run.capabilities:
-        error = run.listed.failure.get("error")
-        if not isinstance(error, dict) or error.get("code") == -32601:
+    """A package fails in its own environment. Only a fresh copy that fails alike rules out a damaged download."""
+    said, fresh = evidence.complaints, evidence.experiments.fresh_copy
+    index, stage, seen = package_index(evidence.launch.argv), Stage.START, stderr.explanation(said)
+    remedy = tr("If an earlier release worked, go back to it, and tell the server's author.")
+    if evidence.run.listed and isinstance(error := (evidence.run.listed.failure or {}).get("error"), dict):
+        if not evidence.failed_with(Signature.CODE_ERROR):
             return
         stage, title = Stage.LIST, tr("The server fails when it is asked for its tools")
         seen = f"tools/list → {error.get('code')} {stderr.shorten(str(error.get('message')))}"
-    elif index is not None and evidence.said(Signature.BROKEN_IMPORT):
-        stage, title = Stage.START, tr("This release of the package, or of one that it depends on, is broken")
-        seen = stderr.explanation(evidence.complaints)
-    else:
+    elif not evidence.failed_with(Signature.BROKEN_IMPORT) or (index is None and not stderr.is_in_library(said)):
         return
+    elif fresh and stderr.is_same_kind(said, fresh.complaints):
+        title = tr("This release of the package, or of one that it depends on, is broken")
+    elif fresh:
+        title = tr("The downloaded package is incomplete")
+        seen += "\n" + tr("A fresh copy could not be tried: {error}", error=stderr.key_line(fresh.complaints))
+        remedy = tr("The download may have been cut short, or the release may be broken. Download it again to tell.")
+    else:
+        title = tr("The installed package imports something that its environment lacks")
+        remedy = tr("A dependency is probably undeclared, or has changed. Install it again, or go back a release.")
     fixes = []
     if index is not None:
         if version := evidence.view.working_version:
@@ -96,8 +81,7 @@ def broken_release(evidence: Evidence) -> Iterator[Finding]:
             )
         question = Field("version", tr("A version that worked"), required=True)
         fixes.append(evidence.edit(tr("Choose a version"), _pinned(evidence, index, answer("version")), question))
-    remedy = tr("If an earlier release worked, go back to it, and tell the server's author.")
-    yield Finding(FindingId.DEPENDENCY_DRIFT, title, seen, remedy, tuple(fixes), at=stage)
+    yield Finding(FindingId.DEPENDENCY_DRIFT, evidence.titled(title), seen, remedy, tuple(fixes), at=stage)
 
 
 def _pinned(evidence: Evidence, index: int, version: str) -> Entry:

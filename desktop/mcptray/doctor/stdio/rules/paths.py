@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcptray.common.fields import Field
-from mcptray.common.i18n import tr
+from mcptray.common.i18n import tr, tr_noop
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.failure import complaining_lines
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.ids import FindingId, Stage
@@ -16,6 +17,8 @@ from mcptray.doctor.values import Value, split_option, values_of, with_values
 from mcptray.model import Entry
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import module_of
+
+_NO_FOLDER = tr_noop("The folder that the server is to start in does not exist")
 
 
 def tilde(evidence: Evidence) -> Iterator[Finding]:
@@ -41,7 +44,7 @@ def missing_start_folder(evidence: Evidence) -> Iterator[Finding]:
         without = evidence.edit(tr("Leave the folder out"), replace(evidence.entry, cwd=None), automatic=False)
         yield Finding(
             FindingId.WORKING_DIRECTORY,
-            tr(Signature.FAILED_CD.title),
+            tr(_NO_FOLDER),
             tr("There is no folder {path}.", path=evidence.launch.cwd),
             tr("Correct cwd, or create that folder."),
             (_ask_for_folder(evidence), without),
@@ -50,13 +53,16 @@ def missing_start_folder(evidence: Evidence) -> Iterator[Finding]:
 
 
 def folder_in_command(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.run.ending == "exited" and (folder := evidence.folders.missing_option_folder):
-        entry, sign = evidence.entry, Signature.FAILED_CD
+    if evidence.run.ending != "exited":
+        return
+    remedy = tr("Correct the folder that the command changes to.")
+    if found := evidence.said(Signature.FAILED_CD):
+        yield Finding(FindingId.WORKING_DIRECTORY, tr(_NO_FOLDER), stderr.shorten(found.string), remedy)
+    elif folder := evidence.folders.missing_option_folder:
+        entry, seen = evidence.entry, tr("There is no folder {path}.", path=folder)
         chosen = replace(entry, args=tuple(arg.replace(folder, answer("folder")) for arg in entry.args))
         fix = evidence.edit(tr("Choose the folder"), chosen, _folder_question())
-        yield Finding(
-            sign.fault, tr(sign.title), tr("There is no folder {path}.", path=folder), tr(sign.remedy), (fix,)
-        )
+        yield Finding(FindingId.WORKING_DIRECTORY, tr(_NO_FOLDER), seen, remedy, (fix,))
 
 
 def required_env_file(evidence: Evidence) -> Iterator[Finding]:
@@ -80,9 +86,8 @@ def unreadable_env_file(evidence: Evidence) -> Iterator[Finding]:
 
 def relative_paths(evidence: Evidence) -> Iterator[Finding]:
     facts = evidence.folders
-    named = [
-        path for path in facts.missing if Path(path).name in evidence.complaints or path == evidence.launch.command
-    ]
+    said = "\n".join(complaining_lines(evidence.complaints))
+    named = [path for path in facts.missing if (Path(path).name or path) in said or path == evidence.launch.command]
     if not facts.missing:
         return
     fixes = [fix for folder, found in facts.candidates.items() if found for fix in _fixes_for(evidence, folder, found)]
@@ -101,9 +106,9 @@ def wrong_start_folder(evidence: Evidence) -> Iterator[Finding]:
     """Nothing in the entry is relative, but the server itself reads or writes where it starts."""
     if evidence.run.ending == "timeout" or evidence.run.spawn_error:
         return
-    trouble = evidence.said(Signature.FILE_TROUBLE)
-    at_root = str(evidence.launch.cwd) == evidence.launch.cwd.anchor or evidence.launch.cwd.name.lower() == "system32"
-    is_plain = bool(trouble and at_root and Signature.RELATIVE_NAME.search(trouble.string))
+    trouble = evidence.failed_with(Signature.FILE_TROUBLE)
+    is_plain = bool(trouble and evidence.starts_at_root and Signature.RELATIVE_NAME.search(trouble.string))
+    is_plain &= not evidence.failed_launcher or "pyproject" in evidence.failure.text
     fixes = [fix for folder in evidence.folders.candidates for fix in _fixes_for(evidence, folder, ())]
     yield Finding(
         FindingId.WORKING_DIRECTORY,

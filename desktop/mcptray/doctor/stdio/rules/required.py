@@ -9,10 +9,13 @@ from itertools import chain
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr
 from mcptray.common.masking.patterns import is_secret_name
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
+from mcptray.doctor.causes import Cause
 from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.failure import lines_of
 from mcptray.doctor.findings import Finding
-from mcptray.doctor.fixes import answer
+from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.stdio.rules.launchers import passing_variable, run_options
@@ -21,24 +24,29 @@ from mcptray.doctor.values import with_env
 
 _MOST_NAMES = 5
 # A remark after which the server goes on: `Warning: NOTES_DIR is not set, using ./notes`.
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     r"(?i)^\W*(?:warn|info|debug|AttributeError)|[,;.] (?:using|default|falling|skipping)|optional|默认"
+    r"|RUST_BACKTRACE|to (?:disable|suppress|silence|skip|see|debug)\b|for (?:more|details|debug|verbose)"
 )
 # Such a remark does explain an empty list if it mentions tools.
-_ABOUT_TOOLS = re.compile(r"(?i)\btools?\b|工具")
+_ABOUT_TOOLS = regex(r"(?i)\btools?\b|工具")
 # `NOTES_API_KEY`, unless it is part of a path or a file's name.
-_VARIABLE_NAME = re.compile(r"(?<![A-Za-z0-9_/\\.-])[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)*(?![A-Za-z0-9_/\\]|\.\w)")
+_VARIABLE_NAME = regex(r"(?<![A-Za-z0-9_/\\.-])[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)*(?![A-Za-z0-9_/\\]|\.\w)")
 # Error codes, log levels and acronyms: `ERR_INVALID_URL`, `ENOENT`, `FATAL`, `JSON`.
-_NOT_A_VARIABLE = re.compile(
+_NOT_A_VARIABLE = regex(
     r"(?:ERR?|UND)_\w+|SQLITE_(?!DB|PATH|FILE|DATABASE)\w+|\w+_(?:NOT_FOUND|ERROR|FAILED)|NODE_MODULE_VERSION"
     r"|E[A-Z]{3,}|FATAL|WARN(?:ING)?|INFO|DEBUG|CRITICAL|MCP|API|JSON|URL|HTTPS?|.{1,2}"
 )
 # `os.environ["TOKEN"]`, `getenv("TOKEN")`, `process.env.TOKEN`
-_READS_VARIABLE = re.compile(r"""(?:environ(?:\.get)?|getenv|process\.env)(?:[\[(]['"]|\.)([A-Z][A-Z0-9_]+)""")
+_READS_VARIABLE = regex(r"""(?:environ(?:\.get)?|getenv|process\.env)(?:[\[(]['"]|\.)([A-Z][A-Z0-9_]+)""")
 # `"path": ["TOKEN"]`
-_ZOD_FIELD = re.compile(r"""path"?: \[\s*['"]([A-Z][A-Z0-9_]+)['"]\s*\]""")
+_ZOD_FIELD = regex(r"""path"?: \[\s*['"]([A-Z][A-Z0-9_]+)['"]\s*\]""")
 # `token`, and on the next line `  Field required`.
-_PYDANTIC_FIELD = re.compile(r"(?m)^(\w+)\n +Field required")
+_PYDANTIC_FIELD = regex(r"(?m)^(\w+)\n +Field required")
+
+# `A_KEY or A_TOKEN`, `one of A_KEY, A_TOKEN`
+_ONE_OF = regex(r"(?i)\bone of\b|之一|至少")
+_OR = regex(r"(?i)\bor\b|或")
 
 # The names of variables, and the text in which the server asks for them.
 _Request = tuple[list[str], str]
@@ -56,22 +64,40 @@ def required_variables(evidence: Evidence) -> Iterator[Finding]:
         renamed = replace(entry, env={names[0] if name == misspelt else name: text for name, text in entry.env.items()})
         fixes.append(evidence.edit(tr("Rename {old} to {new}", old=misspelt, new=names[0]), renamed))
         lines.append(tr("The entry has the similar name {name}.", name=misspelt))
-    for name in names:
-        entry = passing_variable(entry, name)
-    if absent := [name for name in names if not evidence.launch.env.get(name)]:
-        questions = [Field(name, name, "secret" if is_secret(name, "") else "text", required=True) for name in absent]
-        entry = with_env(entry, **{name: answer(name) for name in absent})
-        fixes.append(evidence.edit(tr("Enter the value"), entry, *questions))
-    else:
-        fixes.append(evidence.edit(tr("Pass {names} on", names=", ".join(names)), entry))
+    choices = _choices(names, line)
+    fixes += [_giving(evidence, group, is_only=len(choices) == 1) for group in choices]
+    listed = " / ".join(", ".join(group) for group in choices)
     yield Finding(
         FindingId.MISSING_ENV,
-        tr("The server needs the variable {names}", names=", ".join(names)),
+        tr("The server needs one of the variables {names}", names=listed)
+        if len(choices) > 1
+        else tr("The server needs the variable {names}", names=listed),
         "\n".join(lines),
         tr("Add it to the entry's env. The server's documentation says what its value should be."),
         tuple(fixes),
         symptom=line,
     )
+
+
+def _choices(names: list[str], line: str) -> list[list[str]]:
+    """The sets of variables of which any one will do."""
+    if _ONE_OF.search(line):
+        return [[name] for name in names]
+    groups = [[name for name in names if name in _VARIABLE_NAME.findall(part)] for part in _OR.split(line)]
+    groups = [group for index, group in enumerate(groups) if group and group not in groups[:index]]
+    return groups if len(groups) > 1 else [names]
+
+
+def _giving(evidence: Evidence, names: list[str], *, is_only: bool) -> Fix:
+    entry = evidence.entry
+    for name in names:
+        entry = passing_variable(entry, name)
+    if absent := [name for name in names if not evidence.launch.env.get(name)]:
+        questions = [Field(name, name, "secret" if is_secret(name, "") else "text", required=True) for name in absent]
+        entry = with_env(entry, **{name: answer(name) for name in absent})
+        summary = tr("Enter the value") if is_only else tr("Enter {names}", names=", ".join(absent))
+        return evidence.edit(summary, entry, *questions)
+    return evidence.edit(tr("Pass {names} on", names=", ".join(names)), entry)
 
 
 def required_for_listing(evidence: Evidence) -> Iterator[Finding]:
@@ -84,14 +110,15 @@ def _first_unmet_request(evidence: Evidence) -> _Request:
     """The first that names a variable which the server does not get. No names if there is none."""
     said, entry = evidence.complaints, evidence.entry
     is_other_key = evidence.key_line.startswith("KeyError") and not re.search(r"environ|os[>.]", said)
-    if stderr.is_fault_of_code(said) or is_other_key:
+    if stderr.is_fault_of_code(said) or is_other_key or evidence.failed_launcher:
         return [], ""
     # A container gets only the variables that are named with -e.
     given = {
         name for name, value in evidence.launch.env.items() if value and (name in entry.args or not run_options(entry))
     }
     for names, text in chain(_in_validation_errors(evidence), _in_messages(evidence), _in_source(evidence)):
-        if unmet := [name for name in dict.fromkeys(names) if name not in given]:
+        is_met = names and any(given.issuperset(group) for group in _choices(names, text))
+        if not is_met and (unmet := [name for name in dict.fromkeys(names) if name not in given]):
             return unmet[:_MOST_NAMES], stderr.shorten(text)
     return [], ""
 
@@ -106,12 +133,14 @@ def _in_validation_errors(evidence: Evidence) -> Iterator[_Request]:
 
 
 def _in_messages(evidence: Evidence) -> Iterator[_Request]:
-    said, lines = evidence.complaints, stderr.lines_of(evidence.complaints)
+    said, lines = evidence.complaints, lines_of(evidence.complaints)
     # A warning that came before some other error is not why the server failed.
     start = lines.index(evidence.key_line) if evidence.key_line in lines else 0
+    # After an error that has a cause of its own, a list of variables is only advice.
+    end = start + 1 if evidence.cause not in (None, Cause.NO_FILE, Cause.NOT_SIGNED_IN) else len(lines)
     is_about_env = re.search(r"(?i)\benv\b|environ|variable|环境变量", said) is not None
     read = _READS_VARIABLE.findall(evidence.folders.source)
-    for index in range(max(start - (0 if stderr.location(said) else 2), 0), len(lines)):
+    for index in range(max(start - (0 if stderr.location(said) else 2), 0), min(end, len(lines))):
         # A line that ends in a colon introduces a list.
         line = " ".join(lines[index : index + _MOST_NAMES + 1]) if lines[index].endswith(":") else lines[index]
         if _HARMLESS.search(line) and not (evidence.run.listed and _ABOUT_TOOLS.search(line)):

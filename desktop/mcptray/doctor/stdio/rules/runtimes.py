@@ -7,8 +7,10 @@ from pathlib import Path
 
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.failure import lines_of
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, InstallPackages
 from mcptray.doctor.ids import FindingId, Stage
@@ -20,13 +22,15 @@ from mcptray.system.launchers import is_python, is_shell, parse_call, shebang_wo
 
 # The oldest major version that servers are still written for.
 _OLDEST_CURRENT = 20
-_SCRIPT_ERROR = re.compile(r"(?:Reference|Syntax|Type)Error|Cannot find module 'node:|(?i:engine)")
+_SCRIPT_ERROR = regex(r"(?:Reference|Syntax|Type)Error|Cannot find module 'node:|(?i:engine)")
+# Java 21 writes class files of version 65.
+_JAVA_CLASS_OFFSET = 44
 _OLD_SDK = "mcp<2"
 
 
 def native_module(evidence: Evidence) -> Iterator[Finding]:
-    lines = [line for line in stderr.lines_of(evidence.complaints) if Signature.NATIVE_MODULE.search(line)]
-    if lines:
+    lines = [line for line in lines_of(evidence.complaints) if Signature.NATIVE_MODULE.search(line)]
+    if lines and (evidence.failed_with(Signature.NATIVE_MODULE) or evidence.run.ending != "exited"):
         yield Finding(
             FindingId.NATIVE_MODULE,
             tr("A native module of the server was not built for this Node"),
@@ -58,6 +62,52 @@ def old_node(evidence: Evidence) -> Iterator[Finding]:
     is_aside = sign and "warn" in sign.string.lower() and not _SCRIPT_ERROR.search(evidence.key_line)
     is_plain = sign is not None and not is_aside and (version[0] < _OLDEST_CURRENT or not _SCRIPT_ERROR.match(sign[0]))
     yield replace(finding, proof="optional" if is_plain else "needed", symptom=sign[0] if sign and not is_aside else "")
+
+
+def too_new_node(evidence: Evidence) -> Iterator[Finding]:
+    """Each major version takes something away. Only a trial can tell that from a bug."""
+    if evidence.runtimes.node and _SCRIPT_ERROR.search(evidence.key_line):
+        version = evidence.runtimes.node[1][0]
+        older = [node for node, other in evidence.runtimes.other_nodes if other[0] < version][:2]
+        yield Finding(
+            FindingId.WRONG_RUNTIME,
+            tr("The server fails on Node {version}, and works on an older one", version=version),
+            "\n".join([evidence.key_line, _which_node(evidence)]),
+            tr("Update the server. Until then, run it on the older Node."),
+            tuple(fix for node in older for fix in _switch_to(evidence, node)),
+            proof="needed",
+        )
+
+
+def old_java(evidence: Evidence) -> Iterator[Finding]:
+    if not (found := evidence.said(Signature.NEEDS_NEWER_JAVA)):
+        return
+    needed, fixes = int(found[1] or found[2]) - _JAVA_CLASS_OFFSET, []
+    for java in [java for java, version in evidence.runtimes.javas if version >= needed][:2]:
+        entry = with_env(evidence.first_on_path(evidence.entry, java.parent), JAVA_HOME=java.parents[1])
+        entry = replace(entry, command=str(java)) if program_name(entry.command) == "java" else entry
+        fixes.append(evidence.use(java, entry, automatic=not is_shared(evidence.installed.file)))
+    yield Finding(
+        FindingId.WRONG_RUNTIME,
+        tr("The server needs Java {version}, and gets an older one", version=needed),
+        stderr.shorten(found.string),
+        tr("Put the folder of a newer Java first in env.PATH. If you have none, install one."),
+        tuple(fixes),
+        symptom=found[0],
+    )
+
+
+def other_runtime(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.run.ending == "exited" and (found := evidence.said(Signature.NEEDS_OTHER_RUNTIME)):
+        name = " ".join(filter(None, found.groups()))
+        newer = evidence.edit(tr("Let it run on a newer .NET"), with_env(evidence.entry, DOTNET_ROLL_FORWARD="Major"))
+        yield Finding(
+            FindingId.WRONG_RUNTIME,
+            tr("The server needs {name}, which it does not find", name=name),
+            stderr.shorten(found.string),
+            tr("Install that version. If you have it, name its folder in the entry's env: in PATH, or DOTNET_ROOT."),
+            (newer,) if found["framework"] else (),
+        )
 
 
 def _which_node(evidence: Evidence) -> str:
@@ -100,7 +150,7 @@ def sdk_version(evidence: Evidence) -> Iterator[Finding]:
         found := evidence.said(Signature.WRITTEN_FOR_SDK_1) or _caught_import(evidence)
     ) and not evidence.runtimes.shadow:
         fixes = [*_other_pythons(evidence), *_installing(evidence, _OLD_SDK)]
-        if pinned := _with_uv_option(entry, "--with", _OLD_SDK):
+        if pinned := with_uv_option(entry, "--with", _OLD_SDK):
             fixes = [evidence.edit(tr("Keep mcp below version 2"), pinned)]
         yield Finding(
             FindingId.PYTHON_SDK_2,
@@ -152,12 +202,12 @@ def own_package_not_found(evidence: Evidence) -> Iterator[Finding]:
 def wrong_interpreter(evidence: Evidence) -> Iterator[Finding]:
     said, entry, runtimes = evidence.complaints, evidence.entry, evidence.runtimes
     if found := evidence.said(Signature.NEEDS_NEWER_PYTHON):
-        chosen = _with_uv_option(_without_option(entry, "--python"), "--python", found[1].replace(" ", ""))
+        chosen = with_uv_option(_without_option(entry, "--python"), "--python", found[1].replace(" ", ""))
         fixes = [evidence.edit(tr("Let uv choose a Python that fits"), chosen)] if chosen else _other_pythons(evidence)
         title = tr("The server needs a newer Python")
     elif found := stderr.missing_module(said):
         fixes = _other_pythons(evidence)
-        if runtimes.python_project and (in_project := _with_uv_option(entry, "--project", runtimes.python_project)):
+        if runtimes.python_project and (in_project := with_uv_option(entry, "--project", runtimes.python_project)):
             fixes.insert(0, evidence.edit(tr("Use the project's environment"), in_project))
         # A module's name need not be its package's, and a guess could install a stranger's code.
         if runtimes.requirements:
@@ -173,12 +223,14 @@ def wrong_interpreter(evidence: Evidence) -> Iterator[Finding]:
         fixes, title = _other_pythons(evidence), tr("The server is started with the wrong Python")
     else:
         return
-    is_guess = found.re in (Signature.NEWER_PYTHON_SYNTAX.pattern, Signature.WRITTEN_FOR_SDK_2.pattern)
+    is_guess = not (Signature.NEEDS_NEWER_PYTHON.search(found.string) or Signature.MISSING_MODULE.search(found.string))
     yield replace(
         _wrong_python(evidence, title, found.string, fixes),
         proof="needed" if is_guess else "optional",
         symptom=found.string,
     )
+    if is_guess and Signature.ASKS_FOR_PIP.search(found.string):
+        yield _wrong_python(evidence, evidence.titled(tr("This Python lacks a package")), found.string, [])
 
 
 def unused_environment(evidence: Evidence) -> Iterator[Finding]:
@@ -237,7 +289,7 @@ def _installing(evidence: Evidence, *requirement: str) -> list[Fix]:
     ]
 
 
-def _with_uv_option(entry: Entry, option: str, value: object) -> Entry | None:
+def with_uv_option(entry: Entry, option: str, value: object) -> Entry | None:
     """Before the package's name: after it, the option would go to the server."""
     call = parse_call(entry.argv)
     if call is None or call.launcher.program not in ("uv", "uvx"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcptray.common.i18n import tr
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
@@ -16,8 +17,13 @@ from mcptray.model import Entry
 from mcptray.probe.run import Reach
 from mcptray.protocol.eras import MODERN_VERSION
 
-LOCAL_URL = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)(/[\w./-]*)?")
+LOCAL_URL = regex(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)(/[\w./-]*)?")
 _HTTP_WORD = r"(?i)(?:sse|http|streamable[-_]?http|http[-_]?stream)"
+_STDIO_ARGUMENTS = {
+    ("--transport", "stdio"): r"--transport\b",
+    ("--stdio",): r"--stdio\b",
+    ("stdio",): r"""argv.{0,40}['"]stdio['"]|['"]stdio['"].{0,20}argv|(?i:usage:).*\bstdio\b""",
+}
 
 
 def serves_http(evidence: Evidence) -> Iterator[Finding]:
@@ -30,7 +36,7 @@ def serves_http(evidence: Evidence) -> Iterator[Finding]:
     # No option is worth trying on a script whose only call of run() names the transport.
     calls = re.findall(r"\.run\((.*)", evidence.folders.source)
     is_settled = len(calls) == 1 and re.match(rf"""(?:transport=)?['"]{_HTTP_WORD[4:]}['"] *[,)]""", calls[0])
-    entries = () if is_settled else _with_stdio(evidence.entry)
+    entries = () if is_settled else _with_stdio(evidence.entry, f"{evidence.complaints}\n{evidence.folders.source}")
     fixes = [evidence.edit(tr("Have it use stdio"), entry) for entry in entries]
     if url and "http" in evidence.client.dialect.transports:
         remote = Entry(evidence.entry.name, url=url, transport="sse" if url.endswith("/sse") else "http")
@@ -48,21 +54,25 @@ def serves_http(evidence: Evidence) -> Iterator[Finding]:
         run.activity.listening_ports and not re.search(r"(?i)authoriz|oauth|debugger", evidence.complaints)
     )
     if is_plain or not run.activity.listening_ports:
+        yield replace(finding, proof="optional" if url else "needed")
+    if not url and not evidence.ends_in_error and (is_plain or re.search(r"(?i)listen|running|serving", lines[0])):
         yield replace(
-            finding, proof="optional" if is_plain or re.search(r"(?i)listen|running|serving", lines[0]) else "needed"
+            finding, title=tr("The server waits on a port and not on stdio: it probably speaks HTTP"), fixes=()
         )
 
 
-def _with_stdio(entry: Entry) -> Iterator[Entry]:
+def _with_stdio(entry: Entry, own_words: str) -> Iterator[Entry]:
+    """An argument is added only if the server's output or source has it: another could be taken for a file to write."""
     switched = with_values(
         entry, lambda value: re.sub(rf"(?i)(^|^--?[\w-]+=){_HTTP_WORD[4:]}$", r"\1stdio", value.text)
     )
     flagless = re.sub(rf"(?i)\0--(?:{_HTTP_WORD[4:]}|port)(?:[=\0][\d.:]+)?(?=\0|$)", "", "\0".join(["", *entry.args]))
     without = replace(entry, args=tuple(flagless.split("\0")[1:]))
     yield from (changed for changed in (switched, without) if changed != entry)
-    for words in (("--transport", "stdio"), ("--stdio",), ("stdio",)):
-        yield replace(without, args=(*without.args, *words))
-    yield with_env(entry, MCP_TRANSPORT="stdio")
+    for words, sign in _STDIO_ARGUMENTS.items():
+        if re.search(sign, own_words):
+            yield replace(without, args=(*without.args, *words))
+    yield with_env(entry, **dict.fromkeys(["MCP_TRANSPORT", *re.findall(r"\b\w*TRANSPORT\w*", own_words)[:3]], "stdio"))
 
 
 def held_back_replies(evidence: Evidence) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from mcptray.common.masking.patterns import is_secret_name
 from mcptray.common.masking.redaction import secret_values
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.failure import lines_of
 from mcptray.doctor.findings import Finding, Severity
 from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.ids import FindingId
@@ -22,7 +23,7 @@ from mcptray.system.launchers import is_shell
 
 def unresolved_references(evidence: Evidence) -> Iterator[Finding]:
     if references := _references(evidence):
-        said = "\n".join(stderr.lines_of(evidence.complaints))
+        said = "\n".join(lines_of(evidence.complaints))
         is_involved = (
             evidence.run.spawn_error
             or _is_rejection(evidence.complaints)
@@ -129,7 +130,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def sample_values(evidence: Evidence) -> Iterator[Finding]:
-    said = "\n".join(stderr.lines_of(evidence.complaints))
+    said = "\n".join(lines_of(evidence.complaints))
     for value in (value for value in values_of(evidence.entry) if value.text in evidence.samples):
         is_named = evidence.samples[value.text] in said or (value.part == "env" and str(value.key) in said)
         stops_launch = evidence.run.spawn_error and value.part in ("command", "cwd")
@@ -140,7 +141,7 @@ def sample_values(evidence: Evidence) -> Iterator[Finding]:
 
 def doubtful_values(evidence: Evidence) -> Iterator[Finding]:
     """The server gives no reason that another rule knows, and the entry has a value that cannot be right."""
-    if evidence.run.ending == "timeout" or stderr.is_fault_of_code(evidence.complaints):
+    if evidence.run.ending == "timeout" or stderr.is_fault_of_code(evidence.complaints) or evidence.failed_launcher:
         return
     if references := _references(evidence):
         yield _unexpanded(evidence, references, "error")

@@ -43,7 +43,8 @@ def described():
 
 def help_texts():
     context = click.Context(group)
-    for command in (group, *(group.get_command(context, name) for name in group.list_commands(context))):
+    commands = [group.get_command(context, name) for name in group.list_commands(context)]
+    for command in (group, *commands, *(inner for it in commands for inner in getattr(it, "commands", {}).values())):
         yield from paragraphs(command)
         yield from (option.help for option in command.params if getattr(option, "help", None))
 

@@ -24,6 +24,26 @@ class BundleFile:
 
 
 @dataclass(frozen=True)
+class Exported:
+    """What an export says of a server beyond its entry."""
+
+    is_on: bool
+    # These three are by client.
+    enabled_in: Mapping[str, bool]
+    variants: Mapping[str, Entry]
+    own_fields: Mapping[str, Mapping[str, Any]]
+    # For a bundled server. The settings may have slots.
+    kind: str
+    settings: Mapping[str, Any]
+    is_managed: bool
+    mends: tuple[str, ...]
+    options: Mapping[str, Any]
+    version: str
+    # Those of the whole export.
+    profiles: Mapping[str, Mapping[str, list[str]]]
+
+
+@dataclass(frozen=True)
 class Draft:
     """Every way of adding a server ends in one of these."""
 
@@ -46,6 +66,7 @@ class Draft:
     bundle: BundleFile | None = None
     # The name of an earlier draft, if this is only another way to run that server.
     form_of: str = ""
+    exported: Exported | None = None
 
     @property
     def name(self) -> str:

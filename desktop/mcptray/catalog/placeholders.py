@@ -105,10 +105,10 @@ def with_fields(draft: Draft, inputs: Mapping[str, Field] | None = None) -> Draf
     asked = tuple(
         replace(field, required=False) if slot(key) in spare else field for key, field in fields.by_key.items()
     )
-    return _with_variable_fields(replace(draft, entry=marked, fields=asked, options=spare))
+    return with_variable_fields(replace(draft, entry=marked, fields=asked, options=spare))
 
 
-def _with_variable_fields(draft: Draft) -> Draft:
+def with_variable_fields(draft: Draft) -> Draft:
     """A variable may stay for the client to fill in, but not every client can, so each also gets a field."""
     fields, kept = {field.key: field for field in draft.fields}, {}
 

@@ -23,7 +23,7 @@ from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
-    from mcptray.clients.editing.actions import Action
+    from mcptray.clients.editing.history import Action
     from mcptray.clients.editing.seen import Vanished
 
 

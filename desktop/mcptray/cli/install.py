@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcptray.cli import asking, output
-from mcptray.cli.changes import agreed, carry_out, for_each
+from mcptray.cli.changes import agreed, carry_out, for_each, warn
 from mcptray.cli.options import (
     allow_secret_option,
     change_options,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from mcptray.catalog.draft import Draft
     from mcptray.catalog.published import PublishedServer
     from mcptray.doctor.findings import Progress
-    from mcptray.model import Transport
+    from mcptray.model import Installed, Transport
     from mcptray.service.proposals import Proposal, Ready, Request
 
 
@@ -53,7 +53,6 @@ class Options:
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _install_options = combined(
-    clients_option(required=True),
     asking.set_option,
     click.option("--env", multiple=True, metavar="NAME=VALUE", help="A variable for the command. Repeats."),
     asking.env_file_option,
@@ -89,6 +88,7 @@ class _Install(click.Command):
     "--from", "source", metavar="KIND|ID", help="Make another instance of a bundled server, or copy this client's."
 )
 @click.option("--url", help="The address of a remote server.")
+@clients_option(required=True)
 @_install_options
 @asking.secret_stdin_option
 @click.pass_obj
@@ -122,6 +122,7 @@ def install_command(
 @click.option("--registry", is_flag=True, help="FILE is a name in the MCP Registry, perhaps with @VERSION.")
 @click.option("--via", metavar="TYPE", help="With --registry: npm, pypi, oci, nuget, mcpb or remote.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before running the command.")
+@clients_option(required=False)
 @_install_options
 @click.pass_obj
 def import_command(
@@ -135,7 +136,7 @@ def import_command(
     yes: bool,
     **given: Any,
 ) -> None:
-    """Install what a README's snippet (- is standard input) or an .mcpb bundle describes.
+    """Install what a README's snippet (- is standard input), an export or an .mcpb bundle describes.
 
     Give the values that it asks for, such as <YOUR_KEY>, with --set or --env, or at the prompts.
     """
@@ -144,6 +145,11 @@ def import_command(
     drafts = [_published_draft(service, file, via)] if registry else _drafts_in(service, file)
     options = _options(service, given)
     drafts = _chosen(service, drafts, name, pick)
+    if drafts[0].exported:
+        _import_export(service, drafts, options, ask_first=not yes)
+        return
+    if not options.clients:
+        raise UsageError(tr("Choose at least one client."), tr("Add --client ID, or --client all."))
     if len({service.installing.accepted_name(draft, options.clients) for draft in drafts}) < len(drafts):
         raise UsageError(
             tr("Two of these servers would get the same name."), tr("Import each by itself, with --pick and --name.")
@@ -174,7 +180,7 @@ def search_command(service: Service, words: tuple[str, ...], limit: int, as_json
 
 
 def _options(service: Service, given: dict[str, Any]) -> Options:
-    return Options(**given | {"clients": service.configs.targets(given["clients"], given["project"])})
+    return replace(Options(**given), clients=service.configs.targets(given["clients"], given["project"]))
 
 
 def _typed_draft(name: str, command: tuple[str, ...], url: str | None) -> Draft:
@@ -197,7 +203,24 @@ def _known_draft(service: Service, name: str, source: str | None, options: Optio
     bundled = service.bundled.get(name)
     if kind := source or (bundled.kind if bundled and (options.settings or options.env_file) else None):
         return service.installing.draft_of_kind(kind, name)
-    return service.installing.draft_named(name, options.clients, options.project)
+    return service.installing.draft_named(name, options.clients, options.project, _chosen_source)
+
+
+def _chosen_source(sources: list[Installed]) -> Installed:
+    from mcptray.clients.showing import shown_line
+    from mcptray.clients.wrapping.relay import without_relay
+
+    if len(sources) == 1:
+        return sources[0]
+    output.message(tr("The clients have different entries of {name}:", name=sources[0].entry.name), "warning")
+    for number, it in enumerate(sources, 1):
+        output.message(f"  {number}. {it.file.client}: {shown_line(without_relay(it.entry))}")
+    if output.is_interactive():
+        return sources[
+            int(click.prompt(tr("Which one is to be copied?"), type=click.IntRange(1, len(sources)), err=True)) - 1
+        ]
+    output.message(tr("Taking the first. Choose another with --from ID."))
+    return sources[0]
 
 
 def _drafts_in(service: Service, file: str) -> list[Draft]:
@@ -286,6 +309,8 @@ def _install(service: Service, drafts: Sequence[Draft], options: Options, *, ask
         for target in proposal.targets:
             clients_by_form.setdefault(target.shown, []).append(target.plan.file.client)
         _describe(proposal.request.draft, clients_by_form)
+        if twins := service.syncing.twin_notice(proposal.request.draft):
+            warn([twins])
     if options.dry_run:
         plans = [plan for proposal in proposals for plan in proposal.plans]
         for_each(plans, lambda plan: carry_out(service, plan, dry_run=True))
@@ -295,6 +320,55 @@ def _install(service: Service, drafts: Sequence[Draft], options: Options, *, ask
         raise McptrayError(tr("Nothing was run or written."))
     plans = [plan for it in proposals for plan in _get_ready(service, it, check=not options.no_check).plans]
     for_each(plans, lambda plan: carry_out(service, plan, restart=options.restart))
+
+
+def _import_export(service: Service, drafts: Sequence[Draft], options: Options, *, ask_first: bool) -> None:
+    """A server that fails its check holds up no other."""
+    import asyncio
+
+    from mcptray.catalog.client_entry import preview
+    from mcptray.service.exporting import Chosen
+    from mcptray.service.proposals import Request
+
+    fields = list({field.key: field for draft in drafts for field in draft.fields}.values())
+    env = dict(asking.pairs("--env", options.env))
+    values = asking.draft_values(fields, options.settings, options.env_file)
+    values = {field.key: env[field.key] for field in fields if field.key in env} | values
+    drafts = _with_options(drafts, replace(options, env=tuple(f"{k}={v}" for k, v in env.items() if k not in values)))
+    for draft in drafts:
+        _describe(draft, {preview(service.host, draft, {}): ()})
+    for field in fields:
+        if field.default and field.type != "secret" and field.key not in values:
+            if output.is_interactive():
+                values[field.key] = click.prompt(output.printable(field.help), default="", show_default=False, err=True)
+            else:
+                output.message(f"{field.help} --set {field.key}=…", "warning")
+    if not options.dry_run:
+        values |= asking.prompt_for(fields, values)
+        asking.require(fields, values)
+    values = {field.key: f"<{field.key}>" for field in asking.missing(fields, values)} | values
+    chosen = [
+        Chosen(draft, {it.key: values[it.key] for it in draft.fields if it.key in values}, not options.clients)
+        for draft in drafts
+    ]
+    force = options.force
+    like = Request(drafts[0], options.clients, {}, options.project, force, force, options.cmd, options.allow_secret)
+    like = replace(like, manage=options.manage)
+    if options.dry_run:
+        requests = [request for it in chosen for request in service.exporting.requests(it, like)]
+        for_each(requests, lambda it: carry_out(service, service.installing.propose(it).plans[0], dry_run=True))
+        return
+    question = tr("Install it?") if options.no_check else tr("Run it to check it, and then install it?")
+    if ask_first and output.is_interactive() and not output.agrees(question):
+        raise McptrayError(tr("Nothing was run or written."))
+    with output.progress(tr("Checking…")):
+        batch = asyncio.run(service.exporting.ready(chosen, like, check=not options.no_check))
+    warn(batch.notes)
+    for failure in batch.failures:
+        output.error(str(failure))
+    for_each(batch.plans, lambda plan: carry_out(service, plan, restart=options.restart))
+    if batch.failures:
+        raise click.exceptions.Exit(1)
 
 
 def _with_options(drafts: Sequence[Draft], options: Options) -> list[Draft]:

@@ -30,6 +30,9 @@ _COMMANDS = {
     "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
     "managing": ("manage",),
     "updates": ("update", "rollback"),
+    "servers": ("servers", "sync", "export"),
+    "secrets": ("secrets",),
+    "profiles": ("profile",),
     "history": ("history", "undo", "restore"),
     "install": ("install", "import", "search"),
     "bundled": ("setup", "example", "serve"),
@@ -120,6 +123,8 @@ def _translate_help(command: click.Command) -> None:
     command.help = "\n\n".join(map(tr, paragraphs(command)))
     # click would cut it short at a space, which Chinese does not have.
     command.short_help = re.split(r"(?<=\.)\s|(?<=。)", command.help)[0]
+    for inner in getattr(command, "commands", {}).values():
+        _translate_help(inner)
     for option in command.params:
         if isinstance(option, click.Option) and option.help:
             option.help = tr(option.help)

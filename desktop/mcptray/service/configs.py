@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcptray.clients import files, layers
-from mcptray.clients.editing.actions import Action, one_action
+from mcptray.clients.editing.actions import one_action
 from mcptray.clients.editing.seen import SeenEntries, Vanished
 from mcptray.clients.parking import Parking
 from mcptray.clients.reading import Listing
@@ -22,7 +23,7 @@ from mcptray.service.preferences import PreferenceStore
 from mcptray.system.host import Host
 
 if TYPE_CHECKING:
-    from mcptray.clients.editing.history import Change, History
+    from mcptray.clients.editing.history import Action, Change, History
     from mcptray.clients.editing.plan import Applied, Plan
     from mcptray.clients.editing.planning import Planner
 
@@ -246,9 +247,12 @@ class ConfigService:
         """With secrets masked."""
         from mcptray.clients.editing.diffs import masked_diff
         from mcptray.clients.editing.history import contents
+        from mcptray.clients.editing.plan import rekey_note
 
         secrets = self._history.secrets()
-        return "".join(masked_diff(change.file.path, *contents(change), secrets) for change in changes)
+        return "".join(
+            masked_diff(it.file.path, *contents(it), secrets) + rekey_note(it.file, it.keys_before) for it in changes
+        )
 
     def vanished(
         self,
@@ -281,7 +285,9 @@ class ConfigService:
 
     def _watched_paths(self) -> list[Path]:
         projects = [Path(folder) for folder in self._preferences.get().projects if os.path.isdir(folder)]
-        paths = [self._host.data_dir / name for name in ("preferences.json", "parked.json", "history.json")]
+        paths = [
+            self._host.data_dir / name for name in ("preferences.json", "parked.json", "history.json", "profiles.json")
+        ]
         for client in CLIENTS:
             own = self.file(client.id)
             paths += [*(it.path for it in files.user_layers(self._host, own)), *client.user_files(self._host)]
@@ -298,12 +304,18 @@ class ConfigService:
 
     def _write(self, plan: Plan, unaware_pids: Sequence[int] = ()) -> Applied:
         from mcptray.clients.editing.writing import write_plan
+        from mcptray.common.managed.options import Order
+        from mcptray.service.verdicts import VerdictStore
 
         def remember_project() -> None:
             if plan.file.folder:
                 self.set_project(plan.file.folder, listed=True)
 
         applied, file = write_plan(self._host, plan, remember_project, unaware_pids), plan.file
+        for name in plan.names if plan.rekeys else ():
+            VerdictStore(self._host).forget(name)
+            with contextlib.suppress(OSError):  # The next process has the key all the same.
+                Order.give(self._host.data_dir, name, "reload")
         if plan.undoes or len(plan.names) != 1 or not (file.project is None or os.path.isdir(file.project)):
             return applied
         notice = layers.after_effects(file, plan.names[0], self._beside(plan.names[0], file))

@@ -29,6 +29,7 @@ from mcptray.model import Installed
 from mcptray.service.configs import ConfigService
 from mcptray.service.logs import LogService
 from mcptray.service.supervision import SupervisionService
+from mcptray.service.verdicts import VerdictStore
 from mcptray.system.host import Host
 
 OnProgress = Callable[[Progress], None]
@@ -110,6 +111,7 @@ class DoctorService:
         self._logs = logs
         self._supervision = supervision
         self._mutes = Mutes(host.data_dir)
+        self._verdicts = VerdictStore(host)
         # The window sets this: its PATH is the desktop's, while most clients have the login shell's.
         self.started_from_desktop = False
 
@@ -126,6 +128,7 @@ class DoctorService:
     ) -> list[Report]:
         """`consent` allows entries from a project's file to be started."""
         _, reports = await self._begin(name, clients, project, ExaminationOptions(timeout, deep, on_progress), consent)
+        await asyncio.to_thread(self._verdicts.remember, reports)
         return reports
 
     async def check(
@@ -217,6 +220,7 @@ class DoctorService:
                 break
             checks = await asyncio.to_thread(self._checks, name, clients, project)
             reports = await diagnosis.of_files(checks, consent=consent)
+        await asyncio.to_thread(self._verdicts.remember, reports)
         return FixRun(tuple(fixed), tuple(problems.values()), tuple(reports))
 
     def mute(self, name: str, finding_id: str, is_muted: bool = True) -> None:
@@ -229,6 +233,7 @@ class DoctorService:
         if name not in self._mutes.all():
             self._checks(name, (), None)  # Raises NotFoundError.
         self._mutes.set(name, finding_id, is_muted)
+        self._verdicts.rejudge(name, self._mutes.all().get(name, ()))
 
     def markdown(self, reports: Sequence[Report]) -> str:
         return markdown(self._host, reports)

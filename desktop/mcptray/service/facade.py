@@ -20,15 +20,20 @@ if TYPE_CHECKING:
     from mcptray.service.desktop import DesktopService
     from mcptray.service.detaching import DetachService
     from mcptray.service.doctor import DoctorService
+    from mcptray.service.exporting import ExportService
     from mcptray.service.hiding import HidingService
     from mcptray.service.inspector import InspectorService
     from mcptray.service.installing import InstallService
     from mcptray.service.locking import LockService
     from mcptray.service.logs import LogService
     from mcptray.service.managing import ManagingService
+    from mcptray.service.profiles import ProfileService
     from mcptray.service.recording import RecordingService
+    from mcptray.service.secrets import SecretService
     from mcptray.service.servers import Inventory
+    from mcptray.service.stocktaking import Stocktaking
     from mcptray.service.supervision import SupervisionService
+    from mcptray.service.syncing import SyncService
 
 
 class Service:
@@ -40,18 +45,37 @@ class Service:
 
     def inventory(self) -> Inventory:
         """Reads every file, and starts nothing. `Inventory.servers` joins the entries into servers."""
-        from mcptray.service.servers import Inventory
+        return self._stocktaking.inventory()
 
-        listings, damage = self.configs.listings(), self.bundled.damage()
-        vanished = self.configs.vanished(listings, on_fault=damage.append)
-        return Inventory(
-            tuple(self.bundled.servers()),
-            tuple(self.configs.clients()),
-            tuple(listings),
-            tuple(vanished),
-            tuple(self.preferences.get().projects),
-            tuple(damage),
-        )
+    @cached_property
+    def _stocktaking(self) -> Stocktaking:
+        from mcptray.service.stocktaking import Stocktaking
+
+        return Stocktaking(self.host, self.configs, self.bundled, self.preferences, self.profiles, lambda: self.hiding)
+
+    @cached_property
+    def profiles(self) -> ProfileService:
+        from mcptray.service.profiles import ProfileService
+
+        return ProfileService(self.host, self.configs)
+
+    @cached_property
+    def syncing(self) -> SyncService:
+        from mcptray.service.syncing import SyncService
+
+        return SyncService(self.host, self.configs, self.installing)
+
+    @cached_property
+    def exporting(self) -> ExportService:
+        from mcptray.service.exporting import ExportService
+
+        return ExportService(self.host, self.configs, self.installing, self.syncing, self.managing, self.profiles)
+
+    @cached_property
+    def secrets(self) -> SecretService:
+        from mcptray.service.secrets import SecretService
+
+        return SecretService(self.host, self.configs, self.bundled)
 
     @cached_property
     def configs(self) -> ConfigService:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +19,7 @@ from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.bundled.kinds import kind_by_id, kinds
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
+from mcptray.common.stored import StoredFileError
 from mcptray.model import Entry, Installed
 from mcptray.service.preferences import PUBLIC_REGISTRY, PreferenceStore
 from mcptray.service.proposals import Proposal, Proposer, Request
@@ -76,12 +78,21 @@ class InstallService(Proposer):
         is_kept = draft.kind or not draft.name.strip()
         return draft.name if is_kept else accepted_name(draft.entry, list(map(client_by_id, client_ids)))
 
-    def draft_named(self, name: str, targets: Sequence[str] = (), project: Path | None = None) -> Draft:
-        """A bundled server that is set up, or else a client's entry, or else a kind that is not set up."""
+    def draft_named(
+        self,
+        name: str,
+        targets: Sequence[str] = (),
+        project: Path | None = None,
+        choose: Callable[[list[Installed]], Installed] = lambda sources: sources[0],
+    ) -> Draft:
+        """A bundled server that is set up, or else a client's entry, or else a kind that is not set up.
+
+        `choose` is given the entries that are equally fit to be copied, one for each meaning.
+        """
         bundled = self._bundled.get(name)
         if not (bundled and bundled.is_set_up) and (found := self._find(name, (), project)):
-            best = min(found, key=lambda it: (it.file.client in targets, not it.entry.enabled))
-            return self.draft_of_installed(best)
+            others = [it for it in found if it.file.client not in targets] or found
+            return self.draft_of_installed(choose(self._sources(others)))
         if bundled is None:
             raise NotFoundError(
                 tr(
@@ -134,8 +145,11 @@ class InstallService(Proposer):
 
     def drafts_from_text(self, text: str, folder: Path | None = None) -> list[Draft]:
         """Every server that a snippet describes. Those with the same `server` are alternatives, the first preferred."""
+        from mcptray.catalog.exported import read_export
         from mcptray.catalog.readme import read_snippet
 
+        if drafts := read_export(self._host, text):
+            return drafts
         return [replace(draft, folder=folder) for draft in read_snippet(self._host, text)]
 
     def drafts_from_file(self, path: Path) -> list[Draft]:
@@ -168,6 +182,23 @@ class InstallService(Proposer):
 
         archive = await registry.download_bundle(way, Path(self._downloads.name), report)
         return await asyncio.to_thread(bundles.read_bundle, self._host, archive)
+
+    def _sources(self, entries: list[Installed]) -> list[Installed]:
+        from mcptray.clients.meaning import meaning
+        from mcptray.service.servers import Server
+        from mcptray.service.stored_keys import StoredKeys
+        from mcptray.service.verdicts import VerdictStore, place_of
+
+        # A project that was asked for comes first, and is preferred.
+        entries = (
+            [it for it in entries if it.file.project == entries[0].file.project] if entries[0].file.project else entries
+        )
+        name, keys, known = entries[0].entry.name, StoredKeys(self._host).at_hand(entries), {}
+        with contextlib.suppress(StoredFileError):
+            known = VerdictStore(self._host).of(entries)
+        verdicts = {it.file: known.get(place_of(it.file, name)) for it in entries}
+        meanings = {it.file: meaning(self._host, it, keys) for it in entries}
+        return Server(name, name, entries=tuple(entries), verdicts=verdicts, meanings=meanings).sources
 
     def _find(self, name: str, clients: Sequence[str], project: Path | None) -> list[Installed]:
         """In `project` and the user's own files, or else in the other projects that we know."""

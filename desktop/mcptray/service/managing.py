@@ -239,7 +239,7 @@ class ManagingService:
         return plan
 
     async def remember(
-        self, plan: Plan, name: str, on_progress: Callable[[Progress], None] | None = None
+        self, plan: Plan, name: str, on_progress: Callable[[Progress], None] | None = None, *, version: str = ""
     ) -> list[Outcome]:
         """Locks the managed entry that `plan` leaves in its file, and has its lists remembered. No key stays stored."""
         import asyncio
@@ -252,7 +252,7 @@ class ManagingService:
                 on_progress(Progress(plan.file, name, note=note))
 
         entries = _managed_in(plan, name)
-        outcomes = await self._locking().lock(name, entries, tell, keys=plan.keys)
+        outcomes = await self._locking().lock(name, entries, tell, keys=plan.keys, version=version)
         for installed in entries:
             if installed.entry.enabled:
                 others = await asyncio.to_thread(self._configs.find, name)

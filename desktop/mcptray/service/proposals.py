@@ -13,6 +13,7 @@ from mcptray.catalog import client_entry, trials
 from mcptray.catalog.draft import Draft
 from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.editing.plan import Plan
+from mcptray.clients.reading import snapshot_of
 from mcptray.clients.table import client_by_id
 from mcptray.clients.translation import headers_helper
 from mcptray.clients.wrapping.bridge import bridged_entry, check_remote, secret_places
@@ -26,6 +27,7 @@ from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.bundled import BundledService
 from mcptray.service.configs import ConfigService
 from mcptray.service.managing import ManagingService
+from mcptray.service.verdicts import VerdictStore
 from mcptray.system.host import Host
 from mcptray.system.launchers import is_package_launcher
 
@@ -51,6 +53,11 @@ class Request:
     allow_secret: bool = False
     # Install it managed, where it can be. So is a copy of a managed entry, and what replaces one.
     manage: bool = False
+    # The version at which to lock a managed package, if not the newest.
+    version: str = ""
+    enabled: bool = True
+    # Fields in the clients' own words, which are written as they are.
+    own_fields: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -142,7 +149,7 @@ class Proposer:
             checked = await self._check(proposal, on_progress) if check else Ready(tuple(proposal.plans), None)
             undo.pop_all()
         for target in proposal.targets if check else ():
-            await self._managing.remember(target.plan, target.entry.name)
+            await self._managing.remember(target.plan, target.entry.name, version=proposal.request.version)
         notices = await asyncio.to_thread(self._save_settings if draft.kind else self._save_headers, proposal)
         return _with_notices(checked, notices)
 
@@ -153,6 +160,7 @@ class Proposer:
         if copied:
             draft = replace(draft, entry=without_relay(draft.entry))
         entry, notes = client_entry.fitted(host, draft, values, file, request.cmd)
+        entry = replace(entry, enabled=request.enabled, extra={**entry.extra, **request.own_fields})
         shown, bridged = client_entry.shown(host, entry, secrets), None
         if client_entry.needs_bridge(draft, file):
             bridged, entry = entry, bridged_entry(host, entry, store=False)
@@ -204,7 +212,13 @@ class Proposer:
             report = await self._passed(proposal, Installed(file, entry), on_progress, bool(target.bridged))
             warnings = (f"{it.title}\n{it.remedy}".strip() for it in report.findings if it.severity == "warning")
             plans.append(target.plan.with_warnings(warnings))
+            await asyncio.to_thread(self._remember_verdict, target, report)
         return Ready(tuple(plans), len(report.tools))
+
+    def _remember_verdict(self, target: PlannedEntry, report: Report) -> None:
+        for installed in snapshot_of(target.plan.file, target.plan.after).installed():
+            if installed.entry.name == target.entry.name:
+                VerdictStore(self._host).remember_trial(report, installed)
 
     async def _check_bundled(self, proposal: Proposal, on_progress: Callable[[Progress], None] | None) -> Ready:
         """The relay would serve the saved settings, so the server is started directly with the new ones."""

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Literal
 
 from mcptray.clients.layers import rank
-from mcptray.clients.wrapping.bridge import bridge_invocation
-from mcptray.clients.wrapping.relay import relay_invocation, without_relay
+from mcptray.clients.meaning import Keys, compared, differing, identity, shown_fields
+from mcptray.clients.wrapping.managed import is_managed
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.model import ConfigFile, Entry, Installed
+from mcptray.service.profiles import Profile, out_of_line
+from mcptray.service.verdicts import Verdict, place_of, verdict_of
 from mcptray.supervisor.state import State
 from mcptray.supervisor.status import ServerStatus
 
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from mcptray.clients.editing.seen import Vanished
     from mcptray.clients.reading import Listing
     from mcptray.doctor.findings import Report
+    from mcptray.locking.store import LockedVersion
     from mcptray.service.bundled import BundledServer
     from mcptray.service.configs import ClientInfo
 
@@ -32,6 +36,15 @@ _WORST_FIRST: tuple[Condition, ...] = ("broken", "warning", "healthy", "unchecke
 
 
 @dataclass(frozen=True)
+class Listed:
+    # With the hidden ones.
+    count: int
+    hidden: int
+    # What those on show cost.
+    tokens: int
+
+
+@dataclass(frozen=True)
 class Server:
     # Its name, unless it is somebody else's and a bundled server has that name too.
     key: str
@@ -39,7 +52,87 @@ class Server:
     bundled: BundledServer | None = None
     entries: tuple[Installed, ...] = ()
     status: ServerStatus | None = None
+    # This run's diagnoses, with their evidence and fixes.
     reports: tuple[Report, ...] = ()
+    # For each enabled entry that was ever judged, also by an earlier run. None if it has changed since.
+    verdicts: Mapping[ConfigFile, Verdict | None] = field(default_factory=dict)
+    # What each entry means, with its secrets. Empty for a bundled server.
+    meanings: Mapping[ConfigFile, Entry] = field(default_factory=dict, repr=False)
+    keys: Keys = field(default_factory=dict, repr=False)
+    # The other servers that run the same package or reach the same address.
+    same_as: tuple[str, ...] = ()
+    # From its remembered list, if it is managed or bundled.
+    listed: Listed | None = None
+    # One for each package that its managed entries have locked.
+    locks: tuple[LockedVersion, ...] = ()
+
+    @property
+    def version(self) -> str | None:
+        return self.locks[0].version if self.locks else None
+
+    @property
+    def has_update(self) -> bool:
+        return any(lock.has_update for lock in self.locks)
+
+    @property
+    def is_managed(self) -> bool:
+        return self.bundled is not None or any(is_managed(it.entry) for it in self.entries)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The worst of its entries'. It is not called healthy while one of them has changed since."""
+        worst = min(
+            filter(None, self.verdicts.values()),
+            key=lambda it: (_WORST_FIRST.index(it.verdict), -it.time),
+            default=None,
+        )
+        return None if worst and worst.verdict == "healthy" and None in self.verdicts.values() else worst
+
+    @property
+    def tools(self) -> Listed | None:
+        """None until it has been seen to list some."""
+        seen = max((it for it in self.verdicts.values() if it and it.tools), key=lambda it: it.time, default=None)
+        return self.listed or (Listed(seen.tools or 0, 0, seen.tokens or 0) if seen else None)
+
+    @property
+    def own_entries(self) -> list[Installed]:
+        """Those that an action on all its clients reaches: not a project's, nor a plugin's."""
+        return [it for it in self.entries if it.file.is_own]
+
+    @property
+    def differs(self) -> list[str]:
+        """The names of the fields in which any two entries differ."""
+        return list(dict.fromkeys(name for it in self.entries for _, names in self.differences(it) for name in names))
+
+    @property
+    def sources(self) -> list[Installed]:
+        """The entries that are equally fit to be copied, one for each meaning. With several, the user must choose."""
+        best = min(map(self._fitness, self.entries))
+        sources: list[Installed] = []
+        for it in (it for it in self.entries if self._fitness(it) == best):
+            if {one.file for one in sources} <= {file for file, _ in self.differences(it)}:
+                sources.append(it)
+        return sources
+
+    def side_by_side(self) -> dict[str, list[str | None]]:
+        """Each field's value in each entry, with secrets masked. None where an entry lacks it."""
+        columns = [shown_fields(self.meanings[it.file], self.keys) for it in self.entries if self.meanings]
+        return {name: [column.get(name) for column in columns] for column in columns for name in column}
+
+    def _fitness(self, installed: Installed) -> tuple[object, ...]:
+        verdict = self.verdicts.get(installed.file)
+        is_broken = verdict is not None and verdict.verdict == "broken"
+        return (
+            installed.file.project is not None,
+            is_broken,
+            *rank(installed),
+            not installed.entry.enabled,
+            verdict is None,
+        )
+
+    @cached_property
+    def _fields(self) -> dict[ConfigFile, dict[str, str]]:
+        return dict(zip(self.meanings, compared(list(self.meanings.values())), strict=True))
 
     @property
     def needs_set_up(self) -> bool:
@@ -57,27 +150,26 @@ class Server:
 
     @property
     def original(self) -> Installed:
-        """The entry to copy: the user's own before a project's, and one that is enabled."""
-        return min(self.entries, key=lambda it: (it.file.project is not None, *rank(it), not it.entry.enabled))
+        """The entry to copy: the user's own before a project's, and one that is enabled and known to work."""
+        return min(self.entries, key=self._fitness)
 
     @property
     def condition(self) -> Condition | ServerStatus:
         """The process's status where that says most about the server."""
         if self.needs_set_up:
             return "needs-set-up"
-        status = self.status or ServerStatus(self.name)
+        status, verdict = self.status or ServerStatus(self.name), self.verdict and self.verdict.verdict
         if self.bundled:
-            is_faulty = status.health_problem or any(report.verdict == "broken" for report in self.reports)
+            is_faulty = status.health_problem or verdict == "broken"
             return "warning" if status.state is State.RUNNING and is_faulty else status
         if status.is_down:
             return status
         if status.is_managed:
-            verdicts = set(map(condition_of, self.reports))
-            if "broken" in verdicts:
+            if verdict == "broken":
                 return "broken"
-            return "warning" if "warning" in verdicts and self.is_up and not status.trouble else status
+            return "warning" if verdict == "warning" and self.is_up and not status.trouble else status
         unknown: Condition = "unchecked" if any(it.entry.enabled for it in self.entries) else "disabled"
-        return min(map(condition_of, self.reports), key=_WORST_FIRST.index, default=unknown)
+        return verdict or unknown
 
     def entry_in(self, client: str) -> Installed | None:
         """Its entry in that client's own files: of several, the one in use."""
@@ -89,7 +181,7 @@ class Server:
         return any(installed.file.client == client for installed in self.entries)
 
     def is_broken_in(self, client: str) -> bool:
-        return any(report.client == client and condition_of(report) == "broken" for report in self.reports)
+        return any(file.client == client and it and it.verdict == "broken" for file, it in self.verdicts.items())
 
     def presence_in(self, client: str) -> Presence:
         if not (installed := self.entry_in(client)):
@@ -102,14 +194,8 @@ class Server:
 
     def differences(self, installed: Installed) -> list[tuple[ConfigFile, list[str]]]:
         """Each other file whose entry would do something else, with the names of the fields that differ."""
-        if self.bundled:
-            return []
-        mine = _comparable(installed.entry)
-        return [
-            (other.file, fields)
-            for other in self.entries
-            if (fields := [field for field, value in _comparable(other.entry).items() if value != mine[field]])
-        ]
+        mine = self._fields.get(installed.file, {})
+        return [(file, names) for file, theirs in self._fields.items() if (names := differing(mine, theirs))]
 
 
 @dataclass(frozen=True)
@@ -123,6 +209,30 @@ class Inventory:
     projects: tuple[str, ...] = ()
     # A message for each file of ours that cannot be read, and without which the rest goes on.
     damage: tuple[str, ...] = ()
+    # By `place_of`.
+    verdicts: Mapping[str, Verdict | None] = field(default_factory=dict)
+    meanings: Mapping[tuple[ConfigFile, str], Entry] = field(default_factory=dict, repr=False)
+    keys: Keys = field(default_factory=dict, repr=False)
+    # These two are by server.
+    listed: Mapping[str, Listed] = field(default_factory=dict)
+    locks: Mapping[str, tuple[LockedVersion, ...]] = field(default_factory=dict)
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+
+    @property
+    def current_profiles(self) -> list[str]:
+        """Those that would switch nothing."""
+        return [name for name, profile in self.profiles.items() if not out_of_line(profile, self.listings)]
+
+    def names_running(self, entry: Entry) -> list[str]:
+        """The other servers that run the same package as `entry`, or reach the same address."""
+        return [name for name in self._names_by_identity.get(identity(entry), ()) if name != entry.name]
+
+    @cached_property
+    def _names_by_identity(self) -> dict[str, dict[str, None]]:
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for entry in (it for it in self.meanings.values() if it.command or it.url):
+            names[identity(entry)][entry.name] = None
+        return names
 
     @property
     def broken(self) -> list[ConfigFile]:
@@ -159,16 +269,42 @@ class Inventory:
                 theirs[installed.entry.name].append(installed)
 
         def joined(key: str, name: str, own: BundledServer | None, group: list[Installed]) -> Server:
-            found = (reports.get((installed.file, installed.entry.name)) for installed in group)
+            found = tuple(filter(None, (reports.get((it.file, it.entry.name)) for it in group)))
+            meanings = {it.file: meant for it in group if (meant := self.meanings.get((it.file, it.entry.name)))}
+            same_as = tuple(dict.fromkeys(other for it in meanings.values() for other in self.names_running(it)))
             status = live.get(name) if key == name else None
             if not own and key == name:
                 status = _status_of_other(name, status, group)
-            return Server(key, name, own, tuple(group), status, tuple(filter(None, found)))
+            verdicts, listed = self._verdicts_on(group, found), self.listed.get(key)
+            return Server(
+                key,
+                name,
+                own,
+                tuple(group),
+                status,
+                found,
+                verdicts,
+                meanings,
+                self.keys,
+                same_as,
+                listed,
+                () if own else self.locks.get(name, ()),
+            )
 
         servers = [joined(own.name, own.name, own, ours[own.name]) for own in self.bundled]
         for name in sorted(theirs, key=str.casefold):
             servers.append(joined(f"clients/{name}" if name in ours else name, name, None, theirs[name]))
         return {server.key: server for server in servers}
+
+    def _verdicts_on(self, entries: list[Installed], reports: Iterable[Report]) -> dict[ConfigFile, Verdict | None]:
+        """A report of this run counts before the files have been read again."""
+        places = {it.file: place_of(it.file, it.entry.name) for it in entries if it.entry.enabled}
+        verdicts = {file: self.verdicts[place] for file, place in places.items() if place in self.verdicts}
+        for report in reports:
+            new, old = verdict_of(report, when=time.time()), verdicts.get(report.file)
+            if new and not (old and (old.verdict, old.finding) == (new.verdict, new.finding)):
+                verdicts[report.file] = new
+        return verdicts
 
     @cached_property
     def _entries(self) -> dict[tuple[ConfigFile, str], Installed]:
@@ -187,18 +323,3 @@ def _status_of_other(name: str, status: ServerStatus | None, entries: list[Insta
     if any(invocation and invocation.is_managed for invocation in invocations):
         return status or ServerStatus(name, state=State.IDLE, is_managed=True)
     return status if status and (status.is_test_copy or status.sessions) else None
-
-
-def _comparable(entry: Entry) -> dict[str, object]:
-    """Leaves out what installing adds: the command's folder, and the PATH that it needs."""
-    entry = without_relay(entry)
-    if bridge := bridge_invocation(entry):
-        entry = Entry(entry.name, url=bridge.url, headers=dict([*bridge.headers, *bridge.secret_headers]))
-    return {
-        "command": PureWindowsPath(entry.command).stem,
-        "args": entry.args,
-        "env": {name: value for name, value in entry.env.items() if name.upper() != "PATH"},
-        "url": entry.url,
-        # Only their names, since the bridge keeps their values in the keychain.
-        "headers": set(entry.headers),
-    }

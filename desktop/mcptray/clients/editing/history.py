@@ -10,18 +10,22 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from mcptray.clients.editing.actions import Action, actions_of, open_action
+from mcptray.clients.editing.actions import open_action
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.parking import Parked, parked_from
+from mcptray.clients.table import CLIENTS
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError, NotFoundError
 from mcptray.common.i18n import tr
+from mcptray.common.managed.references import new_reference
+from mcptray.common.secrets import SecretStore
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
 FORMAT_VERSION = 1
 MAX_ACTIONS = 100
+_MOST_NAMED = 4
 MAX_BACKUP_BYTES = 256 * 1024 * 1024
 
 
@@ -44,6 +48,7 @@ class _Record(TypedDict):
     # Without it, the change is an action by itself.
     action: NotRequired[int]
     title: NotRequired[str]
+    keys_before: NotRequired[dict[str, str | None]]
 
 
 class _Stored(TypedDict):
@@ -73,6 +78,42 @@ class Change:
     # The id of the action that it is part of, and that action's title if it was given one.
     action: int = 0
     title: str = ""
+    # For each stored key that it replaced, the reference under which the earlier one is kept, if there was one.
+    keys_before: Mapping[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Action:
+    # Oldest first.
+    changes: tuple[Change, ...]
+    # The action that this one took back.
+    undoes: "Action | None" = None
+
+    @property
+    def id(self) -> int:
+        return self.changes[0].action
+
+    @property
+    def time(self) -> float:
+        return self.changes[0].time
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for change in self.changes for name in change.names))
+
+    @property
+    def undone(self) -> bool:
+        return all(change.undone for change in self.changes)
+
+    @property
+    def is_undo(self) -> bool:
+        return self.changes[0].undoes is not None
+
+    @property
+    def summary(self) -> str:
+        if self.undoes and len(self.undoes.changes) == len(self.changes) > 1:
+            return tr("Undid “{change}”", change=self.undoes.summary)
+        return self.changes[-1].title or _merged(self.changes)
 
 
 class History:
@@ -82,6 +123,7 @@ class History:
         self._path = host.data_dir / "history.json"
         self._backups = host.data_dir / "backups"
         self._new_copies: list[str] = []
+        self._store = SecretStore(host.data_dir)
 
     def changes(self, change_id: int | None = None) -> list[Change]:
         """Newest first. With an id, only that change."""
@@ -97,7 +139,7 @@ class History:
 
     def actions(self, action_id: int | None = None) -> list[Action]:
         """Newest first. With an id, only that action."""
-        actions = [action for action in actions_of(self.changes()) if action_id in (None, action.id)]
+        actions = [action for action in _actions_of(self.changes()) if action_id in (None, action.id)]
         if action_id is not None and not actions:
             raise _no_such_change(action_id)
         return actions
@@ -105,6 +147,10 @@ class History:
     def secrets(self) -> tuple[str, ...]:
         """Values that were given as secrets in earlier changes, to mask wherever they show again."""
         return tuple({secret for record in self._records() for secret in record.get("secrets", ())})
+
+    def earlier_keys(self, change: Change) -> dict[str, str | None]:
+        """What each stored key was before the change replaced it."""
+        return {reference: spare and self._store.get(spare) for reference, spare in change.keys_before.items()}
 
     def add(self, plan: Plan, parked_before: Mapping[str, Parked | None], unaware_pids: Sequence[int]) -> int:
         records, self._new_copies = self._records(), []
@@ -127,6 +173,7 @@ class History:
             "after": self._keep(plan.file, plan.after),
             "size": len(plan.before or b"") + len(plan.after or b""),
             "parked_before": {name: parked and asdict(parked) for name, parked in parked_before.items()},
+            "keys_before": {reference: self._keep_key(reference) for reference in plan.rekeys},
             "undoes": plan.undoes,
             "unaware_pids": unaware_pids,
             # The backups hold them anyway.
@@ -189,6 +236,12 @@ class History:
             ) from error
         return copy.name
 
+    def _keep_key(self, reference: str) -> str | None:
+        if (key := self._store.get(reference)) is None:
+            return None
+        self._store.set(spare := new_reference(), key)
+        return spare
+
     def _change(self, record: dict[str, Any], undone: bool) -> Change:
         return Change(
             record["id"],
@@ -209,7 +262,42 @@ class History:
             tuple(record["unaware_pids"]),
             _action_of(record),
             record.get("title", ""),
+            record.get("keys_before", {}),
         )
+
+
+def _actions_of(changes: Sequence[Change]) -> list[Action]:
+    """Newest first, as `changes` are."""
+    groups: dict[int, list[Change]] = {}
+    for change in reversed(changes):
+        groups.setdefault(change.action, []).append(change)
+    holding: dict[int | None, Action] = {}
+    for group in groups.values():
+        holding |= dict.fromkeys((it.id for it in group), Action(tuple(group), holding.get(group[0].undoes)))
+    return [holding[group[0].id] for group in reversed(groups.values())]
+
+
+def _merged(changes: Sequence[Change]) -> str:
+    """Sentences that differ only in the server and the client become one: "Installed a, b in Cursor, Zed"."""
+    titles = {client.id: client.title for client in CLIENTS}
+    alike: dict[str, list[tuple[str, str]]] = {}
+    for change in changes:
+        name, client = "".join(change.names[:1]), titles.get(change.file.client, change.file.client)
+        form = "\1".join(change.summary.rsplit(client, 1))
+        # A short name may also be part of a word.
+        form = form.replace(f" {name} ", " \0 ", 1) if name else form
+        alike.setdefault(form, []).append((name, client))
+    return " · ".join(
+        form.replace("\0", _listed([name for name, _ in pairs])).replace("\1", _listed([it for _, it in pairs]))
+        for form, pairs in alike.items()
+    )
+
+
+def _listed(words: Sequence[str]) -> str:
+    words = list(dict.fromkeys(words))
+    if len(words) <= _MOST_NAMED:
+        return ", ".join(words)
+    return tr("{names} and {count} more", names=", ".join(words[: _MOST_NAMED - 1]), count=len(words) - _MOST_NAMED + 1)
 
 
 def _action_of(record: Mapping[str, Any]) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from mcptray.clients.parking import Parked
+from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile
 
 
@@ -34,23 +35,28 @@ class Plan:
     allows_secret: bool = False
     # What its new references stand for. They are stored when it is written.
     keys: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # New values for references that the entry already has, which its open sessions can follow. None deletes one.
+    rekeys: Mapping[str, str | None] = field(default_factory=dict, repr=False)
 
     @property
     def is_empty(self) -> bool:
-        return self.before == self.after and not self.parking
+        return self.before == self.after and not (self.parking or self.rekeys)
 
     @cached_property
     def diff(self) -> str:
         """A unified diff, with secrets masked."""
         from mcptray.clients.editing.diffs import masked_diff
 
-        return masked_diff(self.file.path, self.before, self.after, self.secrets)
+        return masked_diff(self.file.path, self.before, self.after, self.secrets) + rekey_note(self.file, self.rekeys)
 
     def with_secrets(self, secrets: Iterable[str]) -> "Plan":
         return replace(self, secrets=tuple(dict.fromkeys([*self.secrets, *secrets])))
 
     def with_keys(self, keys: Mapping[str, str]) -> "Plan":
         return replace(self, keys={**self.keys, **keys}).with_secrets(keys.values())
+
+    def with_rekeys(self, rekeys: Mapping[str, str]) -> "Plan":
+        return replace(self, rekeys=rekeys, again=lambda: self.again().with_rekeys(rekeys))
 
     def allowing_secret(self) -> "Plan":
         return replace(self, allows_secret=True, again=lambda: self.again().allowing_secret())
@@ -61,6 +67,11 @@ class Plan:
 
     def with_warnings(self, warnings: Iterable[str]) -> "Plan":
         return replace(self, warnings=tuple(dict.fromkeys([*self.warnings, *warnings])))
+
+
+def rekey_note(file: ConfigFile, references: Mapping[str, object]) -> str:
+    """Stands in for the diff that a replaced key does not have."""
+    return tr("A stored key is replaced. {path} only refers to it.", path=file.path) + "\n" if references else ""
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,9 @@ def plan_undo(
     for plan in (it for it in pending if it.file == file):
         parked = {name: kept for name, kept in {**parked, **plan.parking}.items() if kept}
     _require_parked_unchanged(change, history.changes(), parked)
+    standing = (it for it in history.changes() if it.id > change.id and not it.undone and it.undoes is None)
+    if any(it.keys_before.keys() & change.keys_before.keys() and it.action != change.action for it in standing):
+        raise _refusal(change, tr("its key"))
     return Plan(
         file,
         tr("Undid “{change}”", change=change.summary),
@@ -74,6 +77,7 @@ def plan_undo(
         names=change.names,
         parking={name: kept for name, kept in change.parked_before.items() if kept != parked.get(name)},
         undoes=change.id,
+        rekeys=history.earlier_keys(change),
         secrets=history.secrets(),
     ).with_faults(faults)
 

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from mcptray.clients.editing.actions import open_action
 from mcptray.clients.editing.history import History
-from mcptray.clients.editing.keys import forget_unused_keys, store_keys
+from mcptray.clients.editing.keys import forget_keys, forget_unused_keys, store_keys
 from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.editing.seen import SeenEntries, busy_error
 from mcptray.clients.editing.sharing import exposure, gaining_credentials
@@ -85,6 +85,8 @@ def _commit(host: Host, plan: Plan, unaware_pids: Sequence[int]) -> tuple[int, l
         parking.update(file, {name: kept for name, kept in plan.parking.items() if kept})
         if plan.before != plan.after:
             _replace_content(plan)
+        notices += store_keys(host, {reference: key for reference, key in plan.rekeys.items() if key})
+        forget_keys(host, [reference for reference, key in plan.rekeys.items() if not key])
     except Exception:
         history.discard(change_id)
         parking.update(file, parked_before)

@@ -147,13 +147,18 @@ def entry_redactor(secrets: Iterable[str]) -> Redactor:
     return Redactor(secret for secret in secrets if not is_harmless(secret))
 
 
+def tail_of(secret: str) -> str:
+    """The last four characters of a long one, which may be shown."""
+    # No backslash comes shortly before them, so that they are not the end of an escape.
+    has_tail = len(secret) >= _SHORTEST_WITH_TAIL and re.fullmatch(r"[^\\\n]{5}[\w=+/.-]{4}", secret[-9:])
+    return secret[-4:] if has_tail else ""
+
+
 def masked(text: str, parts: Iterable[Part]) -> str:
     """The same lines without those parts, but for the last four characters of a long one."""
 
     def mask(value: str) -> str:
-        # No backslash comes shortly before it, so that it is not the end of an escape.
-        has_tail = len(value) >= _SHORTEST_WITH_TAIL and re.fullmatch(r"[^\\\n]{5}[\w=+/.-]{4}", value[-9:])
-        return MASK + (value[-4:] if has_tail else "\n" * value.count("\n"))
+        return MASK + (tail_of(value) or "\n" * value.count("\n"))
 
     return _replaced(text, ((part, mask(text[part.start : part.end])) for part in merged(parts)))
 

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from mcptray.clients.editing.actions import Action
+from mcptray.clients.editing.history import Action
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place, explain
 from mcptray.gui.jobs import Job

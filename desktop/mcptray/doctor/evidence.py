@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.launch.launch import Launch
-from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.table import is_shared, launching_client
 from mcptray.clients.traits import Client
 from mcptray.clients.wrapping.relay import Wrapping, behind_relay
 from mcptray.common.fields import Field
@@ -180,7 +180,7 @@ class Evidence:
 
     @property
     def client(self) -> Client:
-        return client_by_id(self.installed.file.client)
+        return launching_client(self.installed)
 
     @property
     def behaviour(self) -> Behaviour:
@@ -245,9 +245,11 @@ class Evidence:
     def start_limit(self) -> float:
         """The seconds that this client gives this entry to answer."""
         behaviour, extra = self.behaviour, self.entry.extra
+        of_client = self.view.env.get(behaviour.timeout_variable, "")
         limits = (
             (extra.get(behaviour.timeout_field), behaviour.timeout_unit),
             (extra.get("startup_timeout_ms"), 0.001),
+            (of_client.isdecimal() and float(of_client), 0.001),
         )
         chosen = (limit * unit for limit, unit in limits if isinstance(limit, int | float) and 0 < limit < 1e9)
         return next(chosen, behaviour.start_seconds)

@@ -94,6 +94,9 @@ RULES: dict[When, tuple[Rule, ...]] = {
         value_types.other_types,
         fields.mixed_transports,
         fields.nothing_to_start,
+        fields.unparsable_url,
+        fields.project_variables,
+        fields.ignored_variables,
     ),
     When.ACTIVATION: (
         activation.project_gone,

@@ -119,7 +119,9 @@ def _substituted(entry: Entry, place: Value, old: str, new: str) -> Entry:
 
 def _forwarding(evidence: Evidence, entry: Entry, names: list[str]) -> Entry | None:
     field = evidence.client.features.get("passed_variables")
-    listed = list(dict.fromkeys([*forwarded_names(evidence.client, entry), *names]))
+    present = forwarded_names(evidence.client, entry)
+    # Its items stay as they are written, since one may be a table.
+    listed = [*entry.extra.get(field or "", ()), *(name for name in names if name not in present)]
     return replace(entry, extra={**entry.extra, field: listed}) if field else None
 
 

@@ -12,6 +12,7 @@ from mcptray.clients.variables import Variable
 from mcptray.common.fields import Field, FieldType
 from mcptray.common.i18n import tr
 from mcptray.common.masking.patterns import is_secret_name
+from mcptray.common.regexes import regex
 
 # No sample value is longer, and the patterns below are not linear.
 _LONGEST_VALUE = 2000
@@ -37,34 +38,32 @@ _SAMPLE_VALUES = (
     r"(?<![\w*/.-])(?:[a-z]{1,8}[_-])*(?:x{3}[x-]*|\*{3,}|\.{3}|…)(?![\w*/.-])",
     r"(?<![^\s/\\=,:@&])[^\s/\\=,:@&]*(?:你的|您的|申请的|获取的|请填|请替换|请输入|替换为|替换成|在此填|填入)[^/\\=,:@&]*",
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     "|".join([r"\$\{input:(?P<input>[^{}]+)\}", f"(?P<path>{_SAMPLE_PATH})", *_SAMPLE_VALUES]), re.IGNORECASE
 )
-_INPUT = re.compile(r"\$\{input:([^{}]+)\}")
+_INPUT = regex(r"\$\{input:([^{}]+)\}")
 
 # These count only in a snippet: in a user's own file they may well be real.
 # postgres://user:password@host/db, mysql://localhost/mydb
-_SAMPLE_LOGIN = re.compile(
+_SAMPLE_LOGIN = regex(
     r"(?i)(?<![^=])(?:[a-z][\w+]*://(?:(?:my|db_?)?user(?:name)?|admin):(?:my|db_?)?pass(?:word)?@\S+"
     r"|(?!http|file)[a-z][\w+]*://[^\s/]+/(?:my[_-]?(?:db|database)|db_?name|database(?:_?name)?)(?:\?\S*)?$)"
 )
 # T01234567, "C01234567, C76543210", pwd123456, abc123
-_SAMPLE_ID = re.compile(r"(?i)(?:(?:[a-z_-]{0,8}(?:0?123456(?:7(?:8(?:90?)?)?)?|9?8?76543210?)|abc123)(?:, ?|$))+")
+_SAMPLE_ID = regex(r"(?i)(?:(?:[a-z_-]{0,8}(?:0?123456(?:7(?:8(?:90?)?)?)?|9?8?76543210?)|abc123)(?:, ?|$))+")
 # "a folder, such as /tmp/out", "https://a | https://b", "optional, true or false", "[The region]"
-_DESCRIPTION = re.compile(
+_DESCRIPTION = regex(
     r"(?i)\b(?:for example|such as|e\.g\.,?) |^either |^\[[a-z]+(?: [\w-]+)+\]$|^\(?optional\W|例如|比如|^可选"
 )
-_ALTERNATIVES = re.compile(r"[^\s|]+(?: (?:\||or) [^\s|]+)+|.*://\S+ (?:\||or) \w+://.*")
+_ALTERNATIVES = regex(r"[^\s|]+(?: (?:\||or) [^\s|]+)+|.*://\S+ (?:\||or) \w+://.*")
 # https://db.example.com:6333, me@example.org, xyz-example.cloud.io, my-bucket, 192.168.1.100
-_SAMPLE_HOST = re.compile(
+_SAMPLE_HOST = regex(
     r"(?i)(?<![^/@.-])(?:example|xxx+)\.[a-z]|^(?:\w+://)?my[_-](?!\S*\.[a-z]{2,4}$)|^(?:192\.168\.[01]\.10{0,2}|10\.0\.0\.1|1\.2\.3\.4)$"
 )
-_SAMPLE_SECRET = re.compile(
-    r"(?i)(?:(?:my|some|sample|example|dummy)[_ -]?)?(?:api[_ -]?)?(?:key|token|secret|password)"
-)
+_SAMPLE_SECRET = regex(r"(?i)(?:(?:my|some|sample|example|dummy)[_ -]?)?(?:api[_ -]?)?(?:key|token|secret|password)")
 # parent_of_the_repo/src, /some/dir, /full/path/index.js
-_SAMPLE_FOLDER = re.compile(r"(?i)[/\\]?(?:[a-z]+(?:[_-](?:of|to)[_-][\w-]+)|some|(?:full[/\\_-])?path)[/\\]")
-_HOME = re.compile(r"(?i)(?:/users/|/home/|[a-z]:[/\\]users[/\\])[^/\\]+(?=[/\\])")
+_SAMPLE_FOLDER = regex(r"(?i)[/\\]?(?:[a-z]+(?:[_-](?:of|to)[_-][\w-]+)|some|(?:full[/\\_-])?path)[/\\]")
+_HOME = regex(r"(?i)(?:/users/|/home/|[a-z]:[/\\]users[/\\])[^/\\]+(?=[/\\])")
 
 
 def find_placeholder(text: str) -> str | None:

@@ -159,7 +159,8 @@ def main() -> None:
     gc.set_threshold(20_000)
     if sys.argv[1:] and _MODULES.get(sys.argv[1]) in _BRIEF_MODULES:
         gc.disable()
-        atexit.register(gc.freeze)
+    # A last search is not worth its time when the process is about to end.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows defaults to the legacy code page, which cannot hold every name.

@@ -39,12 +39,12 @@ def is_installed(host: Host, client: Client, file: ConfigFile) -> bool:
     return any(find_command(host, command) for command in client.commands)
 
 
-def running_clients(host: Host) -> dict[str, list[RunningApp]]:
+def running_clients(host: Host, among: Sequence[Client] = CLIENTS) -> dict[str, list[RunningApp]]:
     """By client id, the main processes that use this home's files."""
     matched: dict[int, tuple[Client, psutil.Process]] = {}
     for process in all_processes():
         with contextlib.suppress(psutil.Error, OSError):
-            if (client := client_of(process)) and _uses_home(host, process):
+            if (client := client_of(process, among)) and _uses_home(host, process):
                 matched[process.pid] = (client, process)
     running: dict[str, list[RunningApp]] = {client.id: [] for client in CLIENTS}
     for client, process in matched.values():
@@ -62,18 +62,21 @@ def all_processes() -> Iterator[psutil.Process]:
             yield psutil.Process(pid)
 
 
-def client_of(process: psutil.Process) -> Client | None:
+def client_of(process: psutil.Process, among: Sequence[Client] = CLIENTS) -> Client | None:
     """The client whose program the process runs. May raise what psutil raises."""
     argv = process.cmdline()
     if not argv or any(" --type=" in f" {word}" for word in argv):
         # A zombie, or one of an Electron app's helpers.
         return None
-    return client_for_programs([process.exe(), argv[0], *_script(process, argv)])
+    programs = [process.exe(), argv[0], *_script(process, argv)]
+    # Only a process that one of them may be needs the other clients' patterns, one of which may fit it better.
+    client = client_for_programs(programs, among) and client_for_programs(programs)
+    return client if client in among else None
 
 
-def client_for_programs(programs: Sequence[str]) -> Client | None:
+def client_for_programs(programs: Sequence[str], among: Sequence[Client] = CLIENTS) -> Client | None:
     paths = ["/" + program.replace("\\", "/").lower() for program in programs]
-    for client in CLIENTS:
+    for client in among:
         if any(re.search(f"{pattern}$", path) for pattern in client.processes for path in paths):
             return client
     return None

@@ -53,7 +53,7 @@ class LogService:
 
         The client's config is read only once. For a client whose log we cannot read, every list is empty.
         """
-        if client_id not in _LOGS:
+        if client_id not in _LOGS or not any(_LOGS[client_id].files(self._host)):
             return lambda _: []
         subjects = self._subjects(client_id)
 

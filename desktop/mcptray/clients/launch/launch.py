@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from mcptray.clients.behaviour import Behaviour
@@ -40,12 +41,12 @@ class Launch:
     unresolved: tuple[Unresolved, ...] = ()
     unreadable_env_file: Path | None = None
 
-    @property
+    @cached_property
     def secrets(self) -> list[str]:
         """The values to hide in whatever this server prints."""
         return [*secret_values(self.env, self.headers), *secret_arguments([self.url, self.command, *self.args])]
 
-    @property
+    @cached_property
     def command_line(self) -> str:
         return self.shown([self.command, *self.args])
 

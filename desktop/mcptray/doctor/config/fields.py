@@ -10,6 +10,7 @@ from mcptray.clients.shapes import is_entry, is_entry_field, plain, role_of, wit
 from mcptray.common.i18n import tr
 from mcptray.common.masking.redaction import redact_url
 from mcptray.common.network import is_this_computer
+from mcptray.common.regexes import regex
 from mcptray.doctor.config.revision import EntryEvidence, Fault
 from mcptray.doctor.fixes import Fix, RemoveEntry
 from mcptray.doctor.ids import FindingId
@@ -26,10 +27,10 @@ _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"), int | float),
     **dict.fromkeys(("enabled", "required", "disabled"), bool),
 }
-_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
+_VARIABLE = regex(r"[A-Z][A-Z0-9_]+")
 _DASHES = "—–−－‑"
-_LONG_DASH = re.compile(rf"(?:[{_DASHES}][{_DASHES}-]?|-[{_DASHES}])(?=([A-Za-z][\w-]*)(?:=|$)|$)")
-_CURLY_QUOTED = re.compile(r"((?:--?[\w-]+=)?)[“”‘]([^“”‘’]*)[”“’]")
+_LONG_DASH = regex(rf"(?:[{_DASHES}][{_DASHES}-]?|-[{_DASHES}])(?=([A-Za-z][\w-]*)(?:=|$)|$)")
+_CURLY_QUOTED = regex(r"((?:--?[\w-]+=)?)[“”‘]([^“”‘’]*)[”“’]")
 
 
 def misspelt_fields(subject: EntryEvidence) -> Iterator[Fault]:

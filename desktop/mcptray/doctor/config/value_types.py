@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
@@ -207,6 +206,8 @@ def _text(value: Any) -> str:
 def _as_written(subject: EntryEvidence, key: str, place: Any, value: float) -> str:
     """`3.10` must not become `3.1`."""
     if isinstance(value, float):
+        import tomllib
+
         text = subject.revision.text
         is_toml = subject.client.syntax == "toml"
         data = tomllib.loads(text, parse_float=str) if is_toml else json.loads(jsonc.blank(text), parse_float=str)

@@ -14,9 +14,10 @@ from mcptray.clients.launch.environment import assumed_environment, normalised
 from mcptray.clients.presence import RunningApp, running_clients
 from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
 from mcptray.clients.surroundings import with_own_variables
-from mcptray.clients.table import client_by_id
+from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.managed import files
 from mcptray.common.managed.reports import Incident
+from mcptray.common.regexes import regex
 from mcptray.doctor.evidence import ClientView, PathSource
 from mcptray.doctor.history.use import IN_SESSION, LAUNCH, Use, use_of
 from mcptray.logs.calls import ToolListing
@@ -28,13 +29,13 @@ from mcptray.system.commands import user_path
 from mcptray.system.host import Host
 
 _LAUNCHD_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
-_FAILURE = re.compile(
+_FAILURE = regex(
     r"spawn \S+ E[A-Z]+|transport closed unexpectedly|Request timed out|Connection failed|startup failed"
     r"|No server info found|server unavailable|unsupported dialect|FrontendRemoteMcpToolDefinition"
 )
-_RECOVERY = re.compile(r"Message from server")
+_RECOVERY = regex(r"Message from server")
 # Once the client has its tools, these are no failure to start.
-_OF_SESSION = re.compile(r"transport closed unexpectedly|Request timed out")
+_OF_SESSION = regex(r"transport closed unexpectedly|Request timed out")
 
 
 class Logs(Protocol):
@@ -56,8 +57,9 @@ class Views:
         from_desktop: bool,
     ) -> None:
         self._host, self._logs, self._history, self._from_desktop = host, logs, history, from_desktop
-        self._running = running_clients(host)
-        self._readers = {client: logs.client_logs(client) for client in {server.file.client for server in servers}}
+        clients = {server.file.client for server in servers}
+        self._running = running_clients(host, [client for client in CLIENTS if client.id in clients or not clients])
+        self._readers = {client: logs.client_logs(client) for client in clients}
         self._copies = find_copies(host, servers)
         self._incidents = [Incident(**files.read(path)) for path in files.newest_first(Incident.folder(host.data_dir))]
 

@@ -41,7 +41,8 @@ class Scheduler:
     """
 
     def __init__(self) -> None:
-        self._turns = asyncio.Semaphore(os.cpu_count() or 2)
+        # One more, so that no core idles while a finished server is being judged.
+        self._turns = asyncio.Semaphore((os.cpu_count() or 2) + 1)
         self._processes = asyncio.Semaphore(_MOST_PROCESSES)
         self._packages: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._alone = asyncio.Lock()

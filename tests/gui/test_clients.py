@@ -195,7 +195,7 @@ def test_an_entry_is_edited_with_a_masked_diff_and_the_history_takes_it_back(ope
     assert config.read_bytes() == before
 
 
-@pytest.mark.parametrize("switch", ["Record traffic in Cursor", "Enabled in Cursor"])
+@pytest.mark.parametrize("switch", ["Manage", "Enabled in Cursor"])
 def test_a_switch_turned_twice_leaves_no_trace(open_app, cursor, switch):
     before = cursor.read_bytes()
     desktop = open_app()

@@ -35,7 +35,7 @@ def test_typing_survives_a_switch_and_a_visit_to_another_server(open_app, sandbo
     last_box(window, "Argument").setText("read")
     click(window, "Add an argument")
     entries = desktop.roster.servers["notes"].entries
-    click(window, "Record traffic in Cursor")
+    click(window, "Manage")
     until(lambda: desktop.roster.servers["notes"].entries != entries)
 
     open_server(window, "mysql")
@@ -109,7 +109,7 @@ def test_a_test_copy_ends_with_its_last_entry(open_app, sandbox):
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": plain_entry("search")}})
     desktop = open_app(supervise=True)
     open_server(desktop.window, "notes")
-    click(desktop.window, "Run a test copy")
+    desktop.context.jobs.wait_for(desktop.context.service.supervision.start_any("notes"))
     see(desktop.window, "Test copy: Running")
     pid = desktop.roster.servers["notes"].status.pid
     remove(desktop.window, "notes", "Cursor")

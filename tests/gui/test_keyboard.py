@@ -50,15 +50,16 @@ def find_server(name):
 
 def test_tab_follows_the_page_and_keeps_its_place_when_the_page_is_rebuilt(window):
     find_server("weather")
-    named(window, "Run a test copy")
-    assert tab(7) == [
+    named(window, "Look again")
+    assert tab(8) == [
+        "Manage",
         "Diagnose",
         "weather in Cursor: Installed",
         "Install weather in Codex",
         "More",
         "Server",
+        "Manage it",
         "Look again",
-        "Run a test copy",
     ]
     for _ in range(4):
         press(Key.Key_Backtab)

@@ -93,7 +93,7 @@ def test_a_server_that_opens_on_its_settings_does_not_choose_the_next_ones_tab(o
     see(window, "Nothing logged yet")
     open_server(window, "mysql", "Overview")
     open_server(window, "weather")
-    named(window, "Run a test copy")
+    named(window, "Look again")
 
 
 def test_language_and_theme_change_at_once_and_are_remembered(open_app, themed_app, service):

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from mcptray.gui.context import Context, Place
 from mcptray.gui.installer import Installer
+from mcptray.gui.manager import Manager
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
 from mcptray.gui.widgets.layout import Part, column, row
@@ -19,6 +20,7 @@ class Shared:
     context: Context
     roster: Roster
     installer: Installer
+    manager: Manager
     add_server: Callable[[], object]
 
 

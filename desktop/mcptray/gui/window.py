@@ -17,6 +17,7 @@ from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.context import Context, Place
 from mcptray.gui.installer import Installer
 from mcptray.gui.looks import file_title
+from mcptray.gui.manager import Manager
 from mcptray.gui.page import Page, Shared, build_page
 from mcptray.gui.roster import Roster
 from mcptray.gui.sidebar import PAGES, Sidebar
@@ -40,7 +41,8 @@ class Window(TakesDrops, QWidget):
         super().__init__()
         self._context = context
         self._roster = roster
-        self._shared = Shared(context, roster, Installer(context, self, self._add_from), self.add_server)
+        installer, manager = Installer(context, self, self._add_from), Manager(context, roster, self)
+        self._shared = Shared(context, roster, installer, manager, self.add_server)
         self._pages: dict[str, Page] = {}
         self._awaited: Place | None = None
         self._adding: AddServerDialog | None = None

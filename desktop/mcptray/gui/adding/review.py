@@ -22,13 +22,14 @@ from mcptray.gui.adding.forms import DraftForm, TargetChooser
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
 from mcptray.gui.jobs import Job
+from mcptray.gui.manager import benefits
 from mcptray.gui.server.trial import trial_outcome
 from mcptray.gui.theme import PAGE, TIGHT, WIDE
-from mcptray.gui.widgets.buttons import button, choice_box
+from mcptray.gui.widgets.buttons import button, check_box, choice_box
 from mcptray.gui.widgets.code import CodeView, DiffView
 from mcptray.gui.widgets.finding import FindingCard
 from mcptray.gui.widgets.form import Edits
-from mcptray.gui.widgets.layout import STRETCH, clear, column, refill, row, scrolling
+from mcptray.gui.widgets.layout import STRETCH, clear, column, holder, refill, row, scrolling
 from mcptray.gui.widgets.notices import Banner, busy_bar
 from mcptray.gui.widgets.text import OneLine, label
 from mcptray.service.bundled import SharedSettingsError
@@ -62,7 +63,10 @@ class ReviewPage(QWidget):
         self._form_place, self._outcome = column(), column()
         self._targets = TargetChooser(context, edits[None])
         self._targets.changed.connect(self._forget_outcome)
-        body = column(self._form_place, self._targets, self._outcome, STRETCH, spacing=WIDE)
+        self._manage = check_box(tr("Manage it"), True)
+        self._manage.toggled.connect(self._forget_outcome)
+        self._managing = holder(column(self._manage, label(benefits(), "quiet", wrap=True), spacing=0))
+        body = column(self._form_place, self._targets, self._managing, self._outcome, STRETCH, spacing=WIDE)
         body.setContentsMargins(0, 0, TIGHT, 0)  # Clear of the scroll bar.
         self._body = scrolling(body)
         self._message, self._busy, self._status = Banner(), busy_bar(), OneLine(role="quiet")
@@ -102,6 +106,7 @@ class ReviewPage(QWidget):
         refill(self._form_place, self._form)
         self.setFocusProxy(self._form)
         kind = kinds().get(self._drafts[index].kind)
+        self._managing.setVisible(not (self._drafts[index].kind or self._drafts[index].entry.is_remote))
         self._test.setText(title := kind.test_title if kind else tr("Test"))
         self._test.setAccessibleName(title)
         self._forget_outcome()
@@ -117,7 +122,7 @@ class ReviewPage(QWidget):
             self._left_at = self.focusWidget()
             # Not on Stop, which a second Enter would press.
             self._status.setFocus()
-        for widget in (self._form, self._targets, self._choice, self._back):
+        for widget in (self._form, self._targets, self._managing, self._choice, self._back):
             widget.setEnabled(not is_busy)
         self._busy.setVisible(is_busy)
         self._stop.setVisible(is_busy)
@@ -149,6 +154,7 @@ class ReviewPage(QWidget):
             return  # It is shown beside its field.
         request = Request(self._form.draft(), self._targets.clients(), self._form.values(), project)
         request = replace(request, force=self._force, confirmed=self._confirmed, cmd=self._targets.cmd())
+        request = replace(request, manage=self._manage.isChecked() and not self._managing.isHidden())
         self._set_busy(True)
         self._job = self._context.run(
             self,

@@ -6,10 +6,12 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place
+from mcptray.gui.manager import benefits
 from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button
 from mcptray.gui.widgets.layout import STRETCH, Flow, card, column, panel, refill, row, scrolling
+from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import OneLine, badge, label
 from mcptray.service.configs import ClientInfo
 from mcptray.service.servers import Server
@@ -27,6 +29,7 @@ class HomePage(Page):
         self.roster.files_changed.connect(self._fill)
         self.roster.changed.connect(self._follow_states)
         shared.installer.busy_changed.connect(self._fill)
+        shared.manager.busy_changed.connect(self._fill)
         self._fill()
 
     def open(self, place: Place) -> None:
@@ -49,7 +52,14 @@ class HomePage(Page):
             return
         clients = self.roster.files.found_clients
         found = column(label(tr("Clients on this computer"), "heading"), *map(self._client_card, clients))
-        refill(self._body, self._next_step(clients), *([found] if clients else []))
+        refill(self._body, self._next_step(clients), *self._manage_all(), *([found] if clients else []))
+
+    def _manage_all(self) -> list[QWidget]:
+        manager = self.shared.manager
+        if not (count := len({installed.entry.name for installed in manager.unmanaged()})):
+            return []
+        text = tr("Servers that are not managed: {count}.", count=count)
+        return [Banner(f"{text} {benefits()}", "info", button(tr("Manage all…"), manager.manage_all))]
 
     def _next_step(self, clients: list[ClientInfo]) -> QWidget:
         context, servers = self.context, self.roster.servers

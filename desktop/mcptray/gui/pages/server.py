@@ -17,6 +17,7 @@ TABS = {
     "logs": tr_noop("Logs"),
     "traffic": tr_noop("Traffic"),
     "tools": tr_noop("Tools"),
+    "hiding": tr_noop("Hide tools"),
     "doctor": tr_noop("Doctor"),
     "settings": tr_noop("Settings"),
 }
@@ -36,6 +37,7 @@ class ServerPage(Page):
         self.setLayout(column(self._header, self._chips, (self._tabs, 1), spacing=GAP + TIGHT, margin=PAGE))
         self.roster.changed.connect(self._follow)
         shared.installer.busy_changed.connect(self._follow)
+        shared.manager.busy_changed.connect(self._follow)
 
     def open(self, place: Place) -> None:
         if place.server != self._key:
@@ -92,6 +94,10 @@ def _build_tab(tab_id: str, shared: Shared, server: Server) -> QWidget:
             inspector = InspectorView(context)
             inspector.show_server(server.name, server.bundled is not None, server.key)
             return inspector
+        case "hiding":
+            from mcptray.gui.server.hiding import HidingView
+
+            return HidingView(shared, server)
         case "doctor":
             from mcptray.gui.doctor.view import DoctorView
 

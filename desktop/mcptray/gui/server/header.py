@@ -10,16 +10,18 @@ from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Place
 from mcptray.gui.looks import command_text, file_title, look_of, tool_count
+from mcptray.gui.manager import benefits, managed_entries
 from mcptray.gui.page import Shared
 from mcptray.gui.theme import TIGHT
-from mcptray.gui.widgets.buttons import button
+from mcptray.gui.widgets.buttons import Switch, button
 from mcptray.gui.widgets.focus import resume_focus
 from mcptray.gui.widgets.layout import Flow, clear, column, row
 from mcptray.gui.widgets.text import Glyph, OneLine, label, restyle, tooltip
-from mcptray.logs.records import duration_text, size_text
+from mcptray.logs.records import duration_text
 from mcptray.service.configs import ClientInfo
 from mcptray.service.servers import Server, condition_of
 from mcptray.supervisor.state import State
+from mcptray.supervisor.status import memory_text
 
 # Offered on the page itself when no client at all was found.
 _BEST_KNOWN = 3
@@ -38,6 +40,7 @@ class Header(QWidget):
     def __init__(self, shared: Shared) -> None:
         super().__init__()
         self._context = shared.context
+        self._manager = shared.manager
         self._server = Server("", "")
         supervision = shared.context.service.supervision
         self._name = OneLine("", "title")
@@ -48,7 +51,10 @@ class Header(QWidget):
         self._restart = button(tr("Restart"), partial(self._control, supervision.restart), icon="restart")
         self._stop = button(tr("Stop"), partial(self._control, supervision.stop), icon="stop")
         self._diagnose = button(tr("Diagnose"), lambda: self._context.diagnose(self._server.key), icon="pulse")
-        top = row((self._name, 1), self._start, self._restart, self._stop, self._diagnose)
+        self._manage = Switch(tr("Manage"))
+        self._manage.setToolTip(tooltip(benefits()))
+        self._manage.clicked.connect(self._switch_managing)
+        top = row((self._name, 1), self._manage, self._start, self._restart, self._stop, self._diagnose)
         self.setLayout(column(top, row(self._glyph, self._state, (self._facts, 1), spacing=TIGHT), spacing=2))
 
     def show_server(self, server: Server) -> None:
@@ -58,27 +64,39 @@ class Header(QWidget):
         self._state.setText(tr("Not set up") if server.needs_set_up else look.word)
         restyle(self._state, "role", look.tone)
         self._facts.setText("".join(f"· {fact} " for fact in _facts(server)))
-        is_ours = server.bundled is not None and not server.needs_set_up
-        self._start.setVisible(is_ours and not server.is_up)
-        self._restart.setVisible(is_ours and server.is_up)
-        self._stop.setVisible(is_ours and server.is_up)
+        is_managed = bool(managed_entries(server))
+        self._manage.setVisible(is_managed or bool(self._manager.direct(server)))
+        self._manage.setChecked(is_managed)
+        self._manage.setEnabled(not self._manager.is_busy(server))
+        self._start.setVisible(server.is_controlled and not server.is_up)
+        self._restart.setVisible(server.is_controlled and server.is_up)
+        # With no session there is no process to restart.
+        self._restart.setEnabled(bool(server.bundled or (server.status and server.status.sessions)))
+        self._stop.setVisible(server.is_controlled and server.is_up)
         self._diagnose.setVisible(not server.needs_set_up)
+
+    def _switch_managing(self) -> None:
+        (self._manager.unmanage if managed_entries(self._server) else self._manager.manage)(self._server)
 
     def _control(self, verb: Callable[[str], Coroutine[Any, Any, object]]) -> None:
         self._context.run(self, verb(self._server.name))
 
 
 def _facts(server: Server) -> list[str]:
+    status = server.status
+    memory = [memory_text(status.total_memory_bytes)] if status and status.total_memory_bytes else []
+    if status and status.is_managed:
+        waiting = [tr("starts on use")] if status.state is State.IDLE else []
+        tools = [tool_count(status.tools)] if status.tools else []
+        return [*waiting, *tools, *memory, command_text(server.original.entry)]
     if not server.bundled:
         counts = [
             len(report.tools) for report in server.reports if condition_of(report) not in ("disabled", "unchecked")
         ]
         return [*([tool_count(min(counts))] if counts else []), command_text(server.original.entry)]
-    status = server.status
     if status is None or status.state is not State.RUNNING:
         return []
     latency = [tr("answers in {time}", time=duration_text(sample)) for sample in status.latency_ms[-1:]]
-    memory = [size_text(sample) for sample in status.memory_bytes[-1:]]
     return [tool_count(status.tools), *latency, *memory, tr("up {time}", time=uptime_text(status.uptime))]
 
 

@@ -1,6 +1,5 @@
 """How a server is doing: its process, who uses it, and its calls."""
 
-from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -9,9 +8,10 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
-from mcptray.gui.looks import CLIENT_TITLES, command_text, differences, file_title, look_of, trust_question
+from mcptray.gui.looks import CLIENT_TITLES, command_text, differences, file_title, look_of
 from mcptray.gui.page import Shared
 from mcptray.gui.server.header import uptime_text
+from mcptray.gui.server.sessions import SessionTable
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.code import CodeView
@@ -22,11 +22,11 @@ from mcptray.gui.widgets.plot import Figure
 from mcptray.gui.widgets.table import TextTable
 from mcptray.gui.widgets.text import OneLine, badge, label
 from mcptray.logs.calls import ToolStats
-from mcptray.logs.records import duration_text, size_text
+from mcptray.logs.records import duration_text
 from mcptray.model import Installed
 from mcptray.service.servers import Server
 from mcptray.supervisor.state import State
-from mcptray.supervisor.status import Copy, ServerStatus
+from mcptray.supervisor.status import Copy, Fault, ServerStatus, memory_text, moment_text
 
 _COUNT_MILLISECONDS = 3000
 _NONE = "–"
@@ -39,7 +39,7 @@ class Overview(QWidget):
         self._key, self._name = server.key, server.name
         self._said: tuple[object, ...] = ()
         self._banner = Banner()
-        self._stderr = CodeView(tr("Last output"), most_lines=8)
+        self._stderr = CodeView(tr("Last output"), most_lines=12)
         self._process = _Process()
         self._no_calls = label("", "quiet", wrap=True)
         self._calls = TextTable(tr("Calls"), [tr("Tool"), tr("Calls"), tr("Errors"), tr("Average time")])
@@ -49,9 +49,10 @@ class Overview(QWidget):
             self._no_calls.setText(tr("None yet. They are counted here once a client uses one of its tools."))
         else:
             about = Copies(shared, server)
-            self._no_calls.setText(tr("None recorded. To count them, switch on recording under Settings."))
+            self._no_calls.setText(tr("None recorded. They are counted while it is managed."))
         calls = column(label(tr("Calls"), "heading"), self._no_calls, self._calls)
-        body = column(self._banner, self._stderr, about, self._process, calls, STRETCH, spacing=WIDE)
+        middle = (about, self._process) if server.bundled else (self._process, about)
+        body = column(self._banner, self._stderr, *middle, calls, STRETCH, spacing=WIDE)
         self.setLayout(column(scrolling(body)))
         self._timer = QTimer(self, interval=_COUNT_MILLISECONDS)
         self._timer.timeout.connect(self._count_calls)
@@ -68,11 +69,18 @@ class Overview(QWidget):
     def _follow(self) -> None:
         if not (self.isVisible() and (server := self._roster.servers.get(self._key))):
             return
-        self._process.setVisible(server.status is not None and (server.is_up or server.bundled is not None))
+        self._process.setVisible(server.status is not None and (server.is_up or server.is_controlled))
         if server.status:
             self._process.show_status(server.status)
         status = server.status or ServerStatus(server.name)
-        said = (server.needs_set_up, status.state, status.reason, status.health_problem, server.reports)
+        said = (
+            server.needs_set_up,
+            status.state,
+            status.reason,
+            status.health_problem,
+            status.incidents,
+            server.reports,
+        )
         if said != self._said:
             self._said = said
             self._explain(server, status)
@@ -80,23 +88,32 @@ class Overview(QWidget):
     def _explain(self, server: Server, status: ServerStatus) -> None:
         open_tab = partial(self._context.open_server, server.key)
         faults = [found for report in server.reports for found in report.findings if found.severity == "error"]
-        is_down = status.state in (State.FAILED, State.BACKOFF, State.UNHEALTHY)
-        self._stderr.show_text("\n".join(status.last_stderr))
-        self._stderr.setVisible(is_down and bool(status.last_stderr))
+        incident = status.incidents[-1] if status.incidents else None
+        last_words = status.last_stderr if status.is_down else incident.last_stderr if incident else ()
+        self._stderr.show_text("\n".join(last_words))
+        self._stderr.setVisible(bool(last_words))
+        self._stderr.verticalScrollBar().setValue(self._stderr.verticalScrollBar().maximum())
+        logs = partial(button, tr("Open the log"), partial(open_tab, "logs"))
         if server.needs_set_up:
             set_up = button(tr("Set up"), partial(open_tab, "settings"), "primary")
             self._banner.say(tr("This server needs its settings before it can start."), "info", set_up)
-        elif is_down:
-            logs = button(tr("Open the log"), partial(open_tab, "logs"))
-            self._banner.say(status.reason or status.state_title, look_of(status).tone, logs)
+        elif status.is_down:
+            self._banner.say(status.reason or status.state_title, look_of(status).tone, logs())
+        elif incident and not status.health_problem:
+            dismiss = button(tr("Dismiss"), partial(self._dismiss, incident))
+            self._banner.say(_told(server.name, incident), "warning" if status.trouble else "info", logs(), dismiss)
         elif status.health_problem:
             self._banner.say(status.health_problem, "warning", button(tr("Settings"), partial(open_tab, "settings")))
         elif faults:
             self._banner.say(faults[0].title, "bad", button(tr("Show the cause"), partial(open_tab, "doctor")))
-        elif server.bundled and status.state is State.STOPPED:
+        elif server.is_controlled and status.state is State.STOPPED:
             self._banner.say(tr("It is stopped, so clients cannot use its tools until you start it."))
         else:
             self._banner.say("")
+
+    def _dismiss(self, incident: Fault) -> None:
+        dismiss = partial(self._context.service.supervision.incidents.dismiss, self._name, incident.time)
+        self._context.run(self, dismiss, lambda _: self._roster.reload())
 
     def _count_calls(self) -> None:
         self._context.run(self, partial(self._context.service.logs.call_stats, self._name), self._show_calls)
@@ -109,6 +126,11 @@ class Overview(QWidget):
         self._calls.fit_rows(12)
 
 
+def _told(name: str, incident: Fault) -> str:
+    where = [CLIENT_TITLES.get(incident.client, incident.client)] if incident.client else []
+    return " · ".join([incident.headline(name), *where, moment_text(incident.time)]) + f"\n{incident.reason}"
+
+
 class _Process(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -116,13 +138,14 @@ class _Process(QWidget):
         self._latency = Figure(tr("Health check"), least_top=5)
         self._cpu = Figure(tr("CPU"), least_top=5)
         self._memory = Figure(tr("Memory"), least_top=100e6)
-        self._clients = label(wrap=True)
-        self._connected = holder(column(label(tr("Connected now"), "heading"), self._clients))
-        figures = column(
-            row((self._state, 1), (self._uptime, 1), (self._restarts, 1)),
-            row((self._latency, 1), (self._cpu, 1), (self._memory, 1)),
+        self._sessions = SessionTable()
+        self._figures = holder(
+            column(
+                row((self._state, 1), (self._uptime, 1), (self._restarts, 1)),
+                row((self._latency, 1), (self._cpu, 1), (self._memory, 1)),
+            )
         )
-        self.setLayout(column(figures, self._connected, spacing=WIDE))
+        self.setLayout(column(self._figures, self._sessions, spacing=WIDE))
 
     def show_status(self, status: ServerStatus) -> None:
         is_alive = status.pid is not None
@@ -133,38 +156,37 @@ class _Process(QWidget):
         for figure, samples, as_text in (
             (self._latency, status.latency_ms, duration_text),
             (self._cpu, status.cpu_percent, "{:.1f} %".format),
-            (self._memory, status.memory_bytes, lambda size: size_text(int(size))),
+            (self._memory, status.memory_bytes, lambda size: memory_text(int(size))),
         ):
             figure.show_value(as_text(samples[-1]) if samples and is_alive else _NONE, samples)
-        titles = CLIENT_TITLES | {"inspector": tr("the Tools tab")}
-        counts = Counter(titles.get(client, client) for client in status.clients)
-        names = ", ".join(title if count == 1 else f"{title} ×{count}" for title, count in counts.items())
-        self._clients.setText(names or tr("No client is connected."))
-        self._clients.setEnabled(bool(names))
-        self._connected.setVisible(not status.is_test_copy)
+        self._figures.setVisible(not status.is_managed)
+        self._sessions.show_status(status)
+        self._sessions.setVisible(not status.is_test_copy)
 
 
 class Copies(QWidget):
     def __init__(self, shared: Shared, server: Server) -> None:
         super().__init__()
         self._context, self._roster = shared.context, shared.roster
+        self._manager = shared.manager
+        self._has_direct_copies = False
         self._supervision = shared.context.service.supervision
         self._server = server
         self._entries = column()
         self._copies = column(label(tr("Looking…"), "quiet"))
-        self._run = button(tr("Run a test copy"), self._ask_to_run, icon="play")
+        self._offer = Banner()
         self._stop = button(tr("Stop the test copy"), self._stop_test_copy, icon="stop")
-        hint = tr("A test copy runs here, only so that you can watch it. No client uses it.")
         again = icon_button("restart", tr("Look again"), self._look)
         self._local = holder(
             column(
                 row(label(tr("Copies that are running"), "heading"), again, STRETCH),
                 self._copies,
-                row(self._run, self._stop, (label(hint, "quiet", wrap=True), 1)),
+                row(self._stop, STRETCH),
             )
         )
-        self.setLayout(column(self._entries, self._local, spacing=WIDE))
+        self.setLayout(column(self._offer, self._entries, self._local, spacing=WIDE))
         self._roster.changed.connect(self._follow)
+        self._manager.busy_changed.connect(self._show_offer)
         self._show(server)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -178,9 +200,21 @@ class Copies(QWidget):
     def _show(self, server: Server) -> None:
         self._server = server
         refill(self._entries, *(self._entry_card(installed) for installed in server.entries))
-        self._local.setVisible(not all(installed.entry.is_remote for installed in server.entries))
-        self._run.setVisible(not server.is_up)
-        self._stop.setVisible(server.is_up)
+        self._stop.setVisible(bool(server.status and server.status.is_test_copy and server.is_up))
+        self._show_offer()
+
+    def _show_offer(self) -> None:
+        server = self._server
+        direct = self._manager.direct(server)
+        self._local.setVisible(bool(direct) or self._has_direct_copies)
+        if not (enabled := [installed for installed in direct if installed.entry.enabled]):
+            self._offer.say("")
+            return
+        manage = button(tr("Manage it"), partial(self._manager.manage, server))
+        manage.setEnabled(not self._manager.is_busy(server))
+        clients = ", ".join(file_title(installed.file) for installed in enabled)
+        text = tr("It is not managed in {clients}, so a crash there is neither seen nor mended.", clients=clients)
+        self._offer.say(text, "info", manage)
 
     def _entry_card(self, installed: Installed) -> QWidget:
         heading = row(label(file_title(installed.file), "strong"))
@@ -194,14 +228,19 @@ class Copies(QWidget):
         self._context.run(self, self._supervision.copies, self._show_copies)
 
     def _show_copies(self, copies: list[Copy]) -> None:
-        rows = [self._copy_row(copy) for copy in copies if copy.server == self._server.name]
+        status = self._roster.servers.get(self._server.key, self._server).status
+        relays = {session.relay_pid for session in status.sessions} if status else set()
+        rows = [self._copy_row(it) for it in copies if it.server == self._server.name and it.pid not in relays]
+        if self._has_direct_copies != bool(rows):
+            self._has_direct_copies = bool(rows)
+            self._show_offer()
         refill(self._copies, *rows or [label(tr("No client is running it now."), "quiet")])
 
     def _copy_row(self, copy: Copy) -> Part:
         owner = (
             badge(tr("Leftover: its client has gone"), "warning") if copy.is_leftover else label(copy.owner, "strong")
         )
-        facts = tr("process {pid} · {memory}", pid=copy.pid, memory=size_text(copy.memory_bytes))
+        facts = tr("process {pid} · {memory}", pid=copy.pid, memory=memory_text(copy.memory_bytes))
         end = [button(tr("End it"), partial(self._ask_to_end, copy), "danger")] if copy.is_leftover else []
         return row(owner, label(facts, "quiet"), *end, STRETCH)
 
@@ -209,18 +248,6 @@ class Copies(QWidget):
         message = tr("End process {pid} and its children?\n{command}", pid=copy.pid, command=copy.command)
         end = partial(self._context.run, self, partial(self._supervision.end_leftover, copy), self._look)
         confirm(self, message, tr("End it"), end)
-
-    def _ask_to_run(self) -> None:
-        local = (installed for installed in self._server.entries if not installed.entry.is_remote)
-        installed = min(local, key=lambda it: it.file.project is not None)
-
-        def run() -> None:
-            self._context.run(self, self._supervision.run_test_copy(installed))
-
-        if installed.file.project:
-            confirm(self, trust_question(installed), tr("Run it"), run)
-        else:
-            run()
 
     def _stop_test_copy(self) -> None:
         self._context.run(self, self._supervision.stop(self._server.name))

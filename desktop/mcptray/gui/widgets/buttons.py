@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Literal
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
+from PySide6.QtCore import QPoint, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QSizePolicy, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
-from mcptray.gui.theme import Tone
+from mcptray.gui.theme import GAP, Tone, colour
 from mcptray.gui.widgets.layout import row
 from mcptray.gui.widgets.text import tooltip, without_mnemonic
 
@@ -71,6 +71,47 @@ def check_box(text: str, checked: bool = False) -> QCheckBox:
     widget.setAccessibleName(text)
     widget.setChecked(checked)
     return widget
+
+
+class Switch(QCheckBox):
+    """For what takes effect at once. A click only asks: it moves when its owner calls `setChecked`."""
+
+    _TRACK = QSize(34, 18)
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.setAccessibleName(text)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def nextCheckState(self) -> None:
+        pass
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """A second click would undo the first."""
+
+    def hitButton(self, point: QPoint) -> bool:
+        return self.rect().contains(point)
+
+    def sizeHint(self) -> QSize:
+        text = self.fontMetrics().size(0, self.text())
+        return QSize(self._TRACK.width() + 2 * GAP + text.width(), max(self._TRACK.height() + 4, text.height()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        side = self._TRACK.height()
+        track = QRectF(1, (self.height() - side) / 2, self._TRACK.width(), side)
+        knob = QRectF(track.right() - side if self.isChecked() else track.left(), track.top(), side, side)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setOpacity(1 if self.isEnabled() else 0.5)
+            painter.setPen(QPen(colour("text"), 2) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
+            painter.setBrush(colour("accent" if self.isChecked() else "quiet"))
+            painter.drawRoundedRect(track, side / 2, side / 2)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(Qt.GlobalColor.white)
+            painter.drawEllipse(knob.adjusted(3, 3, -3, -3))
+            painter.setPen(colour("text"))
+            words = self.rect().adjusted(self._TRACK.width() + GAP, 0, 0, 0)
+            painter.drawText(words, Qt.AlignmentFlag.AlignVCenter, self.text())
 
 
 def choice_box(name: str, titles: Mapping[str, str], current: str = "") -> QComboBox:

@@ -27,7 +27,7 @@ def test_manage_all_says_what_it_saves_and_the_switch_gives_the_bytes_back(open_
     see_listed(window, "notes, Ready")
     assert "--manage" in json.loads(config.read_bytes())["mcpServers"]["notes"]["args"]
 
-    open_server(window, "notes", "Settings")
+    open_server(window, "notes")
     click(window, "Share one process between all sessions")
     click(window, "Stop when it has been idle for")
     until(lambda: (options := Options.read(sandbox.data_dir, "notes")).share and options.idle_minutes == 30)

@@ -11,6 +11,7 @@ from mcptray.common.i18n import tr
 from mcptray.gui.looks import CLIENT_TITLES, command_text, differences, file_title, look_of
 from mcptray.gui.page import Shared
 from mcptray.gui.server.header import uptime_text
+from mcptray.gui.server.options import ManagedOptions
 from mcptray.gui.server.sessions import SessionTable
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, icon_button
@@ -51,7 +52,7 @@ class Overview(QWidget):
             about = Copies(shared, server)
             self._no_calls.setText(tr("None recorded. They are counted while it is managed."))
         calls = column(label(tr("Calls"), "heading"), self._no_calls, self._calls)
-        middle = (about, self._process) if server.bundled else (self._process, about)
+        middle = (about, self._process) if server.bundled else (self._process, ManagedOptions(shared, server.key), about)
         body = column(self._banner, self._stderr, *middle, calls, STRETCH, spacing=WIDE)
         self.setLayout(column(scrolling(body)))
         self._timer = QTimer(self, interval=_COUNT_MILLISECONDS)

@@ -11,6 +11,7 @@ from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Finding, Report
 from mcptray.doctor.fixes import Fix, PutEntry
+from mcptray.doctor.ids import FindingId
 from mcptray.gui.applying import announce, apply_plans, ask_about_secret, ask_to_restart
 from mcptray.gui.context import Context, Place, explain
 from mcptray.gui.jobs import Job
@@ -69,6 +70,8 @@ class FixableFinding(FindingCard):
             apply_plans(context, self, [plan], lambda applied: self.fixed.emit(False) if applied else None)
 
         context.run(self, partial(context.service.configs.plan.remove, self._report.file, name), apply)
+        if finding.id == FindingId.TOOL_COUNT and report.server:
+            add(self.body, Flow(button(tr("Hide tools"), partial(context.open_server, report.server, "hiding"))))
 
     def focus_fix(self) -> None:
         if fix := self._step_holder.findChild(QPushButton):

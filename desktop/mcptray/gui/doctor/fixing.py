@@ -40,6 +40,8 @@ class FixableFinding(FindingCard):
         self._job = Job()
         self._step = column()
         self._step_holder = holder(self._step)
+        if finding.id == FindingId.TOOL_COUNT and report.server:
+            add(self.body, Flow(button(tr("Hide tools"), partial(context.open_server, report.server, "hiding"))))
         if finding.fixes:
             add(self.body, self._step_holder)
             self._offer()
@@ -70,8 +72,6 @@ class FixableFinding(FindingCard):
             apply_plans(context, self, [plan], lambda applied: self.fixed.emit(False) if applied else None)
 
         context.run(self, partial(context.service.configs.plan.remove, self._report.file, name), apply)
-        if finding.id == FindingId.TOOL_COUNT and report.server:
-            add(self.body, Flow(button(tr("Hide tools"), partial(context.open_server, report.server, "hiding"))))
 
     def focus_fix(self) -> None:
         if fix := self._step_holder.findChild(QPushButton):

@@ -52,7 +52,9 @@ class Overview(QWidget):
             about = Copies(shared, server)
             self._no_calls.setText(tr("None recorded. They are counted while it is managed."))
         calls = column(label(tr("Calls"), "heading"), self._no_calls, self._calls)
-        middle = (about, self._process) if server.bundled else (self._process, ManagedOptions(shared, server.key), about)
+        middle = (
+            (about, self._process) if server.bundled else (self._process, ManagedOptions(shared, server.key), about)
+        )
         body = column(self._banner, self._stderr, *middle, calls, STRETCH, spacing=WIDE)
         self.setLayout(column(scrolling(body)))
         self._timer = QTimer(self, interval=_COUNT_MILLISECONDS)

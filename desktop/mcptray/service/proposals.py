@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mcptray.catalog import client_entry, trials
 from mcptray.catalog.draft import Draft
@@ -26,7 +26,6 @@ from mcptray.common.masking.redaction import redact
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.bundled import BundledService
 from mcptray.service.configs import ConfigService
-from mcptray.service.managing import ManagingService
 from mcptray.service.verdicts import VerdictStore
 from mcptray.system.host import Host
 from mcptray.system.launchers import is_package_launcher
@@ -105,6 +104,13 @@ class CheckFailedError(McptrayError):
         super().__init__(title, "\n".join(filter(None, lines)))
 
 
+class Manager(Protocol):
+    """What installing needs of the managing service."""
+
+    def obstacle(self, installed: Installed) -> McptrayError | None: ...
+    async def remember(self, plan: Plan, name: str, *, version: str) -> object: ...
+
+
 @dataclass(eq=False)
 class Proposer:
     """The second half of adding a server. `InstallService` adds the ways to come by a draft."""
@@ -114,7 +120,7 @@ class Proposer:
     _bundled: BundledService
     # Called only for a check, since the doctor is slow to import.
     _doctor: Callable[[], DoctorService]
-    _managing: ManagingService
+    _managing: Manager
 
     def propose(self, request: Request) -> Proposal:
         draft = request.draft

@@ -53,10 +53,10 @@ def use_recorded(clinic, *tools, then=None):
 @pytest.mark.parametrize(
     ("tools", "then", "finding_id", "title"),
     [
-        (["fail"], None, "failing-calls", "refuses its credentials"),
+        (["fail"], None, "failing-calls", "credentials are refused"),
         (["find", "hang", "hang"], None, "unanswered-calls", "Calls to hang get no answer"),
         (["find"], "leave", "session-exit", "ends itself when it is idle"),
-        (["crash"], None, "session-exit", "during a call to crash: it runs out of memory"),
+        (["crash"], None, "session-exit", "during a call to crash: The server runs out of memory"),
     ],
 )
 def test_our_record_shows_it(clinic, tools, then, finding_id, title):
@@ -121,7 +121,7 @@ def test_a_log_that_tells_of_calls_in_words(clinic):
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
     line = json.dumps({"debug": "Tool 'search' failed after 0s: NOTES_KEY is not set", "timestamp": stamp})
     clinic.sandbox.write(".cache/claude-cli-nodejs/-work/mcp-logs-notes/1.jsonl", f"{line}\n")
-    found = clinic.finds("failing-calls", "a variable that it needs", verdict="warning")
+    found = clinic.finds("failing-calls", "A variable that it needs", verdict="warning")
     assert [question.key for question in found.fixes[0].questions] == ["NOTES_KEY"]
 
 

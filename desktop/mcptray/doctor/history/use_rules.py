@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 
 from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
+from mcptray.doctor.causes import Cause
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, answer
-from mcptray.doctor.history.call_errors import CallError, cause_of
+from mcptray.doctor.history.call_errors import CallError, cause_of, is_lasting
 from mcptray.doctor.history.use import SAME_MOMENT_SECONDS, ToolCall
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
@@ -27,6 +27,9 @@ _LONE_SECONDS = {"hung": 3, "waiting": 10}
 _BAD_ARGUMENTS = regex(r"(?i)-32602|invalid (?:argument|param|input)|validation error|unknown tool")
 _IDLE = regex(r"(?i)\bidle|inactiv|空闲")
 _STARTS_CHILD = regex(r"""subprocess\.\w+\(|os\.(?:system|popen)\(|create_subprocess_|stdio: ?['"]inherit""")
+_REFUSED_WRITE = regex(
+    r"(?i)EROFS|read-only file|EACCES|Errno 13\]|WinError 5\]|unable to open database|ENOENT.{0,40}mkdir"
+)
 _UNTIL_SUCCESS = tr_noop("This warning goes when a call succeeds.")
 
 
@@ -41,24 +44,29 @@ def failing_calls(evidence: Evidence) -> Iterator[Finding]:
         if any(call.outcome == "ok" for call in calls):
             keeps_failing = len(alike) >= _KEEPS_FAILING
         else:
-            keeps_failing = len(failed) >= _KEEPS_FAILING or len(alike) > 1 or bool(cause and cause.is_lasting)
+            keeps_failing = (
+                len(failed) >= _KEEPS_FAILING
+                or len(alike) > 1
+                or is_lasting(cause)
+                or _is_about_start_folder(evidence, error)
+            )
         if keeps_failing:
             yield _failing(evidence, failed, cause)
             return
 
 
-def _failing(evidence: Evidence, failed: Sequence[ToolCall], cause: CallError | None) -> Finding:
+def _failing(evidence: Evidence, failed: Sequence[ToolCall], cause: CallError | Cause | None) -> Finding:
     error, launch = failed[-1].error, evidence.launch
     said = stderr.key_line(error)
     seen = f"{_counted(failed)}\n{said}"
     reason, fixes = said[:120] or tr("no reason is given"), tuple[Fix, ...]()
     remedy = tr("The Logs tab and `mcptray logs` show each call with its arguments.")
     if cause:
-        reason, remedy = tr(cause.reason), tr(cause.remedy)
+        reason, remedy = tr(cause.title), tr(cause.remedy)
     is_local = not evidence.entry.is_remote
-    if is_local and cause is CallError.FILE_REFUSED and _is_about_start_folder(error, launch.cwd):
+    if _is_about_start_folder(evidence, error):
         reason = tr(
-            "it writes below {folder}, where {client} starts it", folder=launch.cwd, client=evidence.client.title
+            "It writes below {folder}, where {client} starts it", folder=launch.cwd, client=evidence.client.title
         )
         remedy, fixes = tr("Start it in a folder that it may write to."), _other_folders(evidence)
     elif is_local and cause is CallError.NO_VARIABLE and (name := cause.named_in(error)) not in launch.env:
@@ -73,9 +81,11 @@ def _failing(evidence: Evidence, failed: Sequence[ToolCall], cause: CallError | 
     return Finding(FindingId.FAILING_CALLS, title, seen, f"{remedy} {tr(_UNTIL_SUCCESS)}", fixes, severity="warning")
 
 
-def _is_about_start_folder(error: str, folder: Path) -> bool:
+def _is_about_start_folder(evidence: Evidence, error: str) -> bool:
+    folder = evidence.launch.cwd
     is_closed = str(folder) == folder.anchor or folder.name.lower() == "system32"
-    return is_closed and bool(Signature.RELATIVE_NAME.search(error))
+    is_refused = _REFUSED_WRITE.search(error) and Signature.RELATIVE_NAME.search(error)
+    return is_closed and bool(is_refused) and not evidence.entry.is_remote
 
 
 def _other_folders(evidence: Evidence) -> tuple[Fix, ...]:
@@ -127,7 +137,7 @@ def session_exit(evidence: Evidence) -> Iterator[Finding]:
     else:
         title = tr("The server exits in the middle of a session")
     if cause := cause_of(said):
-        title = f"{title}: {tr(cause.reason)}"
+        title = f"{title}: {tr(cause.title)}"
     if last.is_restarted:
         remedy = tr("mcptray starts it again, but whatever it held in memory is lost.")
     else:
@@ -163,7 +173,7 @@ def _runs(calls: Sequence[ToolCall], outcomes: Sequence[str]) -> Iterator[list[T
 def _is_alike(one: str, other: str) -> bool:
     """Three files that were not found are three mistakes of the caller's. One error three times is the server's."""
     cause = cause_of(one)
-    return bool(cause and cause.is_lasting and cause is cause_of(other)) or (
+    return bool(is_lasting(cause) and cause is cause_of(other)) or (
         re.sub(r"[0-9a-f-]{8,}|\d{3,}", "", one) == re.sub(r"[0-9a-f-]{8,}|\d{3,}", "", other)
     )
 

@@ -88,7 +88,7 @@ def with_own_variables(host: Host, file: ConfigFile, started_with: Mapping[str, 
                 continue
         loaded |= normalised(host, {name: str(value) for name, value in values.items()})
     env = {**started_with, **loaded} if own.replace_inherited else {**loaded, **started_with}
-    return env | ({own.project_folder: str(folder)} if own.project_folder else {})
+    return env | ({own.project_folder: str(folder)} if own.project_folder and file.plugin else {})
 
 
 def _user_file(host: Host, file: ConfigFile) -> ConfigFile:

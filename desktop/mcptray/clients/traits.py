@@ -103,7 +103,7 @@ class OwnVariables(NamedTuple):
     in_settings: bool = False
     # Those win over the variables that it was started with.
     replace_inherited: bool = False
-    # A variable that it sets to the project's folder.
+    # A variable that gives each server the project's folder. Only a plugin's entry can refer to it.
     project_folder: str = ""
 
 

@@ -81,6 +81,8 @@ def launch_for(
         return expand_tilde(host, expander.expand(value)) if tilde else expander.expand(value)
 
     env = inherited(host, client, entry, own_env)
+    if name := client.own_variables.project_folder:
+        env[name] = str(folder)
     unreadable = None
     if isinstance(env_file := entry.extra.get(client.features.get("env_file", "")), str):
         from_file = read_env_file(path := folder / expand_path(env_file))

@@ -105,7 +105,7 @@ def distrusted_folder(revision: Revision) -> Iterator[Finding]:
 
 def untrusted_project(subject: EntryEvidence) -> Iterator[Finding]:
     evidence, client = subject.revision.evidence, subject.client
-    project, user = evidence.file.project, evidence.around.user
+    project, user = evidence.file.folder, evidence.around.user
     trust = client.trust(evidence.around, project) if client.trust and project and is_shared(evidence.file) else None
     if not (user and trust) or trust.is_trusted:
         return

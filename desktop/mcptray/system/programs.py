@@ -12,6 +12,9 @@ from mcptray.common.i18n import tr
 
 _Parsed = TypeVar("_Parsed")
 
+# Before Python 3.12, a second thread can read these while the first is still filling them in.
+sysconfig.get_config_vars()
+
 
 def own_program(name: str) -> Path:
     """The absolute path of one of our launchers, such as `mcptray-relay`."""

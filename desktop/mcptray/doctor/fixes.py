@@ -112,6 +112,16 @@ class ManageEntry(FixChange):
 
 
 @dataclass(frozen=True)
+class LockAsReleased(FixChange):
+    """Installs the package with the dependencies of its release day and, if that lists tools, manages the entry."""
+
+
+@dataclass(frozen=True)
+class ReinstallLocked(FixChange):
+    pass
+
+
+@dataclass(frozen=True)
 class EnableEntry(FixChange):
     pass
 

@@ -85,6 +85,7 @@ class FindingId(StrEnum):
     NATIVE_MODULE = "native-module", Stage.START
     NPX_CACHE = "npx-cache", Stage.START
     PACKAGE_NOT_FOUND = "package-not-found", Stage.START
+    LOCK_OUTDATED = "lock-outdated", Stage.START
     DEPENDENCY_DRIFT = "dependency-drift", Stage.START
     SINGLE_INSTANCE = "single-instance", Stage.START
     SILENT_EXIT = "silent-exit", Stage.START

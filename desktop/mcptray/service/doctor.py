@@ -27,6 +27,7 @@ from mcptray.doctor.muting import Mutes
 from mcptray.doctor.reporting import markdown
 from mcptray.model import Installed
 from mcptray.service.configs import ConfigService
+from mcptray.service.locking import LockService
 from mcptray.service.logs import LogService
 from mcptray.service.supervision import SupervisionService
 from mcptray.service.verdicts import VerdictStore
@@ -100,10 +101,12 @@ class Manager(Protocol):
 
     def plan_manage(self, installed: Installed) -> Plan: ...
     async def ready_plan(self, installed: Installed) -> Plan: ...
+    async def lock_as_released(self, installed: Installed) -> Plan: ...
 
 
 class DoctorService:
     manager: Callable[[], Manager]
+    locking: Callable[[], LockService]
 
     def __init__(self, host: Host, configs: ConfigService, logs: LogService, supervision: SupervisionService) -> None:
         self._host = host
@@ -169,6 +172,8 @@ class DoctorService:
             return AppliedFix(planned, None)
         if isinstance(change, fixes.ManageEntry) and planned.report.installed:
             plan = await self.manager().ready_plan(planned.report.installed)
+        if isinstance(change, fixes.LockAsReleased) and planned.report.installed:
+            plan = await self.manager().lock_as_released(planned.report.installed)
         if isinstance(change, fixes.BridgeEntry):
             from mcptray.clients.wrapping.bridge import bridged_entry
 
@@ -277,7 +282,7 @@ class DoctorService:
             return Views(self._host, servers, self._logs, history, from_desktop=self.started_from_desktop)
 
         options = replace(options, muted=await asyncio.to_thread(self._mutes.all))
-        return Diagnosis(self._host, options, (await asyncio.to_thread(look)).of)
+        return Diagnosis(self._host, options, (await asyncio.to_thread(look)).of, self.locking())
 
     async def _proven(self, report: Report, treatment: fixing.Treatment) -> PlannedFix:
         planned = await self._planned(report, treatment)
@@ -314,7 +319,7 @@ class DoctorService:
                 )
             case fixes.RenameEntry(new_name):
                 return configs.plan.rename(file, name, new_name)
-            case fixes.ManageEntry() if report.installed:
+            case fixes.ManageEntry() | fixes.LockAsReleased() if report.installed:
                 return self.manager().plan_manage(report.installed)
             case fixes.EnableEntry():
                 return configs.plan.switch(file, name, True)
@@ -341,5 +346,8 @@ class DoctorService:
             case fixes.ClearCache(folder) if report.installed:
                 await asyncio.to_thread(fixing.clear_cache, folder)
                 await self.check(report.installed)  # Lets the download finish, which a client might not.
+            case fixes.ReinstallLocked() if report.server:
+                if failures := [it.message for it in await self.locking().reinstall(report.server) if it.failed]:
+                    raise McptrayError(*failures[0].split("\n", 1))
             case fixes.InstallPackages(argv):
                 await fixing.install_packages(self._host, argv)

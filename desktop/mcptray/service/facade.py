@@ -147,7 +147,7 @@ class Service:
 
         doctor = DoctorService(self.host, self.configs, self.logs, self.supervision)
         doctor.started_from_desktop = self.started_from_desktop
-        doctor.manager = lambda: self.managing
+        doctor.manager, doctor.locking = lambda: self.managing, lambda: self.locking
         return doctor
 
     @cached_property

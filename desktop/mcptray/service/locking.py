@@ -28,6 +28,7 @@ from mcptray.locking.trials import TrialError, Workshop
 from mcptray.locking.versions import is_newer
 from mcptray.model import Entry, Installed
 from mcptray.service.configs import ConfigService
+from mcptray.service.verdicts import VerdictStore
 from mcptray.system.host import Host
 
 OnProgress = Callable[[str], None]
@@ -191,6 +192,7 @@ class LockService:
                     if not dry_run:
                         await self._switch(lock, earlier, now)
                         self._store.save(name, locks)
+                        VerdictStore(self._host).forget(name)
                         text = tr(
                             "Rolled {name} back from {old} to {new}.", name=name, old=now.release, new=earlier.release
                         )
@@ -320,6 +322,7 @@ class LockService:
                     outcomes.append(Outcome(name, f"{stays} {error}", True, before.release))
                 self._store.save(name, locks)
                 if lock.copies[0] is not before:
+                    VerdictStore(self._host).forget(name)
                     await self._remember(users, sites)
             await self._sweep(name, locks)
         return outcomes

@@ -225,13 +225,13 @@ class ManagingService:
             await self._locking().release(installed.entry.name)
         return plan, await self.remember(plan, installed.entry.name, on_progress)
 
-    async def lock_as_released(self, installed: Installed, on_progress: Callable[[str], None]) -> Plan:
+    async def lock_as_released(self, installed: Installed) -> Plan:
         """Locks it with the dependencies of its release day, which a trial must prove. The plan then manages it."""
         import asyncio
 
         name, plan = installed.entry.name, await asyncio.to_thread(self.plan_manage, installed)
         entries = _managed_in(plan, name)
-        for outcome in await self._locking().lock(name, entries, on_progress, keys=plan.keys, as_released=True):
+        for outcome in await self._locking().lock(name, entries, keys=plan.keys, as_released=True):
             if outcome.failed or not outcome.version:
                 raise McptrayError(*outcome.message.split("\n", 1))
         await asyncio.to_thread(self.set_options, name, lock=True)

@@ -13,6 +13,7 @@ from mcptray.gui.page import Shared
 from mcptray.gui.server.header import uptime_text
 from mcptray.gui.server.options import ManagedOptions
 from mcptray.gui.server.sessions import SessionTable
+from mcptray.gui.server.versions import VersionSection
 from mcptray.gui.theme import GAP, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.code import CodeView
@@ -52,9 +53,9 @@ class Overview(QWidget):
             about = Copies(shared, server)
             self._no_calls.setText(tr("None recorded. They are counted while it is managed."))
         calls = column(label(tr("Calls"), "heading"), self._no_calls, self._calls)
-        middle = (
-            (about, self._process) if server.bundled else (self._process, ManagedOptions(shared, server.key), about)
-        )
+        middle = [about, self._process]
+        if not server.bundled:
+            middle = [self._process, VersionSection(shared, server.key), ManagedOptions(shared, server.key), about]
         body = column(self._banner, self._stderr, *middle, calls, STRETCH, spacing=WIDE)
         self.setLayout(column(scrolling(body)))
         self._timer = QTimer(self, interval=_COUNT_MILLISECONDS)

@@ -17,6 +17,7 @@ from mcptray.doctor.evidence import ClientView, CommandFacts, Evidence
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.doctor.ids import Stage
+from mcptray.doctor.locks import Locks, with_locks
 from mcptray.doctor.managed import hidden_tools, with_managing
 from mcptray.doctor.reporting import report_of
 from mcptray.doctor.rules import When, ask
@@ -52,6 +53,7 @@ class ExaminationOptions:
     asks_health: bool = False
     # A server's name to the ids of its muted warnings.
     muted: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    locks: Locks | None = None
 
 
 class Examination:
@@ -79,6 +81,8 @@ class Examination:
         evidence = self._evidence
         findings += [found for found in self._ask(When.ENTRY) if all(found.id != other.id for other in findings)]
         findings = [with_managing(found, evidence) for found in findings]
+        if self._options.locks:
+            findings = await with_locks(findings, self._installed, self._options.locks)
         report = report_of(self._installed, findings, self._redactor.redact, reached=_last_stage(evidence.run))
         return replace(
             report,

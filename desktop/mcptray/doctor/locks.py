@@ -5,10 +5,9 @@ from typing import Protocol
 
 from mcptray.clients.table import is_shared
 from mcptray.common.i18n import tr
-from mcptray.doctor.findings import Finding, Report
+from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, LockAsReleased, ReinstallLocked
 from mcptray.doctor.ids import FindingId
-from mcptray.doctor.reporting import with_findings
 from mcptray.model import Installed
 
 _CURED = (FindingId.DEPENDENCY_DRIFT, FindingId.PYTHON_SDK_2)
@@ -19,10 +18,8 @@ class Locks(Protocol):
     async def trouble(self, installed: Installed) -> str: ...
 
 
-async def with_locks(report: Report, locks: Locks) -> Report:
+async def with_locks(findings: list[Finding], installed: Installed, locks: Locks) -> list[Finding]:
     """Both fixes install, so neither is automatic."""
-    if (installed := report.installed) is None:
-        return report
     if trouble := await locks.trouble(installed):
         outdated = Finding(
             FindingId.LOCK_OUTDATED,
@@ -30,12 +27,12 @@ async def with_locks(report: Report, locks: Locks) -> Report:
             trouble,
             tr("Run `mcptray update {name} --reinstall`. It keeps the version.", name=installed.entry.name),
             (Fix(tr("Install it again"), ReinstallLocked(), automatic=False),),
-            severity="error" if report.verdict == "broken" else "warning",
+            severity="error" if any(finding.severity == "error" for finding in findings) else "warning",
         )
-        return with_findings(report, before=[outdated])
-    is_curable = any(finding.id in _CURED for finding in report.findings) and not is_shared(installed.file)
+        return [outdated, *findings]
+    is_curable = any(finding.id in _CURED for finding in findings) and not is_shared(installed.file)
     if not is_curable or locks.why_unlocked(installed) != "":
-        return report
+        return findings
     repair = Fix(tr("Install it as it was on its release day, and manage it"), LockAsReleased(), automatic=False)
 
     def offering(finding: Finding) -> Finding:
@@ -43,4 +40,4 @@ async def with_locks(report: Report, locks: Locks) -> Report:
         proved = [fix for fix in finding.fixes if fix.automatic and not fix.questions]
         return replace(finding, fixes=(*proved, repair, *(fix for fix in finding.fixes if fix not in proved)))
 
-    return replace(report, findings=tuple(offering(it) if it.id in _CURED else it for it in report.findings))
+    return [offering(finding) if finding.id in _CURED else finding for finding in findings]

@@ -282,7 +282,7 @@ class DoctorService:
             return Views(self._host, servers, self._logs, history, from_desktop=self.started_from_desktop)
 
         options = replace(options, muted=await asyncio.to_thread(self._mutes.all))
-        return Diagnosis(self._host, options, (await asyncio.to_thread(look)).of, self.locking())
+        return Diagnosis(self._host, replace(options, locks=self.locking()), (await asyncio.to_thread(look)).of)
 
     async def _proven(self, report: Report, treatment: fixing.Treatment) -> PlannedFix:
         planned = await self._planned(report, treatment)

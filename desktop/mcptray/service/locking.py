@@ -212,7 +212,8 @@ class LockService:
     async def trouble(self, installed: Installed) -> str:
         """Why an entry's locked copy should be installed again, or an empty string. It asks no registry."""
         name = installed.entry.name
-        versions = await asyncio.to_thread(self._store.versions, name, [installed])
+        # A diagnosis asks this of every entry, and most have no lock.
+        versions = self._store.versions(name, [installed])
         if not versions:
             return ""
         sites = await self._sites(name, [installed])

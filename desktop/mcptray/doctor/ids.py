@@ -61,6 +61,7 @@ class FindingId(StrEnum):
     DISABLED = "disabled", Stage.ENABLED
     OVERRIDDEN = "overridden", Stage.ENABLED
     PLUGIN_SETTINGS = "plugin-settings", Stage.ENABLED
+    SWITCH_UNKNOWN = "switch-unknown", Stage.ENABLED
     UNTRUSTED_PROJECT = "untrusted-project", Stage.ENABLED
     NEEDS_CONSENT = "needs-consent", Stage.ENABLED
     GUI_PATH = "gui-path", Stage.COMMAND

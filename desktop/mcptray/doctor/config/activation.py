@@ -62,7 +62,7 @@ def _switched_elsewhere(subject: EntryEvidence, switch: Switch) -> Finding:
     if switch.state == "unknown":
         title = tr("mcptray cannot tell whether {name} is switched on in {client}", name=name, client=client)
         remedy = tr("Look at the list of servers in {client}, and at this setting.", client=client)
-        return Finding(FindingId.DISABLED, title, switch.place, remedy, severity="warning")
+        return Finding(FindingId.SWITCH_UNKNOWN, title, switch.place, remedy, severity="warning")
     if switch.state == "pending":
         title = tr("{name} waits for your approval in {client}", name=name, client=client)
         remedy = tr(APPROVE, client=client)

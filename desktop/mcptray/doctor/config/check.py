@@ -186,7 +186,8 @@ def _checked(
         obstacles = _without_fixes(obstacles)
         if not fatal and written != revision.servers[entry.name]:
             own.insert(0, replace(faults[0], effect="suspect"))
-    is_loaded = not fatal and not obstacles and all(fault.effect != "hides" for fault in own)
+    is_stopped = any(it.id != FindingId.SWITCH_UNKNOWN for it in obstacles)
+    is_loaded = not fatal and not is_stopped and all(fault.effect != "hides" for fault in own)
     suspicions = tuple(fault for fault in own if fault.effect == "suspect" and is_loaded)
     others = (fault for fault in own if fault not in (*fatal, *suspicions))
     findings = sorted([*fatal, *others, *obstacles], key=lambda it: it.severity != "error")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mcptray.clients.behaviour import Behaviour
 from mcptray.clients.launch.launch import Launch
@@ -19,7 +19,6 @@ from mcptray.doctor.causes import Cause, cause_in
 from mcptray.doctor.failure import Failure, failure_in
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import EndProcesses, Fix, PutEntry
-from mcptray.doctor.history.use import Use
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_env
 from mcptray.model import Entry, Installed
@@ -28,6 +27,35 @@ from mcptray.system.host import Host
 from mcptray.system.launchers import is_python, parse_call, shebang_words
 
 PathSource = Literal["log", "process", "assumed"]
+
+
+class ToolCall(NamedTuple):
+    # When it ended.
+    time: float
+    tool: str
+    # "waiting" had no answer when it was last recorded, "hung" never got one, and "dropped" had no time to.
+    outcome: Literal["ok", "error", "hung", "waiting", "dropped"]
+    error: str = ""
+    seconds: float = 0
+
+
+class Exit(NamedTuple):
+    """The server ended while its client was still connected."""
+
+    time: float
+    account: str
+    last_words: str = ""
+    # The relay started it again.
+    is_restarted: bool = False
+
+
+class Use(NamedTuple):
+    """Oldest first."""
+
+    calls: tuple[ToolCall, ...] = ()
+    exits: tuple[Exit, ...] = ()
+    # When mcptray last changed the entry. What has not happened again since then may have been cured.
+    edited: float = 0
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,9 @@ class Practice:
         return _healthy(self.diagnose(client, **options).values())
 
     def _files(self):
-        return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file()}
+        """All but the verdicts, which a diagnosis does remember."""
+        verdicts = {self.service.host.data_dir / name for name in ("verdicts.json", "verdicts.lock")}
+        return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file() and path not in verdicts}
 
 
 def _healthy(reports):

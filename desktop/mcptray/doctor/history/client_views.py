@@ -18,8 +18,8 @@ from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.managed import files
 from mcptray.common.managed.reports import Incident
 from mcptray.common.regexes import regex
-from mcptray.doctor.evidence import ClientView, PathSource
-from mcptray.doctor.history.use import IN_SESSION, LAUNCH, Use, use_of
+from mcptray.doctor.evidence import ClientView, PathSource, Use
+from mcptray.doctor.history.use import IN_SESSION, LAUNCH, use_of
 from mcptray.logs.calls import ToolListing
 from mcptray.logs.records import Record
 from mcptray.model import ConfigFile, Installed

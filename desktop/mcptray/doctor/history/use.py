@@ -4,13 +4,14 @@ import contextlib
 import re
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from mcptray.common.logwriter.segments import LEFT_EARLY
 from mcptray.common.logwriter.traffic import CallMatcher
 from mcptray.common.managed.reports import Incident
 from mcptray.common.masking.redaction import Redactor
 from mcptray.common.regexes import regex
+from mcptray.doctor.evidence import Exit, ToolCall, Use
 from mcptray.logs.calls import call_record
 from mcptray.logs.records import Record
 from mcptray.protocol.messages import encode, parse
@@ -38,35 +39,6 @@ _SUCCEEDED = regex(r"(?:Successfully called tool |Tool (?='[^']+' completed succ
 # Tool 'find' failed after 3s: no such table   or   Error calling tool 'find': no such table
 _FAILED = regex(r"(?s)(?:^Tool|Error calling tool) '([^']+)'(?: failed after (?:(\d+)s|[^:]+))?: (.*)")
 _GAVE_UP = regex(r"MCP error -32001|AbortError|^Request timed out")
-
-
-class ToolCall(NamedTuple):
-    # When it ended.
-    time: float
-    tool: str
-    # "waiting" had no answer when it was last recorded, "hung" never got one, and "dropped" had no time to.
-    outcome: Literal["ok", "error", "hung", "waiting", "dropped"]
-    error: str = ""
-    seconds: float = 0
-
-
-class Exit(NamedTuple):
-    """The server ended while its client was still connected."""
-
-    time: float
-    account: str
-    last_words: str = ""
-    # The relay started it again.
-    is_restarted: bool = False
-
-
-class Use(NamedTuple):
-    """Oldest first."""
-
-    calls: tuple[ToolCall, ...] = ()
-    exits: tuple[Exit, ...] = ()
-    # When mcptray last changed the entry. What has not happened again since then may have been cured.
-    edited: float = 0
 
 
 def use_of(own: Sequence[Record], logged: Sequence[Record], incidents: Sequence[Incident]) -> Use:

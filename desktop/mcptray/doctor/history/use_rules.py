@@ -10,11 +10,11 @@ from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.causes import Cause
-from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.evidence import Evidence, ToolCall
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.history.call_errors import CallError, cause_of, is_lasting
-from mcptray.doctor.history.use import SAME_MOMENT_SECONDS, ToolCall
+from mcptray.doctor.history.use import SAME_MOMENT_SECONDS
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_env

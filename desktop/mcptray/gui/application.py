@@ -13,7 +13,7 @@ from mcptray.gui.alerts import Notifier
 from mcptray.gui.context import Context, Notice, Place
 from mcptray.gui.icons import app_icon
 from mcptray.gui.roster import Roster
-from mcptray.gui.theme import apply_theme, prefer_chinese_glyphs
+from mcptray.gui.theme import Tone, apply_theme, prefer_chinese_glyphs
 from mcptray.gui.tray import Tray
 from mcptray.gui.updates import UpdateWatcher
 from mcptray.gui.window import Window
@@ -68,7 +68,7 @@ class Desktop(QObject):
         self.notifier = Notifier(self.context, self.roster)
         self.notifier.raised.connect(self._notify)
         self.updates = UpdateWatcher(self.context, self.roster)
-        self.updates.raised.connect(self._notify)
+        self.updates.raised.connect(self._show_in_tray)
         self.context.navigated.connect(self.show)
         self.context.preferences_changed.connect(self._follow_preferences)
         app.styleHints().colorSchemeChanged.connect(self._use_theme)
@@ -152,9 +152,13 @@ class Desktop(QObject):
                 show = {tr("Show the cause"): partial(self.context.navigated.emit, place)}
                 self.context.noticed.emit(Notice(title, "bad", show))
         else:
+            self._show_in_tray(title, text, place, "bad")
+
+    def _show_in_tray(self, title: str, text: str, place: Place, badge: Tone | None = None) -> None:
+        if self._preferences.notifications:
             self._notified_place = place
             # A notification daemon may read markup, and the text holds names from other people's files.
-            self.tray.showMessage(title, text.replace("<", "‹").replace(">", "›"), app_icon("bad"))
+            self.tray.showMessage(title, text.replace("<", "‹").replace(">", "›"), app_icon(badge))
 
     def _open_notified(self) -> None:
         self.context.navigated.emit(self._notified_place)

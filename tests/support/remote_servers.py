@@ -36,6 +36,8 @@ class RemoteServers:
         self.sign_ins = 0
         self.deny_sign_in = False
         self.valid_tokens = set()
+        # If set, nobody may register: the only client's id, secret and redirect address.
+        self.only_client = None
         self._issued = 0
         self._challenge = ""
         self._socket = socket.create_server(("127.0.0.1", 0))
@@ -114,12 +116,17 @@ class RemoteServers:
                 endpoints = {
                     f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "registration")
                 }
+                if self.only_client:
+                    del endpoints["registration_endpoint"]
+                    endpoints["client_id_metadata_document_supported"] = "://" in self.only_client[0]
                 return JSONResponse({"issuer": issuer, "code_challenge_methods_supported": ["S256"], **endpoints})
             case "/auth/registration":
                 return JSONResponse(json.loads(await request.body()) | {"client_id": "registered"}, 201)
             case "/auth/authorization":
                 self.sign_ins += 1
                 query = request.query_params
+                if self.only_client and (query["client_id"], query["redirect_uri"]) != self.only_client[::2]:
+                    return Response("Unknown client", 400)
                 self._challenge = query["code_challenge"]
                 answer = {"error": "access_denied"} if self.deny_sign_in else {"code": "granted"}
                 return RedirectResponse(f"{query['redirect_uri']}?{urlencode(answer | {'state': query['state']})}", 302)
@@ -128,6 +135,8 @@ class RemoteServers:
         return None
 
     def _token(self, form):
+        if self.only_client and (form.get("client_id"), form.get("client_secret")) != self.only_client[:2]:
+            return JSONResponse({"error": "invalid_client"}, 401)
         digest = hashlib.sha256(form.get("code_verifier", "").encode()).digest()
         is_proven = base64.urlsafe_b64encode(digest).decode().rstrip("=") == self._challenge
         if not is_proven and form.get("refresh_token") != "renewal-token":

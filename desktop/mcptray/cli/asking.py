@@ -69,7 +69,7 @@ def bundled_values(
     values |= prompt_for([field for field in kind.fields if field.type != "secret"], values)
     for field in kind.fields:
         if field.type == "secret" and (secret_stdin or field.key not in given):
-            values[field.key] = _secret(field, secret_stdin, is_stored=bool(known and field.key in known.secrets))
+            values[field.key] = secret(field, secret_stdin, is_stored=bool(known and field.key in known.secrets))
     return values
 
 
@@ -166,7 +166,7 @@ def return_to_keyboard() -> None:
             sys.stdin = open(terminal, encoding="utf-8")  # noqa: SIM115
 
 
-def _secret(field: Field, is_promised: bool, *, is_stored: bool) -> str:
+def secret(field: Field, is_promised: bool, *, is_stored: bool) -> str:
     if output.is_interactive():
         title = tr("{title} (Enter keeps the saved one)", title=tr(field.title)) if is_stored else tr(field.title)
         return str(click.prompt(title, default="", show_default=False, hide_input=True, err=True))

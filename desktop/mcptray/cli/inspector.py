@@ -1,4 +1,4 @@
-"""`mcptray tools` and `mcptray call`."""
+"""`mcptray tools`, `mcptray call` and `mcptray login`."""
 
 from __future__ import annotations
 
@@ -190,6 +190,52 @@ def _change_hidden(
             "{name} is not managed in {clients}, where all its tools show.", name=name, clients=", ".join(direct)
         )
         output.message(notice, "warning")
+
+
+@click.command("login")
+@click.argument("name")
+@click.option("--client-id", metavar="ID|URL", help="A client that you registered, or your metadata document's URL.")
+@click.option("--redirect-uri", metavar="URL", default="", help="The client's redirect address, if not mcptray's own.")
+@asking.secret_stdin_option
+@click.option("--forget", is_flag=True, help="Sign out, and forget the client.")
+@_server_options
+@click.pass_obj
+def login_command(
+    service: Service,
+    /,
+    name: str,
+    client_id: str | None,
+    redirect_uri: str,
+    secret_stdin: bool,
+    forget: bool,
+    **server: Any,
+) -> None:
+    """Sign in to a remote server, for the bridge and the inspector.
+
+    A client's secret comes from a prompt or standard input.
+    """
+    import asyncio
+
+    from mcptray.remote.registration import FIELDS
+    from mcptray.service.login import Login
+
+    if (client_id is None and (redirect_uri or secret_stdin)) or (client_id is not None and forget):
+        raise UsageError(tr("--redirect-uri and --secret-stdin go with --client-id, and --forget goes alone."))
+    target = service.inspector.targets(name, server["clients"], server["project"])[0]
+    login = Login.of(service.host, name, target.installed)
+    if forget:
+        asyncio.run(login.forget())
+        output.result(tr("Signed out of {name}.", name=name), "good")
+        return
+    terms = asyncio.run(login.terms())
+    if client_id is not None:
+        secret = "" if "://" in client_id else asking.secret(FIELDS[1], secret_stdin, is_stored=False)
+        login.save(terms, client_id, secret, redirect_uri)
+    elif not (terms.registers or login.registration):
+        raise terms.refusal(name)
+    output.message(tr("Signing in at {issuer}", issuer=terms.issuer), "quiet")
+    _with_server(service, name, lambda connection: connection.offering(only_tools=True), **server)
+    output.result(tr("Signed in to {name}. Restart the clients that reach it through the bridge.", name=name), "good")
 
 
 def _with_server(

@@ -10,7 +10,13 @@ from urllib.parse import urlsplit
 import anyio
 import httpx2
 from mcp.client._transport import TransportStreams
-from mcp.client.oauth import AuthorizationFailedError, AuthorizationRequiredError, OAuthError, UserAuth
+from mcp.client.oauth import (
+    AuthorizationFailedError,
+    AuthorizationRequiredError,
+    OAuthError,
+    PreRegistrationRequiredError,
+    UserAuth,
+)
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -22,6 +28,7 @@ from mcptray.common.masking.redaction import redact
 from mcptray.common.network import is_this_computer
 from mcptray.model import Entry
 from mcptray.remote.headers_helper import HelperAuth
+from mcptray.remote.registration import Terms, terms_of
 from mcptray.remote.signin import OpenUrl, user_auth
 from mcptray.system.host import Host
 
@@ -76,6 +83,18 @@ class Remote:
         ):
             yield streams
 
+    async def sign_in_terms(self) -> Terms:
+        """Asks without credentials, and registers nothing."""
+        try:
+            async with self._plain_client() as client:
+                for method, body in (("POST", {"jsonrpc": "2.0", "id": 1, "method": "ping"}), ("GET", None)):
+                    async with client.stream(method, self.entry.url, json=body) as response:
+                        if challenge := response.headers.get("www-authenticate", ""):
+                            break
+            return await terms_of(self.entry.url, challenge, self._plain_client)
+        except (httpx2.HTTPError, OAuthError) as error:
+            raise self.explain(error) from error
+
     def take_refusal(self, request_id: object) -> int | None:
         """The HTTP status with which that very request was refused. `last_status` may be another's."""
         return self._refusals.pop(repr(request_id), None)
@@ -115,6 +134,9 @@ class Remote:
         return McptrayError(tr("The connection to {host} failed: {reason}", host=host, reason=reason), tr("Try again."))
 
     def _explain_sign_in(self, error: OAuthError, host: str) -> McptrayError:
+        if isinstance(error, PreRegistrationRequiredError):
+            # The bridge is not told its entry's name.
+            return Terms(error.issuer).refusal("NAME")
         if isinstance(error, AuthorizationRequiredError):
             return McptrayError(
                 tr("{host} needs you to sign in.", host=host),

@@ -2,17 +2,27 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import anyio
 import anyio.to_thread
 import httpx2
 from filelock import FileLock, Timeout
-from mcp.client.oauth import Challenge, FileOAuthStore, OAuthApp, StoreKey, UserAuth, authorize_in_browser
+from mcp.client.oauth import (
+    Challenge,
+    FileOAuthStore,
+    OAuthApp,
+    RegisteredClient,
+    ServerSettings,
+    StoreKey,
+    UserAuth,
+    authorize_in_browser,
+)
 
 from mcptray.common.atomic import make_private_folder
 from mcptray.common.secrets import SecretStore
+from mcptray.remote.registration import Registrations
 
 OpenUrl = Callable[[str], Awaitable[object]]
 
@@ -44,8 +54,27 @@ def user_auth(
             lock.release()
 
     handler = authorize if sign_in else None
-    app = OAuthApp("mcptray", store=store, authorization_handler=handler, http_client_factory=new_client)
+    document, settings = _own_client(Registrations(data_dir), url)
+    app = OAuthApp(
+        "mcptray",
+        store=store,
+        authorization_handler=handler,
+        http_client_factory=new_client,
+        client_metadata_url=document,
+        server_settings={url: settings} if settings else None,
+    )
     return app.auth(url, user_id=_USER)
+
+
+def _own_client(registrations: Registrations, url: str) -> tuple[str | None, ServerSettings | None]:
+    """The document's URL and the SDK's settings for the client that the user gave, if any."""
+    if not (it := registrations.get(url)):
+        return None, None
+    settings = partial(ServerSettings, redirect_uri=it.redirect_uri, allow_fixed_redirect_uri=True)
+    if it.is_document:
+        return it.client_id, settings(issuer=it.issuer, client_registration="metadata_document")
+    client = RegisteredClient(issuer=it.issuer, client_id=it.client_id, client_secret=registrations.secret(url))
+    return None, settings(client=client)
 
 
 def _try_to_take(lock: FileLock) -> bool:

@@ -13,6 +13,7 @@ from mcptray.model import Transport
 
 if TYPE_CHECKING:
     from mcptray.probe.remote import Attempt
+    from mcptray.remote.registration import Terms
 
 _LONGEST_DETAIL = 400
 
@@ -28,6 +29,8 @@ class RemoteEvidence:
     offers_sign_in: bool = False
     # The entry will be written behind our bridge, so its shape need not suit the client.
     is_bridge_trial: bool = False
+    # The bridge cannot sign in until the user has given it a client, on these terms.
+    needs_client: Terms | None = None
     # Where nothing worked, the variation that got furthest, if that is further than `own`.
     furthest: Attempt | None = None
     # An attempt that no entry can make, which shows the cause: around the proxy, or with the SSE path's prefix.

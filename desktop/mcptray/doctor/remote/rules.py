@@ -336,6 +336,9 @@ def credentials(evidence: RemoteEvidence) -> Iterator[Finding]:
     elif sent:
         title = tr("The server refuses the credentials in the header {header}", header=sent[0])
         remedy = tr("The token may have expired, or may lack a permission. Enter a new one.")
+    elif evidence.needs_client:
+        refusal = evidence.needs_client.refusal(connection.entry.name)
+        severity, title, remedy = "warning", refusal.title, refusal.remedy
     elif evidence.offers_sign_in:
         # The client keeps its sign-in to itself, so a healthy server refuses us too.
         severity, title = "warning", tr("The server needs you to sign in, so its tools cannot be checked from here")

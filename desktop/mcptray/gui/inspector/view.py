@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, explain
+from mcptray.gui.inspector.login import ask_for_client
 from mcptray.gui.inspector.offering import OfferingView
 from mcptray.gui.jobs import Job, timer
 from mcptray.gui.looks import trust_question
@@ -20,6 +21,7 @@ from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine, tooltip
 from mcptray.inspector.items import Era, InspectedServer, Offering
 from mcptray.service.inspector import NotSetUpError
+from mcptray.service.login import Login, remote_url
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Inspection
@@ -202,7 +204,10 @@ class InspectorView(QWidget):
         self._disconnect()
         title, *details = explain(error).split("\n")
         advice = details.pop() if details else ""
-        actions = button(tr("Diagnose"), self._diagnose, "primary"), button(tr("Try again"), self._connect)
+        actions = [button(tr("Diagnose"), self._diagnose, "primary"), button(tr("Try again"), self._connect)]
+        if url := remote_url(host := self._context.service.host, self._target.installed):
+            ask = partial(ask_for_client, self._context, self, Login(host, url), self._connect)
+            actions.append(button(tr("Sign-in client…"), ask))
         last_words = [CodeView(tr("The server's last output"), "\n".join(details), most_lines=4)] if details else []
         self._show_notice(EmptyState("bad", title, advice, *actions), *last_words)
 

@@ -22,7 +22,9 @@ def browser(sandbox, servers):
     servers.only_client = None
 
 
-@pytest.mark.parametrize(("client_id", "secret"), [("by-hand", "hunter22hunter"), ("https://me.test/client.json", None)])
+@pytest.mark.parametrize(
+    ("client_id", "secret"), [("by-hand", "hunter22hunter"), ("https://me.test/client.json", None)]
+)
 def test_install_says_what_is_needed_and_the_bridge_signs_in_with_it(sandbox, servers, browser, client_id, secret):
     servers.only_client = (client_id, secret, None)
     said = sandbox.run("install", "web", "--url", f"{servers.url}/oauth/mcp", "--client", "claude-desktop").stderr

@@ -11,12 +11,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from mcptray.clients.reading import BrokenFileError
-from mcptray.clients.table import CLIENT_IDS
 from mcptray.common.errors import ConflictError, McptrayError, NotFoundError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
 from tests.support import documents
-from tests.support.clients import fixture_of
+from tests.support.clients import WITH_FILES, fixture_of
 from tests.support.sandbox import Sandbox
 
 NEW = Entry("new", "/opt/new", ("a b", "中文"), {"API_KEY": "s3cret-value"})
@@ -96,7 +95,7 @@ def test_names_are_exact(configs, config_file):
         configs.plan.switch(file, "old", False)
 
 
-@pytest.mark.parametrize("client_id", CLIENT_IDS)
+@pytest.mark.parametrize("client_id", WITH_FILES)
 def test_disabling_uses_the_clients_own_switch_or_else_parks(configs, client_id):
     file = configs.file(client_id)
     configs.apply(configs.plan.put(file, NEW))

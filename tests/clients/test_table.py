@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from mcptray.clients import files
-from mcptray.clients.table import CLIENT_IDS, client_by_id
+from mcptray.clients.table import client_by_id
 from mcptray.common.errors import McptrayError, UsageError
 from mcptray.model import Entry
 from mcptray.service.facade import Service
-from tests.support.clients import fixture_of
+from tests.support.clients import WITH_FILES, fixture_of
 
 APP_FOLDERS = {"linux": ".config", "macos": "Library/Application Support", "windows": "AppData/Roaming"}
 LOCAL = Entry("notes", "/opt/notes", ("--fast",), {"A": "1"})
@@ -24,7 +24,7 @@ def path_of(sandbox, client_id, os="linux", **env):
 
 
 @pytest.mark.parametrize("os", APP_FOLDERS)
-@pytest.mark.parametrize("client_id", CLIENT_IDS)
+@pytest.mark.parametrize("client_id", WITH_FILES)
 def test_each_client_gets_its_own_shape_in_its_own_file(sandbox, client_id, os):
     configs = Service(sandbox.host(os)).configs
     fixture = fixture_of(client_id)
@@ -89,11 +89,13 @@ def test_another_edition_is_used_when_it_is_the_one_there(sandbox, client_id, pa
 
 def test_a_project_is_listed_once_we_have_changed_it(sandbox, configs):
     project = sandbox.write("work/README", "").parent
-    expected = {client_id: path for client_id in CLIENT_IDS if (path := fixture_of(client_id).project_file)}
+    expected = {client_id: path for client_id in WITH_FILES if (path := fixture_of(client_id).project_file)}
     for client_id in expected:
         configs.apply(configs.plan.put(configs.file(client_id, project), LOCAL))
 
-    written = {server.file.client: server.file.path.relative_to(project).as_posix() for server in configs.find("notes")}
+    # Some also read the file of another.
+    found = [it.file for it in configs.find("notes", list(expected)) if not it.file.is_extra]
+    written = {file.client: file.path.relative_to(project).as_posix() for file in found}
     assert written == expected
     with pytest.raises(UsageError, match="no project files"):
         configs.file("claude-desktop", project)
@@ -123,7 +125,7 @@ def test_a_nested_entry_keeps_its_shape(client_id, shape):
     assert dialect.write(replace(entry, command="new"), shape("old")) == shape("new")
 
 
-@pytest.mark.parametrize("client_id", CLIENT_IDS)
+@pytest.mark.parametrize("client_id", WITH_FILES)
 def test_values_of_the_wrong_type_are_still_listed(client_id):
     dialect = client_by_id(client_id).dialect
     entry = dialect.read("n", {"command": "x", "args": "a b", dialect.env_key: {"PORT": 80}})

@@ -3,6 +3,10 @@
 import importlib
 from dataclasses import dataclass
 
+from mcptray.clients.table import CLIENTS
+
+# Those that have a file. The others take a link.
+WITH_FILES = [client.id for client in CLIENTS if not client.sources.link]
 HOOKS = '"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}'
 
 

@@ -2,12 +2,11 @@
 
 import pytest
 
-from mcptray.clients.table import CLIENT_IDS
 from tests.doctor.config.practice import SOUND
-from tests.support.clients import HOOKS, fixture_of
+from tests.support.clients import HOOKS, WITH_FILES, fixture_of
 
 
-@pytest.mark.parametrize("client", CLIENT_IDS)
+@pytest.mark.parametrize("client", WITH_FILES)
 def test_a_healthy_file_raises_no_alarm(practice, client):
     practice.write(client, fixture_of(client).healthy)
     practice.write(".claude/settings.json", f'{{{HOOKS}, "statusLine": {{"type": "command", "command": "date"}}}}')

@@ -5,6 +5,7 @@ from dataclasses import replace
 from mcptray.clients.layers import plugin_remedy
 from mcptray.clients.reading import Listing
 from mcptray.clients.table import client_by_id
+from mcptray.clients.traits import Client
 from mcptray.common.i18n import tr
 from mcptray.doctor.config.evidence import FileEvidence
 from mcptray.doctor.findings import Finding
@@ -14,6 +15,10 @@ from mcptray.documents.document import set_value
 from mcptray.model import ConfigFile, Installed
 
 _OUTSIDE_THE_ENTRY = (ClearCache, EndProcesses, InstallPackages, RestartClient)
+_ABOUT_THE_CLIENT = (
+    *(FindingId.UNEXPANDED_VARIABLE, FindingId.TILDE, FindingId.REMOTE_ENTRY_SHAPE, FindingId.SSE_VS_STREAMABLE),
+    *(FindingId.PROTOCOL_VERSION, FindingId.PROTOCOL_2026, FindingId.SLOW_START, FindingId.SCHEMA_CLIENT_QUIRK),
+)
 
 
 def as_own_file(evidence: FileEvidence, listing: Listing) -> FileEvidence:
@@ -57,8 +62,23 @@ def obstacle(listed: Installed, *, is_sealed: bool) -> Finding | None:
     return None
 
 
+def _hedged(finding: Finding, client: Client) -> Finding:
+    """What rests on other people's word about a client is a possibility, and is not fixed unasked."""
+    if not (client.behaviour.is_second_hand and finding.severity == "error" and finding.id in _ABOUT_THE_CLIENT):
+        return finding
+    doubt = tr("This is not confirmed for {client}. If it shows the tools, nothing is wrong.", client=client.title)
+    return replace(
+        finding,
+        title=tr("Possibly: {title}", title=finding.title),
+        remedy=f"{doubt} {finding.remedy}".strip(),
+        fixes=tuple(replace(fix, automatic=False) for fix in finding.fixes),
+        severity="warning",
+    )
+
+
 def within_reach(finding: Finding, file: ConfigFile) -> Finding:
     """The finding without the fixes that would edit a plugin's file, or another client's by this one's rules."""
+    finding = _hedged(finding, client_by_id(file.client))
     if not (file.plugin or file.owner):
         return finding
     note = plugin_remedy(file) if file.plugin and finding.severity != "info" else ""

@@ -46,4 +46,4 @@ def is_shared(file: ConfigFile) -> bool:
     client = client_by_id(file.client)
     if file.project is None or file.plugin:
         return False
-    return not client.projects_key or file.path.match(client.project_file)
+    return not client.projects_key or file.path == file.project / client.project_file

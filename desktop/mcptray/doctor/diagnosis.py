@@ -111,7 +111,9 @@ class Diagnosis:
 
     def _finish(self, report: Report) -> Report:
         findings = tuple(layering.within_reach(found, report.file) for found in report.findings)
-        report = self._muted(replace(report, findings=findings))
+        report = self._muted(
+            report if findings == report.findings else with_findings(replace(report, findings=findings))
+        )
         if self._options.on_progress:
             self._options.on_progress(Progress(report.file, report.server, report=report))
         return report

@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
 import httpx2
@@ -20,11 +20,15 @@ from mcptray.doctor.remote.connection import ConnectionSettings, connection_of, 
 from mcptray.doctor.remote.evidence import RemoteEvidence
 from mcptray.doctor.remote.refusals import refuses_host
 from mcptray.doctor.rules import RULES, When, ask
-from mcptray.model import Installed, Transport
+from mcptray.model import Entry, Installed, Transport
 from mcptray.probe.remote import Attempt, RemoteTarget, attempt, certificates
 from mcptray.protocol.eras import LEGACY_VERSIONS
 from mcptray.protocol.paging import Pages
+from mcptray.remote.registration import Registrations, Terms
 from mcptray.system.host import Host
+
+if TYPE_CHECKING:
+    from mcptray.remote.server import Remote
 
 # For a guess, and for an event stream that may never say where to post.
 _SHORT_WAIT = 5.0
@@ -46,7 +50,26 @@ async def check_remote(host: Host, installed: Installed, timeout: float, *, brid
         connection = await asyncio.to_thread(connection_of, host, installed, bridged)
     except McptrayError as error:
         return RemoteCheck((Finding(FindingId.REMOTE_AUTH, error.title, remedy=error.remedy),))
-    return judge(replace(await gather(connection, timeout), is_bridge_trial=bridged))
+    evidence = replace(await gather(connection, timeout), is_bridge_trial=bridged)
+    if evidence.offers_sign_in and connection.is_bridged:
+        evidence = replace(evidence, needs_client=await _unmet_terms(host, connection.target.url))
+    return judge(evidence)
+
+
+async def _unmet_terms(host: Host, url: str) -> Terms | None:
+    """What the user must do before our bridge can sign in. None if nothing, or if the server does not say."""
+
+    def remote() -> "Remote":
+        from mcptray.remote.server import Remote  # Late, since it loads the SDK.
+
+        return Remote(host, Entry("", url=url, transport="http"), sign_in=False)
+
+    with contextlib.suppress(McptrayError, TimeoutError):
+        if not Registrations(host.data_dir).get(url):
+            asking = await asyncio.to_thread(remote)
+            terms = await asyncio.wait_for(asking.sign_in_terms(), 2 * _SHORT_WAIT)
+            return None if terms.registers else terms
+    return None
 
 
 def judge(evidence: RemoteEvidence) -> RemoteCheck:

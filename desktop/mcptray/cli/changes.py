@@ -69,7 +69,9 @@ def _offer_restart(client: str) -> None:
 
 
 def _report(applied: Applied) -> None:
-    if applied.change_id is None:
+    if applied.is_handed_over:
+        output.result(applied.summary, "good")
+    elif applied.change_id is None:
         output.result(tr("Nothing to change in {path}.", path=applied.file.path))
     elif applied.is_unreadable:
         text = tr(

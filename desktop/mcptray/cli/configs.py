@@ -19,6 +19,7 @@ from mcptray.cli.options import (
     project_option,
 )
 from mcptray.clients import layers
+from mcptray.clients.table import client_by_id
 from mcptray.common.errors import NotFoundError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
@@ -48,12 +49,12 @@ def clients_command(
     described: list[dict[str, Any]] = []
     rows: list[list[str | output.Cell]] = []
     for client in service.configs.clients():
-        listing = service.configs.read(client.file)
+        listing, has_file = service.configs.read(client.file), not client_by_id(client.id).sources.link
         described.append(
             {
                 "id": client.id,
                 "title": client.title,
-                "path": str(client.file.path),
+                "path": str(client.file.path) if has_file else "",
                 "exists": listing.exists,
                 "installed": client.installed,
                 "running": client.running,
@@ -71,7 +72,9 @@ def clients_command(
             state = output.Cell(tr("running"), "good")
         else:
             state = output.Cell(tr("found")) if client.installed else output.Cell(tr("not found"), "quiet")
-        rows.append([client.id, state, str(len(listing.servers)), str(client.file.path)])
+        rows.append(
+            [client.id, state, *([str(len(listing.servers)), str(client.file.path)] if has_file else ["?", tr("none")])]
+        )
     if as_json:
         output.as_json({"clients": described})
     else:

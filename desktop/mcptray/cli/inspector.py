@@ -20,7 +20,7 @@ from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Inspection
-    from mcptray.inspector.items import Era, Item, Offering, Outcome
+    from mcptray.inspector.items import Era, InspectedServer, Item, Offering, Outcome
 
 T = TypeVar("T")
 
@@ -222,7 +222,8 @@ def login_command(
     if (client_id is None and (redirect_uri or secret_stdin)) or (client_id is not None and forget):
         raise UsageError(tr("--redirect-uri and --secret-stdin go with --client-id, and --forget goes alone."))
     target = service.inspector.targets(name, server["clients"], server["project"])[0]
-    login = Login.of(service.host, name, target.installed)
+    if not (login := Login.of(service.host, target)):
+        raise McptrayError(tr("{name} is not a remote server, so there is nothing to sign in to.", name=name))
     if forget:
         asyncio.run(login.forget())
         output.result(tr("Signed out of {name}.", name=name), "good")
@@ -234,7 +235,7 @@ def login_command(
     elif not (terms.registers or login.registration):
         raise terms.refusal(name)
     output.message(tr("Signing in at {issuer}", issuer=terms.issuer), "quiet")
-    _with_server(service, name, lambda connection: connection.offering(only_tools=True), **server)
+    _with_server(service, name, lambda connection: connection.offering(only_tools=True), chosen=login.target, **server)
     output.result(tr("Signed in to {name}. Restart the clients that reach it through the bridge.", name=name), "good")
 
 
@@ -247,13 +248,14 @@ def _with_server(
     project: Path | None,
     era: Era,
     timeout: float | None,
+    chosen: InspectedServer | None = None,
 ) -> T:
     import asyncio
     import contextlib
 
     from mcptray.inspector.items import WAIT_SECONDS
 
-    target, *others = service.inspector.targets(name, clients, project)
+    target, *others = [chosen] if chosen else service.inspector.targets(name, clients, project)
     if others:
         sources = ", ".join(other.source for other in others)
         notice = tr("Using: {source}. Choose another with --client: {others}.", source=target.source, others=sources)

@@ -38,7 +38,7 @@ _COMMANDS = {
     "bundled": ("setup", "example", "serve"),
     "doctor": ("doctor", "mute"),
     "logs": ("logs",),
-    "inspector": ("tools", "call"),
+    "inspector": ("tools", "call", "login"),
     "preferences": ("preferences", "completion"),
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}

@@ -21,6 +21,15 @@ def require_editable(file: ConfigFile) -> None:
         raise ReadOnlyError(*note.split("\n", 1))
 
 
+def require_file(client: Client) -> None:
+    if client.sources.link:
+        raise McptrayError(no_file_note(client), tr("Change or remove the server in {client}.", client=client.title))
+
+
+def no_file_note(client: Client) -> str:
+    return tr("{client} keeps its servers in its own store, so mcptray can only install into it.", client=client.title)
+
+
 def read_only_note(file: ConfigFile) -> str:
     """Why we do not change the file and, on a second line, what to do instead. Empty for a file that we do change."""
     if file.owner:

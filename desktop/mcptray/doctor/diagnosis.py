@@ -110,7 +110,9 @@ class Diagnosis:
         return with_muted(report, ids) if any(it.can_be_muted and it.id in ids for it in report.findings) else report
 
     def _finish(self, report: Report) -> Report:
-        findings = tuple(layering.within_reach(found, report.file) for found in report.findings)
+        findings = tuple(
+            layering.within_reach(layering.hedged(found, report), report.file) for found in report.findings
+        )
         report = self._muted(
             report if findings == report.findings else with_findings(replace(report, findings=findings))
         )

@@ -119,9 +119,9 @@ def announce(
     context.edited.emit()
     changes = [change.change_id for change in applied if change.change_id is not None]
     warnings = [warning for change in applied for warning in change.warnings]
-    summaries = summary or " · ".join(change.summary for change in applied if change.change_id is not None)
+    summaries = summary or " · ".join(change.summary for change in applied if change.change_id or change.is_handed_over)
     lines = [*failures, summaries, *warnings, *(change.advice for change in applied)]
-    if not (changes or failures):
+    if not (changes or failures or any(change.is_handed_over for change in applied)):
         lines.insert(0, tr("Nothing needed to change."))
     actions: dict[str, Callable[[], object]] = {}
     if changes:

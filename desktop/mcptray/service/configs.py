@@ -87,6 +87,7 @@ class ConfigService:
         named = [client_id for client_id in clients if client_id != ALL_CLIENTS]
         chosen = []
         for client_id in named:
+            layers.require_file(client_by_id(client_id))
             found = self._in_reach(name, [client_id], project)
             chosen += layers.files_to_change(found) or [self.file(client_id, project)]
         if not named or ALL_CLIENTS in clients:
@@ -119,6 +120,7 @@ class ConfigService:
         client = client_by_id(client_id)
         paths = {key: value for key, value in self._preferences.get().client_paths.items() if key != client.id}
         if path is not None:
+            layers.require_file(client)
             paths[client.id] = str(files.custom_path(self._host, path))
         self._preferences.update(client_paths=paths)
 
@@ -306,6 +308,11 @@ class ConfigService:
         from mcptray.clients.editing.writing import write_plan
         from mcptray.common.managed.options import Order
         from mcptray.service.verdicts import VerdictStore
+
+        if link := client_by_id(plan.file.client).sources.link:
+            from mcptray.clients.editing.linking import hand_over
+
+            return hand_over(self._host, plan, link)
 
         def remember_project() -> None:
             if plan.file.folder:

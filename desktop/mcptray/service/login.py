@@ -8,9 +8,8 @@ from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.variables import BRIDGE
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import without_relay
-from mcptray.common.errors import McptrayError
-from mcptray.common.i18n import tr
-from mcptray.model import Entry, Installed
+from mcptray.inspector.items import InspectedServer
+from mcptray.model import Entry
 from mcptray.remote.registration import Registration, Registrations, Terms
 from mcptray.system.host import Host
 
@@ -18,26 +17,32 @@ if TYPE_CHECKING:
     from mcptray.remote.server import Remote
 
 
-def remote_url(host: Host, installed: Installed | None) -> str:
-    """The address that the entry reaches, by itself or through our bridge. Empty for a local server."""
-    if installed is None:
-        return ""
-    launch = launch_for(host, replace(installed, entry=without_relay(installed.entry)))
+def _direct(host: Host, target: InspectedServer) -> InspectedServer | None:
+    """Without our bridge in front, to which a client gives no display and no time to sign in."""
+    if not (installed := target.installed):
+        return None
+    entry = without_relay(installed.entry)
+    launch = launch_for(host, replace(installed, entry=entry))
     if bridge := bridge_invocation(Entry("", launch.command, launch.args)):
-        return BRIDGE.expand(bridge.url, lambda it: it.value_in(launch.env, ignore_case=host.is_windows))
-    return launch.url
+        url = BRIDGE.expand(bridge.url, lambda it: it.value_in(launch.env, ignore_case=host.is_windows))
+        entry = Entry(entry.name, url=url, transport=bridge.transport)
+    else:
+        entry = replace(entry, url=launch.url)
+    return replace(target, installed=replace(installed, entry=entry)) if entry.is_remote else None
 
 
 @dataclass(frozen=True)
 class Login:
     host: Host
+    # Connecting to this signs in.
+    target: InspectedServer
     url: str
 
     @classmethod
-    def of(cls, host: Host, name: str, installed: Installed | None) -> "Login":
-        if not (url := remote_url(host, installed)):
-            raise McptrayError(tr("{name} is not a remote server, so there is nothing to sign in to.", name=name))
-        return cls(host, url)
+    def of(cls, host: Host, target: InspectedServer) -> "Login | None":
+        """None for a server that is not remote."""
+        remote = _direct(host, target)
+        return cls(host, remote, remote.installed.entry.url) if remote and remote.installed else None
 
     @property
     def registration(self) -> Registration | None:

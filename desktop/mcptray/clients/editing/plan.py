@@ -84,3 +84,5 @@ class Applied:
     advice: str = ""
     warnings: tuple[str, ...] = ()
     is_unreadable: bool = False
+    # The client has no file, and was given a link. `summary` says so, or holds the link.
+    is_handed_over: bool = False

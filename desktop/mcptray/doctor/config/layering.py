@@ -5,12 +5,11 @@ from dataclasses import replace
 from mcptray.clients.layers import plugin_remedy
 from mcptray.clients.reading import Listing
 from mcptray.clients.table import client_by_id
-from mcptray.clients.traits import Client
 from mcptray.common.i18n import tr
 from mcptray.doctor.config.evidence import FileEvidence
-from mcptray.doctor.findings import Finding
+from mcptray.doctor.findings import Finding, Report
 from mcptray.doctor.fixes import ClearCache, EndProcesses, InstallPackages, RestartClient
-from mcptray.doctor.ids import FindingId
+from mcptray.doctor.ids import FindingId, Stage
 from mcptray.documents.document import set_value
 from mcptray.model import ConfigFile, Installed
 
@@ -62,9 +61,16 @@ def obstacle(listed: Installed, *, is_sealed: bool) -> Finding | None:
     return None
 
 
-def _hedged(finding: Finding, client: Client) -> Finding:
+def hedged(finding: Finding, report: Report) -> Finding:
     """What rests on other people's word about a client is a possibility, and is not fixed unasked."""
-    if not (client.behaviour.is_second_hand and finding.severity == "error" and finding.id in _ABOUT_THE_CLIENT):
+    client, entry = client_by_id(report.client), report.installed and report.installed.entry
+    if not (client.behaviour.is_second_hand and finding.severity == "error" and entry):
+        return finding
+    # Whether it goes to a working folder, and what it makes of ~ or of another client's variable, is not known.
+    is_open = entry.cwd or any(
+        text.startswith("~") or "${" in client.variables.substitute(text, lambda _: "") for text in entry.texts
+    )
+    if not (finding.id in _ABOUT_THE_CLIENT or (is_open and finding.stage in (Stage.COMMAND, Stage.START))):
         return finding
     doubt = tr("This is not confirmed for {client}. If it shows the tools, nothing is wrong.", client=client.title)
     return replace(
@@ -78,7 +84,6 @@ def _hedged(finding: Finding, client: Client) -> Finding:
 
 def within_reach(finding: Finding, file: ConfigFile) -> Finding:
     """The finding without the fixes that would edit a plugin's file, or another client's by this one's rules."""
-    finding = _hedged(finding, client_by_id(file.client))
     if not (file.plugin or file.owner):
         return finding
     note = plugin_remedy(file) if file.plugin and finding.severity != "info" else ""

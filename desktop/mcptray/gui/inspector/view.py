@@ -21,7 +21,7 @@ from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine, tooltip
 from mcptray.inspector.items import Era, InspectedServer, Offering
 from mcptray.service.inspector import NotSetUpError
-from mcptray.service.login import Login, remote_url
+from mcptray.service.login import Login
 
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Inspection
@@ -171,8 +171,11 @@ class InspectorView(QWidget):
         self._show_notice(EmptyState("tool", tr("See what this server offers"), text, connect))
 
     def _connect(self) -> None:
+        self._connect_to(self._target)
+
+    def _connect_to(self, target: InspectedServer) -> None:
         self._disconnect()
-        self._session = LiveConnection(self, self._context, self._target, self._era.currentData())
+        self._session = LiveConnection(self, self._context, target, self._era.currentData())
         self._session.listed.connect(self._show_offering)
         self._session.signing_in.connect(self._show_sign_in)
         self._session.failed.connect(self._show_failure)
@@ -205,8 +208,8 @@ class InspectorView(QWidget):
         title, *details = explain(error).split("\n")
         advice = details.pop() if details else ""
         actions = [button(tr("Diagnose"), self._diagnose, "primary"), button(tr("Try again"), self._connect)]
-        if url := remote_url(host := self._context.service.host, self._target.installed):
-            ask = partial(ask_for_client, self._context, self, Login(host, url), self._connect)
+        if login := Login.of(self._context.service.host, self._target):
+            ask = partial(ask_for_client, self._context, self, login, partial(self._connect_to, login.target))
             actions.append(button(tr("Sign-in client…"), ask))
         last_words = [CodeView(tr("The server's last output"), "\n".join(details), most_lines=4)] if details else []
         self._show_notice(EmptyState("bad", title, advice, *actions), *last_words)

@@ -8,6 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRectF, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
+from mcptray.clients.layers import no_file_note
+from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.i18n import tr
 from mcptray.gui.icons import ICON_SIZE, paint_icon
 from mcptray.gui.looks import Look, command_text, differences, look_of
@@ -143,9 +145,8 @@ class ClientGrid(QWidget):
         self._table.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self._table.setItemDelegate(_Cells(self._grid))
         self._table.setMouseTracking(True)
-        self._table.horizontalHeader().setMinimumSectionSize(
-            self.fontMetrics().horizontalAdvance("Claude Desktop") + 16
-        )
+        widest = max(self.fontMetrics().horizontalAdvance(client.title) for client in CLIENTS)
+        self._table.horizontalHeader().setMinimumSectionSize(widest + 16)
         # Otherwise the last column never shrinks below a width that it once had.
         self._table.horizontalHeader().setStretchLastSection(False)
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -177,19 +178,26 @@ class ClientFiles(QWidget):
         self._roster = shared.roster
         self._configs = shared.context.service.configs
         self._cards = column()
-        self.setLayout(column(scrolling(self._cards)))
+        self._all_clients = check_box(tr("Show clients that were not found"))
+        self._all_clients.toggled.connect(self._fill)
+        self.setLayout(column(row(STRETCH, self._all_clients), (scrolling(self._cards), 1)))
         self._roster.files_changed.connect(self._fill)
         self._fill()
 
     def _fill(self) -> None:
         found = self._roster.files.found_clients
-        clients = sorted(self._roster.files.clients, key=lambda client: client not in found)
+        others = [client for client in self._roster.files.clients if client not in found]
+        self._all_clients.setVisible(bool(found))
+        clients = [*found, *(others if self._all_clients.isChecked() or not found else ())]
         cards = [self._client_card(client, client in found) for client in clients]
         refill(self._cards, *cards[: len(found)], self._projects_card(), *cards[len(found) :], STRETCH)
 
     def _client_card(self, client: ClientInfo, is_found: bool) -> QWidget:
         badges = client_badges(client) or [badge(tr("Not running") if is_found else tr("Not found"))]
         heading = row(label(client.title, "strong"), *badges, STRETCH)
+        if (traits := client_by_id(client.id)).sources.link:
+            note = label(no_file_note(traits), "quiet", wrap=True)
+            return panel("card", column(heading, note, spacing=2, margin=GAP + TIGHT))
         if client.needs_restart:
             add(heading, button(tr("Restart it"), partial(self._ask_to_restart, client), "link"))
         if client.has_custom_path:

@@ -1,0 +1,14 @@
+from dataclasses import replace
+
+from mcptray.clients.known.trae import CLIENT as TRAE
+
+CLIENT = replace(
+    TRAE,
+    id="trae-cn",
+    title="Trae CN",
+    rank=170,
+    user_files=lambda host: [host.app_dir / "Trae CN" / "User" / "mcp.json"],
+    commands=("trae-cn",),
+    apps=("Trae CN.app", "Programs/Trae CN"),
+    processes=(r"/trae[ -]cn(\.exe)?", r"/trae cn\.app/contents/macos/[^/]+"),
+)

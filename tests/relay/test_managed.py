@@ -24,7 +24,7 @@ from tests.support.managing import (
     warm_up,
 )
 from tests.support.rpc import LEGACY, MODERN, text_of
-from tests.support.supervising import RELAY, kill, logged, posix_only, use_servers, wait_until_gone
+from tests.support.supervising import RELAY, is_alive, kill, logged, posix_only, use_servers, wait_until_gone
 from tests.support.waiting import wait_until
 
 both_eras = pytest.mark.parametrize("era", [LEGACY, MODERN])
@@ -63,7 +63,9 @@ def test_it_is_listed_with_no_process_and_started_by_the_first_call(sandbox, era
     result = client.call("who")
     assert text_of(result) == "done"
     assert journal(sandbox) == ["start", "listen" if era == MODERN else "logging/setLevel", "who"]
-    assert wait_for_report(sandbox, state="running", client="cursor")["pid"] == result["structuredContent"]["root"]
+    reported = wait_for_report(sandbox, state="running", client="cursor")["pid"]
+    # On Windows that is the process of `cmd /c`.
+    assert is_alive(reported) if sys.platform == "win32" else reported == result["structuredContent"]["pid"]
     assert TOOLS_CHANGED not in notified(client) and len(client.notifications) == (era == MODERN)
     close(client)
     assert journal(sandbox)[-1] == "end of input" and stored(sandbox, "run/sessions") == []

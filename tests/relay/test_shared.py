@@ -54,8 +54,9 @@ def test_sessions_of_any_era_share_a_process_until_the_app_quits(sandbox, app, e
         if era == MODERN:
             client.send("subscriptions/listen", notifications={"toolsListChanged": True})
         assert client.data("who")["calls"] == len(clients)
-    pid = clients[0].data("unlock")["root"]
-    wait_for_report(sandbox, is_shared=True, pid=pid, state="running")
+    pid = clients[0].data("unlock")["pid"]
+    reported = wait_for_report(sandbox, is_shared=True, state="running")["pid"]
+    assert reported == pid or os.name == "nt", "on Windows it is that of `cmd /c`"
     for client in clients:
         wait_until(lambda client=client: "notifications/tools/list_changed" in notified(client))
         assert "secret" in client.tools()

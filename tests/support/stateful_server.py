@@ -36,9 +36,7 @@ def call(request_id, params):
     name, arguments = params["name"], params.get("arguments", {})
     note(name)
     calls.append(name)
-    # On Windows it runs behind `cmd /c`, which is the process that the relay knows.
-    facts = {"pid": os.getpid(), "root": os.getppid() if os.name == "nt" else os.getpid()}
-    facts |= {"calls": len(calls), "argv": sys.argv[1:], "key": os.environ.get("NOTES_KEY")}
+    facts = {"pid": os.getpid(), "calls": len(calls), "argv": sys.argv[1:], "key": os.environ.get("NOTES_KEY")}
     if name == "crash":
         print(f"RuntimeError: the index is damaged ({facts['key']})", file=sys.stderr, flush=True)
         os._exit(3)

@@ -87,7 +87,8 @@ class ServerConnection:
         code = self.exit_code
         if code is None:
             return "It closed its connection."
-        return f"It was ended by signal {-code}." if code < 0 else f"It exited with code {code}."
+        shown = f"0x{code:08X}" if code > 0xFFFF else code  # Windows' crash statuses are known in hexadecimal.
+        return f"It was ended by signal {-code}." if code < 0 else f"It exited with code {shown}."
 
     def last_stderr(self) -> str:
         return ""

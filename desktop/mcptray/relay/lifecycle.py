@@ -169,7 +169,7 @@ class Lifecycle:
         else:
             report.state = "backoff" if self.is_backing_off else "idle"
         report.tools, report.pid = tools, backend.connection.pid if backend else 0
-        report.is_shared = bool(backend and backend.connection.is_shared)
+        report.is_shared = backend.connection.is_shared if backend else report.is_shared
         report.running_since, report.latency_ms = (backend.running_since, backend.latency_ms) if backend else (0.0, 0.0)
 
     def publish(self) -> None:

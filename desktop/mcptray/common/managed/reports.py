@@ -22,8 +22,9 @@ class SessionReport(files.Record):
     began_at: float = 0.0
     # idle, starting, running, unhealthy, backoff, failed or stopped.
     state: str = "idle"
-    # Of its own process. 0 while it has none, or uses the shared one.
+    # 0 while it has no process, or uses a supervised one.
     pid: int = 0
+    # Of its latest process.
     is_shared: bool = False
     running_since: float = 0.0
     restarts: int = 0

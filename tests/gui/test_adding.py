@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
 
+from mcptray.clients.wrapping.managed import as_meant
 from mcptray.gui.adding.dialog import AddServerDialog
 from tests.support.bundles import TELLING_SERVER, manifest, write_bundle
 from tests.support.registry import LoopbackRegistry, package, published
@@ -37,7 +38,10 @@ def snippet(sandbox):
 
 
 def in_cursor(service):
-    return {server.entry.name: server.entry for server in service.configs.read(service.configs.file("cursor")).servers}
+    return {
+        server.entry.name: as_meant(service.host, server.entry)
+        for server in service.configs.read(service.configs.file("cursor")).servers
+    }
 
 
 def install(dialog):
@@ -100,16 +104,17 @@ def test_a_check_shows_progress_and_leaves_no_process_when_it_is_stopped(dialog,
     assert list(in_cursor(service)) == ["old"]
 
 
-def test_several_servers_are_added_in_turn_and_a_clash_is_asked_about(dialog, service, snippet):
-    dialog.open_text(snippet(old={}, other={"WORD": "w"}))
-    see(dialog, "There are 2 servers")
+def test_several_servers_are_a_checklist_and_a_clash_is_asked_about(dialog, service, snippet):
+    dialog.open_text(snippet(old={}, other={"WORD": "w"}, unwanted={"WORD": "u"}))
+    click(dialog, "unwanted")
+    click(dialog, "Manage them")
+    click(dialog, "Rename other")
+    named(dialog, "Name of other", QLineEdit).setText("renamed")
     install(dialog)
+    see(dialog, "Left out: old")
     click(dialog, "Replace it")
-    see(dialog, "Here is the next one")
-    named(dialog, "Name", QLineEdit).setText("renamed")
-    install(dialog)
     until(dialog.isHidden)
-    assert dialog.names == ["old", "renamed"]
+    assert list(in_cursor(service)) == ["old", "renamed"]
     assert {entry.command for entry in in_cursor(service).values()} == {sys.executable}
 
 

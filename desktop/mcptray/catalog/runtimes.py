@@ -1,13 +1,14 @@
 """The programs that other people's servers run on, and how to get them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
+from mcptray.catalog.draft import Draft
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.model import Entry
-from mcptray.system.commands import find_command, program_name, unwrap_cmd
+from mcptray.system.commands import find_command, is_cmd, program_name, unwrap_cmd
 from mcptray.system.host import Host, OperatingSystem
 
 
@@ -63,3 +64,19 @@ def require_runtime(host: Host, entry: Entry) -> None:
     if runtime := missing_runtime(host, name, entry.env.get("PATH", "")):
         title = tr("{command} needs {runtime}, which is not installed.", command=name, runtime=runtime.title)
         raise McptrayError(title, runtime.how_to_get(host))
+
+
+def suitable(host: Host, drafts: Sequence[Draft]) -> list[Draft]:
+    """Of each server's forms, those that suit this computer best: its runtime is here, and it is for this system."""
+
+    def misfit(draft: Draft) -> tuple[bool, bool]:
+        entry = draft.entry
+        is_for_windows = is_cmd(entry.argv) or any(PureWindowsPath(word).drive[1:] == ":" for word in entry.argv)
+        lacks_runtime = missing_runtime(host, unwrap_cmd(entry.argv)[0], entry.env.get("PATH", "")) is not None
+        return lacks_runtime, is_for_windows and not host.is_windows
+
+    misfits = list(map(misfit, drafts))
+    best = {
+        draft.server: it for it, draft in sorted(zip(misfits, drafts, strict=True), key=lambda it: it[0], reverse=True)
+    }
+    return [draft for draft, it in zip(drafts, misfits, strict=True) if it == best[draft.server]]

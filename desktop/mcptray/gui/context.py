@@ -63,6 +63,7 @@ class Context(QObject):
     edited = Signal()
     # The ids of the changes, oldest first.
     undo_requested = Signal(list)
+    profile_requested = Signal(str)
     preferences_changed = Signal()
 
     def __init__(self, service: Service) -> None:

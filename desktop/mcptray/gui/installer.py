@@ -1,6 +1,6 @@
 """A click on a server in a client: it installs where the server is absent, and else explains its status."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,9 @@ from mcptray.common.errors import ConflictError
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans, plan_and_apply
 from mcptray.gui.context import Context, Notice, Place, explain
+from mcptray.gui.everywhere import spread
 from mcptray.gui.looks import command_text, differences, look_of, trust_question
+from mcptray.gui.setups import use_profile
 from mcptray.gui.theme import PAGE, WIDE
 from mcptray.gui.widgets.buttons import Kind, button
 from mcptray.gui.widgets.code import CodeView
@@ -40,6 +42,19 @@ class Installer(QObject):
         self._context = context
         self._window = window
         self._busy: set[tuple[str, str]] = set()
+        context.profile_requested.connect(self._use_profile)
+
+    def spread(self, servers: Sequence[Server], clients: Sequence[str]) -> None:
+        """Installs each in those of the clients that lack it, as one change."""
+        idle = [server for server in servers if not any(self.is_busy(server, client) for client in clients)]
+        spread(self._context, self._window, idle, clients, self._mark_all)
+
+    def _mark_all(self, pairs: list[tuple[str, str]], busy: bool) -> None:
+        self._busy = self._busy.union(pairs) if busy else self._busy.difference(pairs)
+        self.busy_changed.emit()
+
+    def _use_profile(self, name: str) -> None:
+        use_profile(self._context, self._window, name)
 
     def is_busy(self, server: Server, client: str) -> bool:
         return (server.key, client) in self._busy
@@ -61,6 +76,8 @@ class Installer(QObject):
             # The check would run it.
             install = partial(self._install, server, client)
             confirm(self._window, trust_question(server.original), tr("Check and install"), install)
+        elif server.differs and len(server.sources) > 1 and server.missing_from([client]):
+            self.spread([server], [client])
         else:
             self._install(server, client)
 
@@ -101,8 +118,7 @@ class Installer(QObject):
         self._context.run(self, planning, apply, failed)
 
     def _mark(self, server: Server, client: str, *, busy: bool) -> None:
-        (self._busy.add if busy else self._busy.discard)((server.key, client))
-        self.busy_changed.emit()
+        self._mark_all([(server.key, client)], busy)
 
 
 def explain_status(
@@ -129,8 +145,7 @@ def explain_status(
     )
     dialog.setLayout(body)
 
-    findings = [found for report in server.reports if report.client == client for found in report.findings]
-    faults = [found for found in findings if found.severity == "error"]
+    faults = [it for place, it in server.verdicts.items() if it and place.client == client and it.verdict == "broken"]
     if note := read_only_note(file):
         add(body, Banner(note, "info"))
     if not (entry.enabled or note):
@@ -138,9 +153,10 @@ def explain_status(
         add(body, Banner(tr("{client} does not start it.", client=title), "info", action(tr("Enable"), enable)))
     elif faults:
         cause = action(tr("Show the cause"), partial(context.open_server, server.key, "doctor"), "primary")
-        add(body, Banner(faults[0].title, "bad", cause))
+        add(body, Banner(faults[0].cause, "bad", cause))
     if sentences := differences(server, installed):
-        add(body, Banner("\n".join(sentences), "warning"))
+        compare = action(tr("Compare"), partial(context.open_server, server.key, "settings"))
+        add(body, Banner("\n".join(sentences), "warning", compare))
     if not server.bundled:
         add(body, CodeView(tr("Command"), command_text(entry), most_lines=4))
     files = [str(it.file.path) for it in server.entries if it.file.client == client]

@@ -35,6 +35,7 @@ PAGES = {
     "logs": (tr_noop("All logs"), "lines"),
     "history": (tr_noop("History"), "clock"),
     "preferences": (tr_noop("Preferences"), "sliders"),
+    "secrets": (tr_noop("Secrets"), "key"),
 }
 _KEY = Qt.ItemDataRole.UserRole
 

@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context
+from mcptray.gui.everywhere import add_item
 from mcptray.gui.icons import app_icon, icon
 from mcptray.gui.jobs import timer
 from mcptray.gui.looks import look_of, session_title, worst_tone
 from mcptray.gui.roster import Roster
+from mcptray.gui.setups import add_profiles
 from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.text import without_mnemonic
 from mcptray.service.servers import Server
@@ -59,7 +61,13 @@ class Tray(QSystemTrayIcon):
             [(server.key, look_of(server.condition)) for server in servers],
             len(self._roster.files.broken),
         )
-        shown = (looks, broken_files, [(server.is_controlled, server.is_up, _usage(server)) for server in servers])
+        shown = (
+            looks,
+            broken_files,
+            self._roster.files.current_profiles,
+            list(self._roster.files.profiles),
+            [(server.is_controlled, server.is_up, _usage(server)) for server in servers],
+        )
         if shown == self._shown:
             return
         self._shown, self.tone = shown, "bad" if broken_files else worst_tone(look for _, look in looks)
@@ -82,7 +90,7 @@ class Tray(QSystemTrayIcon):
         for submenu in menu.findChildren(QMenu):
             submenu.deleteLater()
         menu.clear()
-        _add(menu, tr("Open mcptray"), self.show_requested.emit)
+        add_item(menu, tr("Open mcptray"), self.show_requested.emit)
         menu.addSeparator()
         others = [server for server in servers if not server.bundled]
         for server in servers:
@@ -93,15 +101,17 @@ class Tray(QSystemTrayIcon):
         for server in others:
             self._add_server(parent, server)
         menu.addSeparator()
-        _add(menu, tr("Check all"), self._context.diagnose)
-        _add(menu, tr("Quit"), self.quit_requested.emit)
+        if self._roster.files.profiles:
+            add_profiles(menu.addMenu(tr("Profiles")), self._context, self._roster.files)
+        add_item(menu, tr("Check all"), self._context.diagnose)
+        add_item(menu, tr("Quit"), self.quit_requested.emit)
 
     def _add_server(self, parent: QMenu, server: Server) -> None:
         look, context = look_of(server.condition), self._context
         name = parent.fontMetrics().elidedText(server.name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME)
         menu = parent.addMenu(icon(look.icon, look.tone), without_mnemonic(f"{name} · {look.word}"))
         # First, so that Enter on a status explains it and stops nothing.
-        _add(menu, tr("Overview"), partial(context.open_server, server.key, "overview"))
+        add_item(menu, tr("Overview"), partial(context.open_server, server.key, "overview"))
         if server.is_controlled:
             supervision = context.service.supervision
             for title, verb, is_possible in (
@@ -109,10 +119,10 @@ class Tray(QSystemTrayIcon):
                 (tr("Stop"), supervision.stop, server.is_up),
                 (tr("Restart"), supervision.restart, server.is_up),
             ):
-                _add(menu, title, partial(self._control, verb, server.name), is_possible)
+                add_item(menu, title, partial(self._control, verb, server.name), is_possible)
             menu.addSeparator()
-        _add(menu, tr("Logs"), partial(context.open_server, server.key, "logs"))
-        _add(menu, tr("Diagnose"), partial(context.diagnose, server.key))
+        add_item(menu, tr("Logs"), partial(context.open_server, server.key, "logs"))
+        add_item(menu, tr("Diagnose"), partial(context.diagnose, server.key))
         if usage := _usage(server):
             menu.addSeparator()
             for line in usage:
@@ -131,9 +141,3 @@ def _usage(server: Server) -> list[str]:
         facts += [tr("last call {time}", time=moment_text(it.last_call_at))] if it.last_call_at else []
         lines.append(" · ".join(facts))
     return lines
-
-
-def _add(menu: QMenu, title: str, action: Callable[[], object], is_enabled: bool = True) -> None:
-    item = menu.addAction(title)
-    item.setEnabled(is_enabled)
-    item.triggered.connect(lambda: action())

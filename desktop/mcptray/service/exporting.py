@@ -140,7 +140,7 @@ class ExportService:
         """Checks each server, and stores the options and profiles of those that pass."""
         import asyncio
 
-        makers = [partial(self.requests, it, like) for it in chosen]
+        makers = {it.draft.name: partial(self.requests, it, like) for it in chosen}
         batch = await self._syncing.ready_all(makers, check=check, on_progress=on_progress)
         passed = {name for plan in batch.plans for name in plan.names}
         await asyncio.to_thread(self._store, [it.draft for it in chosen if it.draft.name in passed], check, batch)

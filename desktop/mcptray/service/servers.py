@@ -105,14 +105,27 @@ class Server:
         return list(dict.fromkeys(name for it in self.entries for _, names in self.differences(it) for name in names))
 
     @property
+    def alike(self) -> list[list[Installed]]:
+        """Its entries, in groups that mean the same."""
+        groups: list[list[Installed]] = []
+        for it in self.entries:
+            others = {file for file, _ in self.differences(it)}
+            if group := next((group for group in groups if group[0].file not in others), None):
+                group.append(it)
+            else:
+                groups.append([it])
+        return groups
+
+    def missing_from(self, clients: Iterable[str]) -> list[str]:
+        """Those of them to which it can be copied unasked: a project's or a plugin's entry is no source."""
+        can_be_copied = not self.needs_set_up if self.bundled else bool(self.own_entries)
+        return [client for client in clients if can_be_copied and not self.entry_in(client)]
+
+    @property
     def sources(self) -> list[Installed]:
         """The entries that are equally fit to be copied, one for each meaning. With several, the user must choose."""
         best = min(map(self._fitness, self.entries))
-        sources: list[Installed] = []
-        for it in (it for it in self.entries if self._fitness(it) == best):
-            if {one.file for one in sources} <= {file for file, _ in self.differences(it)}:
-                sources.append(it)
-        return sources
+        return [it for group in self.alike if self._fitness(it := min(group, key=self._fitness)) == best]
 
     def side_by_side(self) -> dict[str, list[str | None]]:
         """Each field's value in each entry, with secrets masked. None where an entry lacks it."""

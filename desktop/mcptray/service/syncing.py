@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from mcptray.common.i18n import tr
 from mcptray.model import Entry, Installed
 from mcptray.service.configs import ALL_CLIENTS, ConfigService
 from mcptray.service.installing import InstallService
-from mcptray.service.proposals import PlannedEntry, Proposal, Request
+from mcptray.service.proposals import CheckFailedError, PlannedEntry, Proposal, Request
 from mcptray.service.servers import Server
 from mcptray.service.stored_keys import StoredKeys
 from mcptray.system.host import Host
@@ -40,14 +41,27 @@ class Batch:
     plans: list[Plan] = field(default_factory=list)
     failures: list[McptrayError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The server that each failure is about, by the failure's text.
+    servers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def reasons(self) -> list[str]:
+        """One line for each server that failed."""
+        first = {self.servers[str(it)]: it for it in reversed(self.failures)}
+        return [
+            f"{name}: {error.finding.title}" if isinstance(error, CheckFailedError) else error.title
+            for name, error in reversed(first.items())
+        ]
 
     @contextlib.contextmanager
-    def noting_failure(self, server: str = "") -> Iterator[None]:
+    def noting_failure(self, server: str) -> Iterator[None]:
         try:
             yield
         except McptrayError as error:
-            is_named = server in error.title
-            self.failures.append(error if is_named else McptrayError(f"{server}: {error.title}", error.remedy))
+            named = error if server in error.title else McptrayError(f"{server}: {error.title}", error.remedy)
+            if str(named) not in self.servers:
+                self.failures.append(named)
+                self.servers[str(named)] = server
 
 
 @dataclass(eq=False)
@@ -126,34 +140,62 @@ class SyncService:
         is_on = not server.entries or any(it.entry.enabled for it in server.entries)
         return [Request(draft, [client], enabled=is_on) for client in clients]
 
+    async def ready_sync(self, source: Installed, targets: Sequence[Installed]) -> list[Plan]:
+        import asyncio
+
+        return await self.ready_edit(await asyncio.to_thread(self.propose_sync, source, targets), check=False)
+
+    async def ready_spread(
+        self,
+        servers: Sequence[Server],
+        clients: Sequence[str],
+        sources: Mapping[str, Installed],
+        *,
+        follow: bool = False,
+        check: bool = True,
+    ) -> Batch:
+        """Copies each server to the clients that lack it. With `follow`, its entries there get that meaning too."""
+        copies = {
+            it.name: partial(self.copy_requests, it, missing, sources.get(it.key))
+            for it in servers
+            if (missing := it.missing_from(clients))
+        }
+        batch = await self.ready_all(copies, check=check)
+        for server in servers if follow else ():
+            # An entry that has just failed its check must not replace others.
+            if server.key in sources and server.name not in batch.servers.values():
+                with batch.noting_failure(server.name):
+                    targets = [it for it in server.own_entries if it.file.client in clients]
+                    batch.plans += await self.ready_sync(sources[server.key], targets)
+        return batch
+
     async def ready_all(
         self,
-        servers: Sequence[Callable[[], Sequence[Request]]],
+        servers: Mapping[str, Callable[[], Sequence[Request]]],
         *,
         check: bool = True,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> Batch:
-        """Proposes and checks the requests for each server. One that fails holds up no other."""
+        """Proposes and checks the requests for each server, by name. One that fails holds up no other."""
         import asyncio
 
-        turns = asyncio.Semaphore(_AT_ONCE)
+        turns, batch = asyncio.Semaphore(_AT_ONCE), Batch()
 
-        async def ready(make_requests: Callable[[], Sequence[Request]]) -> Batch:
-            batch = Batch()
+        async def ready(name: str) -> list[Plan]:
+            plans: list[Plan] = []
             # One server's checks in turn, since they may need the same port or download.
             async with turns:
-                with batch.noting_failure():
-                    for request in await asyncio.to_thread(make_requests):
-                        with batch.noting_failure(request.draft.name):
+                with batch.noting_failure(name):
+                    for request in await asyncio.to_thread(servers[name]):
+                        with batch.noting_failure(name):
                             proposal = await asyncio.to_thread(self._installing.propose, request)
                             is_started = check and request.enabled
                             done = await self._installing.get_ready(proposal, check=is_started, on_progress=on_progress)
-                            batch.plans += done.plans
-            return batch
+                            plans += done.plans
+            return plans
 
-        batches = await asyncio.gather(*map(ready, servers))
-        failures = {str(error): error for batch in batches for error in batch.failures}
-        return Batch([plan for batch in batches for plan in batch.plans], list(failures.values()))
+        batch.plans = [plan for plans in await asyncio.gather(*map(ready, servers)) for plan in plans]
+        return batch
 
     def plan_switch(self, entries: Iterable[Installed], enabled: bool) -> list[Plan]:
         switch = self._configs.plan.switch

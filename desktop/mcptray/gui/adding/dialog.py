@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 
 from mcptray.catalog.draft import Draft
 from mcptray.common.i18n import tr
+from mcptray.gui.adding.checklist import ChecklistPage
 from mcptray.gui.adding.registry import RegistryPage
 from mcptray.gui.adding.review import ReviewPage
 from mcptray.gui.adding.ways import BundledPage, BundlePage, PastePage, ScriptPage, WayPage
@@ -30,7 +31,7 @@ class AddServerDialog(TakesDrops, QDialog):
         super().__init__(parent)
         self._context = context
         self._paste, self._bundle = PastePage(context), BundlePage(context)
-        self._review: ReviewPage | None = None
+        self._review: ReviewPage | ChecklistPage | None = None
         self._edits: defaultdict[str | None, Edits] = defaultdict(dict)
         self._ways: dict[WayPage, tuple[str, str]] = {
             self._paste: (tr("Paste"), "copy"),
@@ -100,7 +101,8 @@ class AddServerDialog(TakesDrops, QDialog):
 
     def _show_review(self, drafts: Sequence[Draft]) -> None:
         self._close_review()
-        self._review = ReviewPage(self._context, drafts, self._edits)
+        are_several = drafts[0].exported or len({draft.server for draft in drafts}) > 1
+        self._review = (ChecklistPage if are_several else ReviewPage)(self._context, drafts, self._edits)
         self._review.back.connect(self._close_review)
         self._review.installed.connect(self.installed)
         self._review.finished.connect(self.accept)

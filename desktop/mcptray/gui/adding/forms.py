@@ -108,8 +108,11 @@ def _say_missing(banner: Banner, text: str) -> None:
 class TargetChooser(QWidget):
     changed = Signal()
 
-    def __init__(self, context: Context, edits: Edits) -> None:
+    def __init__(self, context: Context, edits: Edits, *, everywhere: bool = False) -> None:
+        """With `everywhere`, all the clients that were found start ticked."""
         super().__init__()
+        self._everywhere = everywhere
+        self._found: list[str] = []
         self._boxes: dict[str, QCheckBox] = {}
         self._grid = QGridLayout()
         for place in range(_COLUMNS):
@@ -122,7 +125,8 @@ class TargetChooser(QWidget):
         cmd = holder(row(label(tr("Start through cmd /c"), "strong"), self._cmd, STRETCH))
         self._options = holder(column(self._project, cmd, spacing=WIDE))
         self._more = button(tr("Other clients and options"), self._unfold, "link", "right")
-        heading = label(tr("Install in"), "strong")
+        self._all = button(tr("All clients"), self._tick_all, "link")
+        heading = row(label(tr("Install in"), "strong"), self._all, STRETCH)
         clients = column(heading, self._grid, row(self._more, STRETCH), spacing=GAP)
         self.setLayout(column(clients, self._options, spacing=GAP))
         cmd.setVisible(context.service.host.is_windows)
@@ -146,12 +150,19 @@ class TargetChooser(QWidget):
         return _CMD_CHOICES[self._cmd.currentData()]
 
     def _show_clients(self, clients: Sequence[ClientInfo]) -> None:
-        found = [client.id for client in clients if client.installed]
+        self._found = found = [client.id for client in clients if client.installed]
+        self._all.setVisible(len(found) > 1)
         for place, client in enumerate(sorted(clients, key=lambda client: not client.installed)):
-            box = self._boxes[client.id] = check_box(client.title, found == [client.id])
+            box = self._boxes[client.id] = check_box(
+                client.title, client.id in found and (self._everywhere or len(found) == 1)
+            )
             box.toggled.connect(self.changed)
             self._grid.addWidget(box, *divmod(place, _COLUMNS))
             box.setVisible(client.id in (found or _USUAL_CLIENTS) or self._more.isHidden())
+
+    def _tick_all(self) -> None:
+        for client in self._found:
+            self._boxes[client].setChecked(True)
 
     def _unfold(self) -> None:
         for widget in (*self._boxes.values(), self._options):

@@ -9,12 +9,12 @@ from mcptray.clients.editing.plan import Applied, Plan
 from mcptray.clients.layers import read_only_note
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr
-from mcptray.gui.applying import apply_plans
+from mcptray.gui.applying import apply_plans, plan_and_apply
 from mcptray.gui.looks import file_title
 from mcptray.gui.page import Shared
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.widgets.buttons import button, check_box
-from mcptray.gui.widgets.layout import Part, add, column, panel, refill, row
+from mcptray.gui.widgets.layout import STRETCH, Part, add, column, panel, refill, row
 from mcptray.gui.widgets.text import OneLine, label, tooltip
 from mcptray.model import Installed
 from mcptray.service.servers import Server
@@ -36,7 +36,14 @@ class EntrySwitches(QWidget):
             return
         rows = column(*(self._row(server, installed) for installed in server.entries), spacing=2)
         rows.setContentsMargins(WIDE, GAP, GAP, GAP)
-        refill(self._column, label(tr("Clients that have it"), "heading"), panel("card", rows))
+        heading = row(label(tr("Clients that have it"), "heading"), STRETCH)
+        if len(own := server.own_entries) > 1:
+            syncing, is_on = self._context.service.syncing, any(it.entry.enabled for it in own)
+            apply = partial(plan_and_apply, self._context, self)
+            switch = partial(apply, partial(syncing.plan_switch, own, not is_on))
+            add(heading, button(tr("Disable in all") if is_on else tr("Enable in all"), switch, "link"))
+            add(heading, button(tr("Remove from all"), partial(apply, partial(syncing.plan_remove, own)), "link"))
+        refill(self._column, heading, panel("card", rows))
 
     def _row(self, server: Server, installed: Installed) -> Part:
         service, file, name = self._context.service, installed.file, installed.entry.name
@@ -51,9 +58,8 @@ class EntrySwitches(QWidget):
         enabled = self._switch(tr("Enabled"), installed.entry.enabled, partial(service.configs.plan.switch, file, name))
         enabled.setAccessibleName(tr("Enabled in {client}", client=title))
         parts = row((OneLine(title), 1), enabled, spacing=WIDE)
-        if not server.bundled and not installed.entry.is_remote:
-            is_recorded = relay_invocation(installed.entry) is not None
-            record = self._switch(tr("Record traffic"), is_recorded, partial(service.recording.plan_record, installed))
+        if (relay := relay_invocation(installed.entry)) and not (relay.is_bundled or relay.is_managed):
+            record = self._switch(tr("Record traffic"), True, partial(service.recording.plan_record, installed))
             record.setAccessibleName(tr("Record traffic in {client}", client=title))
             record.setToolTip(tooltip(tr("Puts our relay in front of it, so that its calls and output appear here.")))
             add(parts, record)

@@ -1,14 +1,14 @@
 """The Settings tab of a server that is not ours: its entries, and a form for one of them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
+from shiboken6 import isValid
 
 from mcptray.catalog.draft import Draft
-from mcptray.clients.editing.plan import Applied, Plan
+from mcptray.clients.editing.plan import Applied
 from mcptray.clients.layers import read_only_note
 from mcptray.clients.wrapping.bridge import bridge_invocation
 from mcptray.clients.wrapping.relay import behind_same_relay, without_relay
@@ -16,21 +16,23 @@ from mcptray.common.fields import Field
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.common.masking.redaction import redact_entry
 from mcptray.gui.applying import apply_plans
-from mcptray.gui.context import Place
+from mcptray.gui.context import Notice, Place, explain
 from mcptray.gui.jobs import Job
 from mcptray.gui.looks import file_title
 from mcptray.gui.page import Shared
+from mcptray.gui.server.comparing import Comparison
 from mcptray.gui.server.entries import EntrySwitches
 from mcptray.gui.theme import GAP, WIDE
-from mcptray.gui.widgets.buttons import button, choice_box, mask
+from mcptray.gui.widgets.buttons import button, check_box, choice_box, mask
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.dialogs import confirm
+from mcptray.gui.widgets.finding import FindingCard
 from mcptray.gui.widgets.form import Edits, FieldForm, RowsEditor, pairs_editor
 from mcptray.gui.widgets.layout import STRETCH, column, refill, row, scrolling
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import label
 from mcptray.model import ConfigFile, Entry, Installed
-from mcptray.service.proposals import Proposal, Request
+from mcptray.service.proposals import CheckFailedError, Proposal
 from mcptray.service.servers import Server
 
 _COMMAND = Field("command", tr_noop("Command"), required=True)
@@ -50,9 +52,18 @@ class EntryEditor(QWidget):
         self._picker = choice_box(tr("Client"), {})
         self._picker.setSizeAdjustPolicy(self._picker.SizeAdjustPolicy.AdjustToContents)
         self._picker.activated.connect(lambda index: self._edit(self._server.entries[index]))
+        self._everywhere = check_box(tr("Make the change in all its clients"), checked=True)
         self._notice, self._form_place = Banner(), column()
-        heading = row(label(tr("Edit the entry in"), "heading"), self._picker, STRETCH)
-        body = column(EntrySwitches(shared, server.key), heading, self._notice, self._form_place, STRETCH, spacing=WIDE)
+        heading = row(label(tr("Edit the entry in"), "heading"), self._picker, self._everywhere, STRETCH)
+        body = column(
+            Comparison(shared, server.key),
+            EntrySwitches(shared, server.key),
+            heading,
+            self._notice,
+            self._form_place,
+            STRETCH,
+            spacing=WIDE,
+        )
         body.setContentsMargins(0, 0, GAP, 0)
         self._discard = button(tr("Discard changes"), self._discard_edits)
         self._save = button(tr("Review and save…"), self._review, "primary")
@@ -101,6 +112,7 @@ class EntryEditor(QWidget):
             title = file_title(installed.file)
             self._picker.addItem(tr("{name} (not saved)", name=title) if self._edits_of(installed) else title)
         self._picker.setCurrentIndex(self._server.entries.index(self._installed))
+        self._everywhere.setVisible(self._installed.file.is_own and len(self._server.own_entries) > 1)
         self._discard.setVisible(bool(self._edits_of(self._installed)))
 
     def _discard_edits(self) -> None:
@@ -119,40 +131,46 @@ class EntryEditor(QWidget):
         self._mark_edited()
 
     def _review(self) -> None:
-        file, base = self._installed.file, self._bridged.entry if self._bridged else self._installed.entry
+        base = self._bridged.entry if self._bridged else self._installed.entry
         if not (self._form and (entry := self._form.applied_to(base))):
             return
-        if self._bridged:
-            request = Request(replace(self._bridged, entry=entry), [file.client], project=file.project, force=True)
-            self._context.run(self, partial(self._service.installing.propose, request), self._ask_for_bridged)
-        else:
-            planning = partial(self._service.configs.plan.put, file, entry, overwrite=True)
-            self._context.run(self, planning, lambda plan: self._ask(plan, partial(self._write, plan)))
+        others = self._server.own_entries if self._everywhere.isVisible() and self._everywhere.isChecked() else []
+        self._context.run(self, partial(self._service.syncing.propose_edit, self._installed, entry, others), self._ask)
 
-    def _ask_for_bridged(self, proposal: Proposal) -> None:
-        def store_headers_and_write() -> None:
-            storing = self._service.installing.get_ready(proposal, check=False)
-            self._context.run(self, storing, lambda ready: self._write(*ready.plans))
-
-        self._ask(proposal.plans[0], store_headers_and_write)
-
-    def _ask(self, plan: Plan, save: Callable[[], object]) -> None:
-        if plan.is_empty:
+    def _ask(self, proposal: Proposal) -> None:
+        if all(plan.is_empty for plan in proposal.plans):
             self._context.notify(tr("Nothing needed to change."), "info")
-        else:
-            message = "\n".join([tr("Write this change?"), *plan.warnings])
-            confirm(self, message, tr("Save"), save, detail=DiffView(plan.diff, most_lines=16))
+            return
+        warnings = dict.fromkeys(warning for plan in proposal.plans for warning in plan.warnings)
+        diff = DiffView("".join(plan.diff for plan in proposal.plans), most_lines=16)
+        save = partial(self._check, proposal, self._edits_of(self._installed))
+        confirm(self, "\n".join([tr("Write this change?"), *warnings]), tr("Save"), save, detail=diff)
 
-    def _write(self, *plans: Plan) -> None:
-        edits = self._edits_of(self._installed)
+    def _check(self, proposal: Proposal, edits: Edits, *, check: bool = True) -> None:
+        """It belongs to the window, so that the change is saved even if the user moves on meanwhile."""
+        context, window, name = self._context, self.window(), self._server.name
+
+        def failed(error: Exception) -> None:
+            context.notify(tr("Nothing was saved."), "warning")
+            again = partial(self._check, proposal, edits, check=False)
+            if isinstance(error, CheckFailedError) and isValid(self):
+                confirm(window, error.title, tr("Save anyway"), again, detail=FindingCard(error.finding))
+            elif isValid(self):
+                context.noticed.emit(Notice(explain(error), "bad", {tr("Save anyway"): again} if check else {}))
+            else:
+                context.report(error)
 
         def written(applied: list[Applied]) -> None:
             if applied:
                 edits.clear()
+            if applied and isValid(self):
                 self._notice.say("")
                 self._mark_edited()
 
-        apply_plans(self._context, self, plans, written)
+        if check:
+            context.notify(tr("Checking {name}…", name=name), "info")
+        checking = self._service.syncing.ready_edit(proposal, check=check)
+        context.run(window, checking, lambda plans: apply_plans(context, window, plans, written), failed)
 
 
 def _in_form(entry: Entry) -> tuple[object, ...]:

@@ -15,7 +15,6 @@ from mcptray.catalog.runtimes import require_runtime
 from mcptray.clients.editing.plan import Plan
 from mcptray.clients.reading import snapshot_of
 from mcptray.clients.table import client_by_id
-from mcptray.clients.translation import headers_helper
 from mcptray.clients.wrapping.bridge import bridged_entry, check_remote, secret_places
 from mcptray.clients.wrapping.managed import is_managed, managed_entry, stored_keys, with_keys
 from mcptray.clients.wrapping.relay import behind_relay, relay_invocation, spelt_out, without_relay
@@ -210,11 +209,6 @@ class Proposer:
         # One after another, since two first downloads of one package spoil each other.
         for target in proposal.targets:
             file, entry = target.plan.file, target.bridged or target.entry
-            if helper := headers_helper(entry, client_by_id(file.client)):
-                from mcptray.remote.headers_helper import helper_headers
-
-                made = await asyncio.to_thread(helper_headers, self._host, entry, helper)
-                entry = replace(entry, headers={**entry.headers, **made})
             report = await self._passed(proposal, Installed(file, entry), on_progress, bool(target.bridged))
             warnings = (f"{it.title}\n{it.remedy}".strip() for it in report.findings if it.severity == "warning")
             plans.append(target.plan.with_warnings(warnings))

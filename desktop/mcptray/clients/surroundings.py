@@ -1,29 +1,23 @@
-"""Reads what a client keeps outside an entry: its switches, approvals, trust and variables. Nothing here writes."""
+"""Reads what a client keeps outside an entry: its switches, approvals and trust. Nothing here writes."""
 
 import contextlib
 import json
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mcptray.clients.launch.environment import normalised, read_env_file
 from mcptray.clients.reading import BrokenFileError, Snapshot, read_content, snapshot_of
-from mcptray.clients.sources import object_in
 from mcptray.clients.table import client_by_id, is_shared
 from mcptray.clients.traits import Client, Settings, Surroundings, Switch
 from mcptray.common.i18n import tr
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
-# Variables that make a runtime or a launcher run other code, such as NODE_OPTIONS and npm_config_registry.
-_LOADERS = re.compile(r"(?i)LD_|DYLD_|NODE_|NPM_|BUN_|PYTHON|PIP_|UV_|RUBY|PERL|_?JAVA_|BASH_|GIT_|DOCKER_|ENV$")
-
 
 def surroundings_of(host: Host, file: ConfigFile) -> Surroundings:
-    client, user, folder = client_by_id(file.client), _user_file(host, file), _folder(file)
+    client, user, folder = client_by_id(file.client), own_file(host, file), running_folder(file)
     repository = folder and next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
     beside = [user.path.with_name(name) for name in client.settings_files]
     layers = client.settings_layers(host, file.path if file.profile else user.path, folder or host.home)
@@ -71,33 +65,13 @@ def blocked_notices(host: Host, result: Snapshot, names: Iterable[str]) -> Itera
             )
 
 
-def with_own_variables(host: Host, file: ConfigFile, started_with: Mapping[str, str]) -> dict[str, str]:
-    """The client's environment once it has read its .env files and its settings."""
-    client, user, folder = client_by_id(file.client), _user_file(host, file).path, _folder(file) or host.home
-    own, loaded = client.own_variables, dict[str, str]()
-    layers = client.settings_layers(host, user, folder) if own.in_settings else ()
-    sources = [(path, object_in(path, "env")) for path in layers]
-    sources += [(path, read_env_file(path) or {}) for path in reversed(own.env_files(host, user, folder))]
-    projects = {it for it in (folder, *folder.parents[:-1]) if it != host.home}
-    for path, values in sources:
-        # A folder that the user merely looks at must not choose what their own servers run.
-        if values and path.parent != user.parent and not projects.isdisjoint(path.parents[:2]):
-            if not client.trust:
-                values = {name: value for name, value in values.items() if not _LOADERS.match(name)}
-            elif not ((trust := client.trust(surroundings_of(host, file), folder)) and trust.is_trusted):
-                continue
-        loaded |= normalised(host, {name: str(value) for name, value in values.items()})
-    env = {**started_with, **loaded} if own.replace_inherited else {**loaded, **started_with}
-    return env | ({own.project_folder: str(folder)} if own.project_folder and file.plugin else {})
-
-
-def _user_file(host: Host, file: ConfigFile) -> ConfigFile:
+def own_file(host: Host, file: ConfigFile) -> ConfigFile:
     if is_shared(file) or file.is_extra:
         return ConfigFile(file.client, client_by_id(file.client).user_files(host)[0])
     return replace(file, project=None)
 
 
-def _folder(file: ConfigFile) -> Path | None:
+def running_folder(file: ConfigFile) -> Path | None:
     with contextlib.suppress(OSError):
         return file.folder or Path.cwd()
     return None

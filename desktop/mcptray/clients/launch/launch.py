@@ -16,7 +16,7 @@ from mcptray.clients.launch.environment import (
     normalised,
     read_env_file,
 )
-from mcptray.clients.surroundings import with_own_variables
+from mcptray.clients.launch.own_variables import with_own_variables
 from mcptray.clients.table import launching_client
 from mcptray.common.masking.redaction import redact_args, secret_arguments, secret_values
 from mcptray.common.shellwords import join_words

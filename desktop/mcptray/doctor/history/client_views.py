@@ -11,9 +11,9 @@ import psutil
 
 from mcptray.clients.editing.history import Change
 from mcptray.clients.launch.environment import assumed_environment, normalised
+from mcptray.clients.launch.own_variables import with_own_variables
 from mcptray.clients.presence import RunningApp, running_clients
 from mcptray.clients.reading import BrokenFileError, read_content, snapshot_of
-from mcptray.clients.surroundings import with_own_variables
 from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.managed import files
 from mcptray.common.managed.reports import Incident

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from mcptray.clients.launch.environment import assumed_environment
 from mcptray.clients.launch.launch import launch_for
-from mcptray.clients.surroundings import with_own_variables
+from mcptray.clients.launch.own_variables import with_own_variables
 from mcptray.clients.table import is_shared, launching_client
 from mcptray.clients.traits import Client
 from mcptray.clients.translation import headers_helper

@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 
 
 def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: bool = False) -> bool:
-    """Prints a plan's diff, or applies it and says what the client needs now. Returns whether that can read it."""
+    """Prints a plan's diff, or applies it and says what the client needs now. Returns whether that will use it."""
     if dry_run:
         if plan.diff:
             output.diff(plan.diff)
@@ -75,7 +75,7 @@ def _report(applied: Applied) -> None:
         output.result(tr("Nothing to change in {path}.", path=applied.file.path))
     elif applied.is_unreadable:
         text = tr(
-            "{change}, but that client cannot read the file ({path})", change=applied.summary, path=applied.file.path
+            "{change}, but that client will not use it yet ({path})", change=applied.summary, path=applied.file.path
         )
         output.result(text, "bad")
     else:

@@ -1,7 +1,10 @@
 """The real client is the judge: of the doctor's verdicts, and of the entries that we write."""
 
+import shutil
+
 import pytest
 
+from mcptray.common.managed.answers import Answers
 from tests.interop.conformance.loopback import URL
 from tests.interop.conformance.real_clients import PATIENCE, REAL_CLIENTS
 from tests.interop.conformance.rooms import Room
@@ -50,6 +53,8 @@ def test_the_client_accepts_what_we_write(sandbox, client_id):
     for arguments in (*imports, ("manage", "managed"), ("disable", "spare")):
         done = room.mcptray(*arguments, "--client", client_id)
         assert done.returncode == 0, done.stdout + done.stderr
+    # With remembered answers, the relay would list the tools without starting the server.
+    shutil.rmtree(Answers.folder(sandbox.data_dir, "managed"), ignore_errors=True)
     theirs = room.ask_client()
 
     assert theirs.keys() == {"direct", "managed", "web"}, room.output

@@ -29,7 +29,7 @@ class Plan:
     undoes: int | None = None
     # Values to mask in the diff that neither their name nor their shape gives away.
     secrets: tuple[str, ...] = field(default=(), repr=False)
-    # Its client could not read the result, for a reason that is among the warnings.
+    # Its client could not read the result, or would not start the server, for a reason that is among the warnings.
     is_unreadable: bool = False
     # The user insists on it, even if it puts a credential into a project's shared file.
     allows_secret: bool = False
@@ -62,7 +62,7 @@ class Plan:
         return replace(self, allows_secret=True, again=lambda: self.again().allowing_secret())
 
     def with_faults(self, faults: Sequence[str]) -> "Plan":
-        """`faults` say why the client could not read the result."""
+        """`faults` say why the client will not use the result."""
         return replace(self.with_warnings(faults), is_unreadable=bool(faults))
 
     def with_warnings(self, warnings: Iterable[str]) -> "Plan":

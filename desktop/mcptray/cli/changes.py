@@ -29,7 +29,7 @@ def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: b
             output.message(tr("Nothing to change in {path}.", path=plan.file.path))
         refusal = service.configs.exposure(plan)
         warn([*plan.warnings, *([str(refusal)] if refusal else [])])
-        return not (plan.is_unreadable or refusal)
+        return not (plan.is_unusable or refusal)
     plan = agreed(service, plan)
     needs_quit = service.configs.needs_quit(plan)
     restart = needs_quit and (restart or _agrees_to_restart(plan))
@@ -41,7 +41,7 @@ def carry_out(service: Service, plan: Plan, *, dry_run: bool = False, restart: b
         output.message(applied.advice)
     if needs_quit and not restart:
         _offer_restart(plan.file.client)
-    return not applied.is_unreadable
+    return not applied.is_unusable
 
 
 def carry_out_all(service: Service, plans: Sequence[Plan], *, restart: bool = False) -> bool:
@@ -60,7 +60,7 @@ def carry_out_all(service: Service, plans: Sequence[Plan], *, restart: bool = Fa
         _offer_restart(client)
     for failure in failures:
         output.error(str(failure))
-    return not (failures or any(applied.is_unreadable for applied in results))
+    return not (failures or any(applied.is_unusable for applied in results))
 
 
 def _offer_restart(client: str) -> None:
@@ -73,7 +73,7 @@ def _report(applied: Applied) -> None:
         output.result(applied.summary, "good")
     elif applied.change_id is None:
         output.result(tr("Nothing to change in {path}.", path=applied.file.path))
-    elif applied.is_unreadable:
+    elif applied.is_unusable:
         text = tr(
             "{change}, but that client will not use it yet ({path})", change=applied.summary, path=applied.file.path
         )

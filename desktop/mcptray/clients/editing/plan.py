@@ -30,7 +30,7 @@ class Plan:
     # Values to mask in the diff that neither their name nor their shape gives away.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     # Its client could not read the result, or would not start the server, for a reason that is among the warnings.
-    is_unreadable: bool = False
+    is_unusable: bool = False
     # The user insists on it, even if it puts a credential into a project's shared file.
     allows_secret: bool = False
     # What its new references stand for. They are stored when it is written.
@@ -63,7 +63,7 @@ class Plan:
 
     def with_faults(self, faults: Sequence[str]) -> "Plan":
         """`faults` say why the client will not use the result."""
-        return replace(self.with_warnings(faults), is_unreadable=bool(faults))
+        return replace(self.with_warnings(faults), is_unusable=bool(faults))
 
     def with_warnings(self, warnings: Iterable[str]) -> "Plan":
         return replace(self, warnings=tuple(dict.fromkeys([*self.warnings, *warnings])))
@@ -83,6 +83,6 @@ class Applied:
     # What the client needs now.
     advice: str = ""
     warnings: tuple[str, ...] = ()
-    is_unreadable: bool = False
+    is_unusable: bool = False
     # The client has no file, and was given a link. `summary` says so, or holds the link.
     is_handed_over: bool = False

@@ -41,7 +41,7 @@ def write_plan(host: Host, plan: Plan, before_writing: Callable[[], None], unawa
                 again = replace(plan.again(), summary=plan.summary)
                 plan = again.with_warnings(plan.warnings).with_secrets(plan.secrets)
             if plan.is_empty and not plan.undoes:
-                return Applied(plan.file, plan.summary, None, "", plan.warnings, plan.is_unreadable)
+                return Applied(plan.file, plan.summary, None, "", plan.warnings, plan.is_unusable)
             if refusal := exposure(plan):
                 raise refusal
             before_writing()
@@ -50,7 +50,7 @@ def write_plan(host: Host, plan: Plan, before_writing: Callable[[], None], unawa
                 plan = plan.with_warnings(notices)
                 if action := open_action.get():
                     change_id = action.id = action.id or change_id
-                return Applied(plan.file, plan.summary, change_id, _advice(plan), plan.warnings, plan.is_unreadable)
+                return Applied(plan.file, plan.summary, change_id, _advice(plan), plan.warnings, plan.is_unusable)
     raise busy_error(plan.file)
 
 
@@ -153,7 +153,7 @@ def _note_entries(seen: SeenEntries, plan: Plan) -> None:
 
 def _advice(plan: Plan) -> str:
     """None while the client cannot read the file: the warnings then say what to do."""
-    if plan.before == plan.after or plan.is_unreadable:
+    if plan.before == plan.after or plan.is_unusable:
         return ""
     client = client_by_id(plan.file.client)
     advice = (client.advice, client.project_advice if is_shared(plan.file) else "")

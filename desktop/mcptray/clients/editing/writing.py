@@ -152,7 +152,7 @@ def _note_entries(seen: SeenEntries, plan: Plan) -> None:
 
 
 def _advice(plan: Plan) -> str:
-    """None while the client cannot read the file: the warnings then say what to do."""
+    """None while the client will not use the change: the warnings then say what to do."""
     if plan.before == plan.after or plan.is_unusable:
         return ""
     client = client_by_id(plan.file.client)

@@ -1,5 +1,8 @@
 """One server in all its clients, from the window."""
 
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
 from mcptray.gui.setups import export
 from tests.support.fleet import NEW_KEY, OLD_KEY, OTHER_KEY, entries, write_servers
 from tests.support.plain import plain_entry
@@ -9,6 +12,22 @@ from tests.support.window import dialog_of, fill, open_server
 
 def tools(service, name="notes"):
     return {client: it.args[-1] for client, it in entries(service, name).items()}
+
+
+def test_the_same_servers_everywhere_are_one_change(open_app, sandbox, service):
+    cursor = {"notes": plain_entry("a"), "bad": plain_entry("--crash")}
+    write_servers(sandbox, service, cursor=cursor, codex={"notes": plain_entry("b")}, gemini={})
+    window = open_app().window
+    click(window, "Clients")
+    click(window, "Same servers in all clients")
+    click(dialog_of(window), "Also make the entries that differ the same as the chosen one")
+    click(dialog_of(window), "Install")
+    see(window, "Left out: bad")
+    assert len(set(tools(service).values())) == 1 and len(tools(service)) == 3
+    window.activateWindow()
+    until(window.isActiveWindow)
+    QTest.keyClick(window, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    until(lambda: tools(service) == {"cursor": "a", "codex": "b"})
 
 
 def test_entries_are_made_to_agree_and_then_edited_once_with_a_check(open_app, sandbox, service):

@@ -10,7 +10,7 @@ from mcptray.clients.editing.plan import Applied
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans, plan_and_apply
 from mcptray.gui.context import Context, Notice
-from mcptray.gui.looks import command_text, file_title
+from mcptray.gui.looks import file_title
 from mcptray.gui.theme import TIGHT, WIDE
 from mcptray.gui.widgets.buttons import check_box, choice_box
 from mcptray.gui.widgets.dialogs import confirm
@@ -32,7 +32,7 @@ def ask_for_sources(
     """`then` is given the entry to copy by server key, and whether the other entries are to follow it."""
     boxes, rows = {}, []
     for server in servers:
-        titles = (f"{file_title(it.file)}: {command_text(it.entry)}"[:_LONGEST_CHOICE] for it in server.sources)
+        titles = (_choice(server, it)[:_LONGEST_CHOICE] for it in server.sources)
         boxes[server.key] = box = choice_box(server.name, {str(index): title for index, title in enumerate(titles)})
         box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         differs = label(tr("Differs in: {fields}", fields=", ".join(server.differs)), "quiet", wrap=True)
@@ -47,6 +47,12 @@ def ask_for_sources(
     confirm(
         parent, tr("The clients have different entries. Which is to be copied?"), tr("Install"), go_on, detail=detail
     )
+
+
+def _choice(server: Server, source: Installed) -> str:
+    """Its client, and its values of the fields that differ."""
+    fields, index = server.side_by_side(), server.entries.index(source)
+    return f"{file_title(source.file)}: " + " · ".join(fields[name][index] or "–" for name in server.differs)
 
 
 def spread(

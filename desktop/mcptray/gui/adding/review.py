@@ -42,7 +42,6 @@ _LONGEST_CHOICE = 120
 class ReviewPage(QWidget):
     back = Signal()
     installed = Signal(str)
-    # No server of those that were given is left to install.
     finished = Signal()
 
     def __init__(self, context: Context, drafts: Sequence[Draft], edits: defaultdict[str | None, Edits]) -> None:
@@ -59,7 +58,7 @@ class ReviewPage(QWidget):
         self._choice = choice_box(tr("Server to add"), {})
         self._choice.setSizeAdjustPolicy(self._choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._choice.activated.connect(self._show_draft)
-        self._several = label(role="quiet", wrap=True)
+        self._several = label(tr("This server can be run in several ways. Choose one."), "quiet", wrap=True)
         self._form_place, self._outcome = column(), column()
         self._targets = TargetChooser(context, edits[None])
         self._targets.changed.connect(self._forget_outcome)
@@ -90,11 +89,6 @@ class ReviewPage(QWidget):
         for draft in self._drafts:
             command = preview(self._context.service.host, draft, {}).replace("\n", " ")
             self._choice.addItem(f"{draft.name} · {command}"[:_LONGEST_CHOICE])
-        servers = len({draft.server for draft in self._drafts})
-        if servers > 1:
-            self._several.setText(tr("There are {count} servers here. They are added one at a time.", count=servers))
-        else:
-            self._several.setText(tr("This server can be run in several ways. Choose one."))
         for widget in (self._several, self._choice):
             widget.setVisible(len(self._drafts) > 1)
         self._show_draft(0)
@@ -233,12 +227,7 @@ class ReviewPage(QWidget):
                 return
             self._edits.pop(listed_as, None)
             self.installed.emit(name)
-            self._drafts = [draft for draft in self._drafts if draft.server != listed_as]
-            if not self._drafts:
-                self.finished.emit()
-                return
-            self._list_drafts()
-            self._message.say(tr("{name} is installed. Here is the next one.", name=name), "good")
+            self.finished.emit()
 
         apply_plans(self._context, self, ready.plans, written)
 

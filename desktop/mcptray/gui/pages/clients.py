@@ -2,19 +2,21 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRectF, Qt, QUrl
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPoint, QRectF, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from mcptray.clients.layers import no_file_note
 from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.i18n import tr
+from mcptray.gui.everywhere import add_item, add_switches
 from mcptray.gui.icons import ICON_SIZE, paint_icon
 from mcptray.gui.looks import Look, command_text, differences, look_of
 from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.pages.home import client_badges
+from mcptray.gui.setups import moving_button, profile_button
 from mcptray.gui.theme import GAP, TIGHT, colour
 from mcptray.gui.widgets.buttons import button, check_box, icon_button
 from mcptray.gui.widgets.dialogs import confirm, pick_path
@@ -24,17 +26,22 @@ from mcptray.gui.widgets.text import OneLine, badge, label, tooltip
 from mcptray.service.configs import ClientInfo
 from mcptray.service.servers import Server
 
+if TYPE_CHECKING:
+    from mcptray.gui.adding.dialog import AddServerDialog
+
 
 class ClientsPage(Page):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
         parts = {tr("Servers in each client"): ClientGrid(shared), tr("Config files"): ClientFiles(shared)}
         subtitle = tr("Only the entry that you change is rewritten. Everything else in a client's file stays as it is.")
-        self.setLayout(titled(tr("Clients"), subtitle, (tabs(tr("Clients"), parts), 1)))
+        moving = moving_button(self.context, lambda path: cast("AddServerDialog", shared.add_server()).open_file(path))
+        actions = (profile_button(self.context, self.roster), moving)
+        self.setLayout(titled(tr("Clients"), subtitle, (tabs(tr("Clients"), parts), 1), actions=actions))
 
 
 class _Grid(QAbstractTableModel):
-    """The first column is the server's name."""
+    """The first column is the server's name, and the last stands for all clients."""
 
     def __init__(self, shared: Shared, parent: QWidget) -> None:
         super().__init__(parent)
@@ -50,7 +57,7 @@ class _Grid(QAbstractTableModel):
         if (len(servers), len(clients)) == (len(self.servers), len(self.clients)):
             # A reset would lose the keyboard's place.
             self.servers, self.clients = servers, clients
-            self.dataChanged.emit(self.index(0, 0), self.index(len(servers) - 1, len(clients)))
+            self.dataChanged.emit(self.index(0, 0), self.index(len(servers) - 1, len(clients) + 1))
         else:
             self.beginResetModel()
             self.servers, self.clients = servers, clients
@@ -60,11 +67,11 @@ class _Grid(QAbstractTableModel):
         return len(self.servers)
 
     def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self.clients) + 1
+        return len(self.clients) + 2
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole:
-            return self.clients[section - 1].title if section else tr("Server")
+            return [tr("Server"), *(f"{it.title} ▾" for it in self.clients), tr("All clients")][section]
         return None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -73,12 +80,27 @@ class _Grid(QAbstractTableModel):
         server = self.servers[index.row()]
         if not index.column():
             return tooltip(server.name) if role == Role.ToolTipRole else server.name
+        if index.column() > len(self.clients):
+            return (
+                f"{server.name}, {tr('All clients')}: {self.look(index).word}"
+                if role == Role.AccessibleTextRole
+                else None
+            )
         client = self.clients[index.column() - 1]
         if role == Role.ToolTipRole:
             return tooltip(_explanation(server, client))
         return f"{server.name}, {client.title}: {self.look(index).word}" if role == Role.AccessibleTextRole else None
 
+    @property
+    def found(self) -> list[str]:
+        return [client.id for client in self._shared.roster.files.found_clients]
+
     def look(self, index: Index) -> Look:
+        if index.column() > len(self.clients):
+            if self.servers[index.row()].needs_set_up:
+                return look_of("needs-set-up")
+            is_missing = self.servers[index.row()].missing_from(self.found)
+            return look_of("absent") if is_missing else Look("down", "quiet", tr("More"))
         server, client = self.servers[index.row()], self.clients[index.column() - 1]
         if self._shared.installer.is_busy(server, client.id):
             return look_of("checking")
@@ -151,10 +173,14 @@ class ClientGrid(QWidget):
         self._table.horizontalHeader().setStretchLastSection(False)
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self._table.clicked.connect(self._clicked)
+        self._table.horizontalHeader().sectionClicked.connect(self._offer_for_client)
+        self._table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self._table.customContextMenuRequested.connect(lambda point: self._offer_for_server(self._table.indexAt(point)))
+        self._same = button(tr("Same servers in all clients"), self._spread_all, "primary")
         self._all_clients = check_box(tr("Show clients that were not found"))
         self._all_clients.toggled.connect(self._fill)
         hint = label(tr("Click a status to see why, or to remove the server."), "quiet", wrap=True)
-        self.setLayout(column(row((hint, 1), self._all_clients), (self._table, 1)))
+        self.setLayout(column(row(self._same, (hint, 1), self._all_clients), (self._table, 1)))
         shared.roster.changed.connect(self._fill)
         shared.installer.busy_changed.connect(self._fill)
         self._fill()
@@ -162,10 +188,44 @@ class ClientGrid(QWidget):
     def _fill(self) -> None:
         self._grid.fill(self._all_clients.isChecked())
         self._all_clients.setVisible(bool(self._shared.roster.files.found_clients))
+        self._same.setVisible(any(it.missing_from(self._grid.found) or it.differs for it in self._in_use()))
+
+    def _in_use(self) -> list[Server]:
+        return [server for server in self._grid.servers if server.own_entries]
+
+    def _spread_all(self) -> None:
+        self._shared.installer.spread(self._in_use(), self._grid.found)
+
+    def _offer_for_client(self, section: int) -> None:
+        if 0 < section <= len(self._grid.clients):
+            client, header = self._grid.clients[section - 1].id, self._table.horizontalHeader()
+            corner = header.mapToGlobal(QPoint(header.sectionViewportPosition(section), header.height()))
+            self._offer(tr("Install all servers here"), self._in_use(), [client], corner)
+
+    def _offer_for_server(self, index: QModelIndex) -> None:
+        if index.isValid():
+            corner = self._table.viewport().mapToGlobal(self._table.visualRect(index).bottomLeft())
+            self._offer(tr("Install in all clients"), [self._grid.servers[index.row()]], self._grid.found, corner)
+
+    def _offer(self, title: str, servers: list[Server], clients: list[str], corner: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        missing = [server for server in servers if server.missing_from(clients)]
+        add_item(menu, title, partial(self._shared.installer.spread, missing, clients), bool(missing))
+        entries = [it for server in servers for it in server.own_entries if it.file.client in clients]
+        add_switches(menu, self._shared.context, self, entries)
+        menu.popup(corner)
 
     def _clicked(self, index: QModelIndex) -> None:
         server = self._grid.servers[index.row()]
-        if index.column():
+        if index.column() > len(self._grid.clients):
+            if server.needs_set_up:
+                self._shared.context.open_server(server.key, "settings")
+            elif server.missing_from(self._grid.found):
+                self._shared.installer.spread([server], self._grid.found)
+            else:
+                self._offer_for_server(index)
+        elif index.column():
             self._shared.installer.install_or_explain(server, self._grid.clients[index.column() - 1].id)
         else:
             self._shared.context.open_server(server.key)

@@ -58,7 +58,9 @@ class Comparison(QWidget):
         grid.setHorizontalSpacing(WIDE)
         grid.setVerticalSpacing(GAP)
         for line, name in enumerate(fields, 2):
-            grid.addWidget(label(f"≠ {name}", "warning") if name in differs else label(name, "quiet"), line, 0)
+            heading = label(f"≠ {name}", "warning") if name in differs else label(name, "quiet")
+            heading.setMaximumWidth(heading.sizeHint().width())
+            grid.addWidget(heading, line, 0)
         for place, group in enumerate(server.alike, 1):
             title, index = ", ".join(file_title(it.file) for it in group), server.entries.index(group[0])
             grid.addWidget(label(title, "strong", wrap=True), 0, place)
@@ -67,7 +69,7 @@ class Comparison(QWidget):
             look = look_of(worst.verdict if worst else "unchecked")
             grid.addWidget(OneLine(worst.cause if worst and worst.title else look.word, look.tone), 1, place)
             for line, (name, values) in enumerate(fields.items(), 2):
-                text = "–" if values[index] is None else values[index] or '""'
+                text = values[index] or ('""' if name in differs and values[index] == "" else "–")
                 grid.addWidget(label(text, wrap=True) if name in differs else OneLine(text, "quiet"), line, place)
             use = button(tr("Use this one everywhere"), partial(self._use, server, group[0]))
             use.setAccessibleName(tr("Use the one in {client} everywhere", client=title))

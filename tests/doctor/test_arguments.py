@@ -50,7 +50,8 @@ def test_folder_in_place_of_the_script(clinic):
 def test_crash_over_a_mistyped_folder_names_it(clinic):
     folder = clinic.home / "Documnets"
     clinic.add_server(failing_unless("False", f"Skipping {folder}\nError: no directory is accessible"), args=[folder])
-    clinic.finds("crash", "fails as it starts", f"The argument {folder} names no file or folder.")
+    clinic.finds("missing-path", f"The path {folder} in the entry does not exist", "no directory is accessible")
+    assert clinic.report.findings[0].fixes[0].questions
 
 
 def test_packages_program_has_another_name(clinic):

@@ -32,11 +32,11 @@ def test_report(clinic, web, name):
     for path, text in case.files.items():
         clinic.sandbox.write(path, text)
     clinic.env = placed(case.inherited)
+    clinic.program(".local/bin/notes-mcp")
     if isinstance(case.line, str):
         program, *args = placed(case.line.split())
         clinic.add(clinic.program(f"bin/{program}", case.code), *args, client=case.client, env=placed(case.env))
     elif case.line:
-        clinic.program(".local/bin/notes-mcp")
         file = clinic.service.configs.file(case.client, None)
         clinic.sandbox.write(file.path, {"mcpServers": {"notes": placed(case.line)}})
     clinic.report = clinic.reports(timeout=case.timeout)[0]

@@ -118,7 +118,7 @@ class Cause(Enum):
     CREDENTIALS = (
         rf"{_STATUS.format(401)}|\bunauthori[sz]ed\b|authentication.?(?:failed|error)|access denied for user"
         r"|(?:invalid|incorrect|bad|expired|wrong)[ _-](?:\w+[ _-])?(?:api.?key|credentials|password|auth\b|grant)"
-        r"|invalid (?:access|auth|api|bearer) token|Login failed for user|WRONGPASS|NOAUTH|ExpiredToken"
+        r"|invalid (?!json|xml|yaml)[a-z]+ token|Login failed for user|WRONGPASS|NOAUTH|ExpiredToken"
         r"|(?:token|api.?key|credentials|session) (?:is |has |are |have )?(?:been )?(?:expired|invalid|revoked"
         r"|not valid)"
         r"|(?:认证|鉴权|验证)失败|密码错误|(?:密钥|令牌).{0,3}(?:无效|过期)",

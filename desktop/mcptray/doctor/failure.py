@@ -23,7 +23,8 @@ ERROR_LINE = regex(
 _SOUNDS_BAD = regex(
     r"(?i)error|exception|fatal|fail|cannot|can't|could ?n[o']t|unable|invalid|denied|missing|not found|required"
     r"|refused|unknown|unrecogni[sz]ed|unsupported|no such|not (?:set|exist|supported|installed|defined|allowed|valid)"
-    r"|skipping|timed out|\bmust\b|expired|unauthori|错误|失败|无法|缺少|找不到|不存在|拒绝|无效|超时|未设置|未配置"
+    r"|skipping|please (?:provide|specify|set)|timed out|\bmust\b|expired|unauthori|错误|失败|无法|缺少|找不到|不存在"
+    r"|拒绝|无效|超时|未设置|未配置"
     r"|不是|必须"
 )
 # Frames, carets, banners and pointers to help.
@@ -63,7 +64,7 @@ _WRAPPER = regex(
 _NPM = regex(r"npm (?:error|ERR!) ?")
 _NPM_ASIDE = regex(r"(?:A complete log|code|path|command|errno|syscall|signal|cwd|dest|Log files)\b|\S+\.log$|$")
 _USAGE = regex(r"(?i)\s*(?:usage(?: of \S+)?(?::|$)|(?:available |sub)?(?:commands|options|flags):?$|用法|使用方法)")
-_WRAPPED_START = regex(r" +(?:[×x]|[├╰]─▶|[|`]->|help:|hint:) ")
+_WRAPPED_START = regex(r" *(?:×|[├╰]─▶) | +(?:x|[|`]->|help:|hint:) ")
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,7 @@ RULES: dict[When, tuple[Rule, ...]] = {
     When.NO_TOOLS: (
         exits.stopped,
         exits.unfinished_download,
+        usage.nothing_to_run,
         usage.runtime_permission,
         runtimes.old_java,
         surroundings.socks_proxy,
@@ -197,6 +198,7 @@ RULES: dict[When, tuple[Rule, ...]] = {
         variables.withheld_variables,
         surroundings.harmful_variables,
         transport.bridged_url,
+        transport.bridges_transport,
         downloads.failed_download,
         usage.missing_subcommand,
         usage.refused_argument,
@@ -219,6 +221,7 @@ RULES: dict[When, tuple[Rule, ...]] = {
         errors.missing_package,
         errors.known_cause,
         errors.refused_value,
+        errors.ended_by_system,
         variables.doubtful_values,
         listing.empty_list,
     ),

@@ -53,7 +53,7 @@ class Signature(Enum):
         r"|(?:could ?not|couldn't|cannot|can't|failed to|unable to) (?:acquire|obtain|get|set|take) .{0,40}lock"
         r"|lock ?file.{0,200}exists|lock.{0,200} (?:is held|held by|could not be acquired)|Errno (?:11|35)\] Resource"
         r"|(?:FileExistsError|EEXIST).{0,300}\.(?:lock|pid)|is locked by|端口.{0,12}占用|地址已在使用|已在运行"
-        r"|实例.{0,4}运行",
+        r"|实例.{0,4}运行|conflicts with an existing registration|现有注册冲突|每个套接字地址",
         "Error: listen EADDRINUSE: address already in use :::3000",
     )
 
@@ -68,8 +68,9 @@ class Signature(Enum):
     # Each launcher's own voice. A server that it has started does not speak in it
     OF_NPM = (r"^npm (?:error|ERR!) |^ERR_PNPM_|^ERROR: npm v\S+ is known not", "npm error code ETARGET")
     OF_UV = (
-        r"^[×x] (?:No solution|Failed to)|^Usage: uvx? |is not provided by package|does not provide any executables"
-        r"|^error: (?:Failed to (?:download|fetch|spawn|build|prepare|install|initialize cache|parse: `|inspect|query"
+        r"^[×x] (?:No solution|Failed to)|^error: No solution found|^Usage: uvx? |is not provided by package"
+        r"|does not provide any executables"
+        r"|^error: (?:Failed to (?:download|fetch|spawn|build|prepare|install|initialize cache|parse: |inspect|query"
         r"|create virtual|read from the distribution)|Request failed after|No (?:interpreter|`project`|`pyproject)"
         r"|Distribution `|Not a valid package|Git operation|No environment file|failed to \w+ (?:directory|file) `)",
         "error: Failed to fetch: `https://mirror.example/simple/notes/`",
@@ -106,7 +107,8 @@ class Signature(Enum):
         "error: Failed to download `notes==1.0`",
     )
     INVALID_NAME = (
-        r"EINVALID(?:PACKAGE|TAG)NAME|Not a valid package or extra name|Failed to parse: `|invalid reference format",
+        r"EINVALID(?:PACKAGE|TAG)NAME|Not a valid package or extra name"
+        r"|^error: Failed to parse: (?!.*\.(?:toml|lock))|invalid reference format",
         "npm error code EINVALIDTAGNAME",
     )
     NO_PROGRAM_IN_PACKAGE = (
@@ -173,6 +175,11 @@ class Signature(Enum):
     NEWER_PYTHON_SYNTAX = (
         r"SyntaxError: invalid syntax|unsupported operand type\(s\) for \||cannot import name .* from 'typing'",
         "TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'",
+    )
+    # None usually comes from a setting that is absent.
+    UNFIT_INTERFACE = (
+        r"^(?:Type|Attribute)Error: (?!.*None)",
+        "AttributeError: 'Server' object has no attribute 'tools'",
     )
     LACKS_SOCKS = (
         r"Using SOCKS proxy, but the 'socksio'|Missing dependencies for SOCKS support",

@@ -7,7 +7,7 @@ from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.ids import FindingId
-from mcptray.doctor.stdio.runner import Runner
+from mcptray.doctor.stdio.runner import OutOfTrialsError, Runner
 from mcptray.probe.run import Reach
 
 # Findings that tell only a symptom.
@@ -26,7 +26,10 @@ async def refused_capability(runner: Runner, evidence: Evidence, cause: Finding)
 
     async def works_without(names: list[str]) -> bool:
         rest = {name: value for name, value in declared.items() if name not in names}
-        return (await runner.run(replace(script, client=client._replace(capabilities=rest)))).works
+        try:
+            return (await runner.run(replace(script, client=client._replace(capabilities=rest)))).works
+        except OutOfTrialsError:
+            return False
 
     names = list(declared)
     if not await works_without(names):

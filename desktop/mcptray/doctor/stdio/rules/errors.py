@@ -17,6 +17,7 @@ from mcptray.doctor.fixes import Fix, answer
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.stdio.rules.launchers import run_options
+from mcptray.doctor.stdio.rules.runtimes import without_option
 from mcptray.doctor.stdio.rules.variables import is_secret
 from mcptray.doctor.values import Value, split_option, values_of, with_env, with_values
 from mcptray.probe.run import Reach
@@ -32,6 +33,9 @@ _LOADER_CODES = {
     0xC000001D: Cause.OTHER_PLATFORM,
     -4: Cause.OTHER_PLATFORM,  # SIGILL
 }
+# SIGSEGV, SIGABRT and SIGBUS, and Windows' access violation and fail-fast.
+_NATIVE_CRASHES = (-11, -6, -7, 139, 134, 135, 0xC0000005, 0xC0000409)
+_KILLED = (-9, 137)
 
 
 def unloadable(evidence: Evidence) -> Iterator[Finding]:
@@ -99,10 +103,15 @@ def _to_the_host(evidence: Evidence) -> Iterator[Fix]:
 
 def missing_path(evidence: Evidence) -> Iterator[Finding]:
     """The entry names a path that is not there, and the server complains of that very path."""
-    said = "\n".join(complaining_lines(evidence.complaints)).replace("\\\\", "\\")
+    if evidence.cause not in (None, Cause.NO_FILE):
+        return
+    # A warning about a path counts only if the error after it is about paths too.
+    is_about_paths = re.search(r"(?i)director|folder|path|file\b|目录|路径|文件", evidence.failure.headline)
+    lines = complaining_lines(evidence.complaints) if is_about_paths else evidence.failure.lines
+    said = "\n".join(lines).replace("\\\\", "\\") if evidence.failure.is_error else ""
     for value in values_of(evidence.entry):
         option, path = split_option(value.text)
-        if path in evidence.folders.absent and _has_word(said, path) and evidence.cause is not Cause.NO_ACCESS:
+        if path in evidence.folders.absent and _has_word(said, path):
             is_inside = run_options(evidence.entry) is not None
             question = Field("path", value.place, "file" if PureWindowsPath(path).suffix else "folder", required=True)
             yield Finding(
@@ -190,3 +199,28 @@ def missing_package(evidence: Evidence) -> Iterator[Finding]:
         return
     title = tr("The server needs {name}, which is not installed", name=found[1])
     yield Finding(FindingId.MISSING_DEPENDENCY, title, stderr.explanation(evidence.complaints), remedy)
+
+
+def ended_by_system(evidence: Evidence) -> Iterator[Finding]:
+    """A launcher or a shell passes a signal on as 128 and its number."""
+    run = evidence.run
+    if run.exit_code not in (*_NATIVE_CRASHES, *_KILLED) or evidence.failure.is_error:
+        return
+    seen = "\n".join([stderr.last_lines(evidence.complaints, 3) or tr("It printed nothing."), str(Exit(run.exit_code))])
+    if run.exit_code in _KILLED:
+        title = tr("The server is killed as it starts")
+        remedy = tr("It may have run out of memory. macOS also does this to a program that is unsigned or quarantined.")
+    else:
+        title = tr("The server crashes in native code")
+        remedy = tr("A compiled part of it probably does not fit this Python, Node or system. Try another version.")
+    unpinned = without_option(evidence.entry, "--python")
+    if unpinned != evidence.entry and run.exit_code in _NATIVE_CRASHES:
+        yield Finding(
+            FindingId.WRONG_PYTHON,
+            tr("The server crashes in native code on the Python that the entry names"),
+            seen,
+            tr("It works on the Python that uv chooses by itself."),
+            (evidence.edit(tr("Let uv choose a Python that fits"), unpinned),),
+            proof="needed",
+        )
+    yield Finding(FindingId.CRASH, title, seen, remedy)

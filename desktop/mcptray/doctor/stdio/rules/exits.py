@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.i18n import tr, tr_noop
+from mcptray.common.regexes import regex
 from mcptray.doctor import stderr
 from mcptray.doctor.evidence import Evidence
 from mcptray.doctor.failure import failure_in
@@ -20,6 +21,8 @@ from mcptray.probe.run import Reach, Run
 from mcptray.system.launchers import is_package_launcher, script_of
 from mcptray.system.processes import Exit
 
+# if (import.meta.url === `file://${process.argv[1]}`)
+_MAIN_MODULE_CHECK = regex(r"(?m)^(?=.{0,200}import\.meta\.url).{0,200}process\.argv\[1\].*")
 _GENERAL_ADVICE = tr_noop("Look the message up in the server's documentation, or send its author this report.")
 
 
@@ -72,6 +75,12 @@ def silent_exit(evidence: Evidence) -> Iterator[Finding]:
         lines.append(tr("{path} never calls run().", path=facts.script))
     elif re.search(r"(?m) &[ \t]*$", "\n".join([facts.source, *entry.args])):
         remedy = tr("& puts the server in the background, where it gets no input. Start it with exec.")
+    elif check := _MAIN_MODULE_CHECK.search(facts.source):
+        title = tr("The server exits without serving: its script starts only if it is the main module")
+        lines.append(stderr.shorten(check[0].strip()))
+        remedy = tr(
+            "That check is probably false here, as it is on Windows or with a space in the path. Tell the author."
+        )
     elif is_package_launcher(entry.argv):
         remedy = tr(
             "It may need a subcommand. Or it compares its own path with the command line, which fails behind the "

@@ -62,6 +62,11 @@ def broken_release(evidence: Evidence) -> Iterator[Finding]:
             return
         stage, title = Stage.LIST, tr("The server fails when it is asked for its tools")
         seen = f"tools/list → {error.get('code')} {stderr.shorten(str(error.get('message')))}"
+    elif stderr.is_in_library(said) and evidence.failed_with(Signature.UNFIT_INTERFACE):
+        title = tr("The installed packages probably do not fit each other")
+        remedy = tr(
+            "A new release of a dependency is the usual reason. Update the server, or hold that dependency back."
+        )
     elif not evidence.failed_with(Signature.BROKEN_IMPORT) or (index is None and not stderr.is_in_library(said)):
         return
     elif fresh and stderr.is_same_kind(said, fresh.complaints):

@@ -146,10 +146,14 @@ def shadowed_sdk(evidence: Evidence) -> Iterator[Finding]:
 
 def sdk_version(evidence: Evidence) -> Iterator[Finding]:
     entry = evidence.entry
-    if (
-        found := evidence.said(Signature.WRITTEN_FOR_SDK_1) or _caught_import(evidence)
-    ) and not evidence.runtimes.shadow:
-        fixes = [*_other_pythons(evidence), *_installing(evidence, _OLD_SDK)]
+    found = evidence.said(Signature.WRITTEN_FOR_SDK_1) or _caught_import(evidence)
+    # mcp 2 changed much else, which shows as any error of types. Only a trial can tell.
+    guess = stderr.is_in_library(evidence.complaints) and re.match(
+        r"\S*(?:Type|Attribute|Validation)Error(?!.*Settings)", evidence.key_line
+    )
+    is_guess = not found
+    if (found := found or guess or None) and not evidence.runtimes.shadow:
+        fixes = [] if is_guess else [*_other_pythons(evidence), *_installing(evidence, _OLD_SDK)]
         if pinned := with_uv_option(entry, "--with", _OLD_SDK):
             fixes = [evidence.edit(tr("Keep mcp below version 2"), pinned)]
         yield Finding(
@@ -158,7 +162,8 @@ def sdk_version(evidence: Evidence) -> Iterator[Finding]:
             "\n".join([stderr.shorten(found.string), stderr.location(evidence.complaints)]),
             tr("Give it mcp<2, or move to a release of the server that has been ported to mcp 2."),
             tuple(fixes),
-            symptom=found.string,
+            proof="needed" if is_guess else "optional",
+            symptom="" if is_guess else found.string,
         )
     pin = next((index for index, arg in enumerate(entry.args) if re.match(r"(?:--with=)?mcp.*(?:<2|==1)", arg)), None)
     if pin is not None and (found := evidence.said(Signature.WRITTEN_FOR_SDK_2) or evidence.said(r"mcp ?>=? ?2")):
@@ -202,7 +207,7 @@ def own_package_not_found(evidence: Evidence) -> Iterator[Finding]:
 def wrong_interpreter(evidence: Evidence) -> Iterator[Finding]:
     said, entry, runtimes = evidence.complaints, evidence.entry, evidence.runtimes
     if found := evidence.said(Signature.NEEDS_NEWER_PYTHON):
-        chosen = with_uv_option(_without_option(entry, "--python"), "--python", found[1].replace(" ", ""))
+        chosen = with_uv_option(without_option(entry, "--python"), "--python", found[1].replace(" ", ""))
         fixes = [evidence.edit(tr("Let uv choose a Python that fits"), chosen)] if chosen else _other_pythons(evidence)
         title = tr("The server needs a newer Python")
     elif found := stderr.missing_module(said):
@@ -297,7 +302,7 @@ def with_uv_option(entry: Entry, option: str, value: object) -> Entry | None:
     return with_command_line(entry, *entry.argv[: call.options_start], option, value, *entry.argv[call.options_start :])
 
 
-def _without_option(entry: Entry, option: str) -> Entry:
+def without_option(entry: Entry, option: str) -> Entry:
     before = ("", *entry.args)
     kept = (arg for index, arg in enumerate(entry.args) if option not in (before[index], arg.partition("=")[0]))
     return replace(entry, args=tuple(kept))

@@ -121,6 +121,22 @@ def bridged_url(evidence: Evidence) -> Iterator[Finding]:
         yield replace(finding, proof="none")
 
 
+def bridges_transport(evidence: Evidence) -> Iterator[Finding]:
+    """mcp-remote names its strategy as it starts, and turns to the other transport only after a 404 or 405."""
+    entry = evidence.entry
+    if evidence.said("transport strategy: ") and "--transport" not in entry.args:
+        for name, strategy in (("SSE", "sse-only"), ("Streamable HTTP", "http-only")):
+            chosen = replace(entry, args=(*entry.args, "--transport", strategy))
+            yield Finding(
+                FindingId.SSE_VS_STREAMABLE,
+                tr("The address works only over {transport}, which the bridge does not settle on", transport=name),
+                evidence.key_line,
+                tr("Tell the bridge which transport to use."),
+                (evidence.edit(tr("Add {words} to args", words=f"--transport {strategy}"), chosen),),
+                proof="needed",
+            )
+
+
 def expects_headers(evidence: Evidence) -> Iterator[Finding]:
     if evidence.experiments.needs_headers:
         seen = tr("It does not answer a request on one line, and answers one that has a Content-Length header.")

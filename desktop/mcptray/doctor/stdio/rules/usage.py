@@ -56,6 +56,26 @@ def runtime_permission(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
+def nothing_to_run(evidence: Evidence) -> Iterator[Finding]:
+    call, entry = parse_call(evidence.entry.argv), evidence.entry
+    if (
+        call
+        and call.launcher.downloads
+        and not call.target
+        and not call.package
+        and not {"-c", "--call"} & set(entry.args)
+    ):
+        question = Field("package", tr("The package's name"), required=True)
+        yield Finding(
+            FindingId.WRONG_ARGUMENTS,
+            tr("The entry names nothing for {launcher} to run", launcher=call.launcher.program),
+            "\n".join([evidence.launch.command_line, evidence.key_line]),
+            tr("Copy the name from the server's own documentation. A guessed name could run a stranger's code."),
+            (evidence.edit(tr("Enter the name"), replace(entry, args=(*entry.args, answer("package"))), question),),
+            proof="none",
+        )
+
+
 def missing_subcommand(evidence: Evidence) -> Iterator[Finding]:
     if not _is_about_arguments(evidence):
         return
@@ -72,8 +92,8 @@ def missing_subcommand(evidence: Evidence) -> Iterator[Finding]:
             tr("Without it, the program does not serve."),
             tuple(evidence.edit(summary, replace(evidence.entry, args=new)) for new in dict.fromkeys(placed)),
             proof="needed",
-            # Refusing the word itself, or another argument, is no progress.
-            symptom="" if evidence.failure.is_error else evidence.key_line,
+            # Another error is progress only after a word that can mean nothing but serving.
+            symptom=evidence.key_line if re.search("stdio|mcp", word) and not evidence.failure.is_error else "",
         )
 
 
@@ -94,7 +114,7 @@ def refused_argument(evidence: Evidence) -> Iterator[Finding]:
         without = replace(entry, args=args[:index] + args[index + count :])
         words = name if count == 1 else f"{name} …"
         fixes.append(evidence.edit(tr("Take {words} out of args", words=words), without, automatic=False))
-    if index < evidence.server_args_start - 1:
+    if index < evidence.server_args_start - 1 or evidence.failed_launcher:
         title = tr("{launcher} does not take the argument {name}", launcher=program_name(entry.command), name=name)
         remedy = tr("The server's own options go after its name. If this one is the launcher's, update the launcher.")
     else:
@@ -119,7 +139,7 @@ def missing_argument(evidence: Evidence) -> Iterator[Finding]:
         title = evidence.titled(tr("The server does not accept the entry's args"))
         remedy = tr("Compare args with the documentation of this version of the server.")
     else:
-        title = tr("The program prints its usage instead of serving")
+        title = evidence.titled(tr("The program prints its usage instead of serving"))
         remedy = tr("A subcommand or an argument is probably missing from args. Compare them with this text.")
     yield Finding(FindingId.WRONG_ARGUMENTS, title, _seen(evidence), remedy, tuple(fixes))
 

@@ -4,13 +4,17 @@ import re
 
 from mcptray.common.i18n import tr
 from mcptray.doctor import stderr
+from mcptray.doctor.causes import Cause
 from mcptray.doctor.evidence import Evidence
+from mcptray.doctor.failure import failure_in
 from mcptray.doctor.findings import Finding
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.probe.run import Reach
 from mcptray.system.commands import program_name
 from mcptray.system.launchers import is_package_launcher
+
+_OF_THE_NETWORK = (Cause.CERTIFICATE, Cause.PROXY, Cause.UNKNOWN_HOST, Cause.REFUSED, Cause.UNREACHABLE)
 
 
 def hang(evidence: Evidence) -> Finding:
@@ -67,6 +71,8 @@ def _waiting_on(evidence: Evidence) -> tuple[str, str]:
     if not launch.args and re.fullmatch(r"node|python[\d.]*|sh|bash|cmd", program_name(launch.command)):
         remedy = tr("The entry starts an interpreter with nothing to run. Add the server's script to args.")
         return tr("it has no script to run"), remedy
+    if cause := next((cause for cause in _OF_THE_NETWORK if cause.search(last)), None):
+        return tr("its last connection failed: {error}", error=failure_in(last).headline), tr(cause.remedy)
     if evidence.ends_in_error:
         return evidence.failure.headline, ""
     if _is_busy(evidence):

@@ -64,7 +64,7 @@ MEASURED_SDK: dict[Deviation, Outcome] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Behaviour:
     # What we know of the client is other people's word, so a finding that rests on it is only a possibility.
     is_second_hand: bool = False

@@ -3,7 +3,6 @@
 from pathlib import PurePosixPath, PureWindowsPath
 
 from mcptray.clients.dialects import Dialect, Raw
-from mcptray.system.commands import corrupted_by_cmd
 
 _POSIX, _WINDOWS = ["/usr/bin/env"], ["cmd", "/c", "call"]
 
@@ -35,6 +34,8 @@ def _starter(program: object, args: list[object]) -> list[str]:
     if not isinstance(program, str) or " " not in program:
         return []
     if PureWindowsPath(program).drive:
+        from mcptray.system.commands import corrupted_by_cmd
+
         is_safe = program.lower().endswith(".exe") and not corrupted_by_cmd([program, *map(str, args)])
         return _WINDOWS if is_safe else []
     return _POSIX if PurePosixPath(program).is_absolute() and "=" not in program else []

@@ -114,7 +114,7 @@ class Trust(NamedTuple):
     grant: Switch | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Surroundings:
     """What decides, outside an entry, whether its client starts it."""
 

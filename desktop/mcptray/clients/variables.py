@@ -32,7 +32,7 @@ class Variable:
         return value if self.default is None or (keeps_empty and value == "") else value or self.default
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Variables:
     # Each has a group `env` (perhaps with `default`) or a group `editor`.
     patterns: tuple[str, ...] = ()

@@ -12,7 +12,6 @@ from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import STAMP, Line, LogFile, LogFormat, seconds
 from mcptray.logs.records import level_named
 from mcptray.protocol.introduction import APPS
-from mcptray.system.commands import find_command
 from mcptray.system.host import Host
 
 
@@ -44,6 +43,8 @@ def _extensions(host: Host, own: Path, _: Path) -> Iterator[Plugin]:
 
 
 def _extension(host: Host, path: Path, settings: dict[str, object]) -> Plugin:
+    from mcptray.system.commands import find_command
+
     manifest = object_in(path)
     name, server = str(manifest.get("name") or path.parent.name), as_object(manifest.get("server"))
     config = as_object(server.get("mcp_config"))

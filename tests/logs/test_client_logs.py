@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -37,12 +38,16 @@ def shown(records):
     return [(record.level, record.text.split("\n")[-1]) for record in records]
 
 
-def codex_log(sandbox, *rows):
+def everything(service):
+    return [(record.server, record.text) for record in service.logs.timeline(None).poll(final=True)]
+
+
+def codex_log(sandbox, *rows, run=None, when=1700000000, target="codex_mcp"):
     path = sandbox.home / ".codex" / "logs_2.sqlite"
     path.parent.mkdir(exist_ok=True)
     with contextlib.closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE IF NOT EXISTS logs (ts, level, target, feedback_log_body)")
-        database.executemany("INSERT INTO logs VALUES (1700000000, ?, 'codex_mcp', ?)", rows)
+        database.execute("CREATE TABLE IF NOT EXISTS logs (ts, level, target, feedback_log_body, process_uuid)")
+        database.executemany("INSERT INTO logs VALUES (?, ?, ?, ?, ?)", [(when, a, target, b, run) for a, b in rows])
 
 
 @pytest.mark.parametrize(
@@ -93,6 +98,9 @@ def test_the_file_about_all_servers_stands_in_for_a_missing_one(sandbox):
 def test_cursor_and_its_stderr_that_is_no_error(sandbox, system, file):
     session = f"{APP_FOLDERS[system]}/Cursor/logs/20261103T090000"
     sandbox.write(".cursor/mcp.json", {"mcpServers": {"work-notes": {"command": "x"}}})
+    project = sandbox.write("my app/.cursor/mcp.json", {"mcpServers": {"notes": {"command": "x"}}}).parent.parent
+    Service(sandbox.host(system)).configs.set_project(project, listed=True)
+    sandbox.write(f"{session}/mcp-server-project-0-my-app-old-notes.log", "a server that was removed\n")
     sandbox.write(f"{session}/{file}", CURSOR)
     sandbox.write(f"{session}/mcp-server-project-0-app-work-notes.log", "another server\n")
     records = Service(sandbox.host(system)).logs.client_logs("cursor")("notes")
@@ -130,12 +138,46 @@ def test_codex_lines_go_to_the_server_with_that_command(sandbox, service):
         ("info", "index loaded"),
         ("warning", 'MCP server startup failed server_name="notes" error=closed'),
     ]
-    assert shown(service.logs.recent("one")) == [("info", "(from one of the npx servers) whose?")]
+    assert shown(service.logs.recent("one")) == []
+    assert everything(service).count(("", "(from one of the npx servers) whose?")) == 1
     assert service.logs.client_logs("codex")("one") == []
     timeline = service.logs.timeline("notes")
     list(timeline.poll(final=True))
     codex_log(sandbox, ("INFO", "MCP server stderr (/opt/node): later"))
     assert shown(timeline.poll(final=True)) == [("info", "later")]
+
+
+def test_a_codex_line_needs_evidence_from_its_own_run(sandbox, service):
+    servers = {"a": "npx", "b": "/a/python", "c": "/b/python", "d": "python3.12"}
+    sandbox.write(".codex/config.toml", "".join(f'[mcp_servers.{n}]\ncommand = "{c}"\n' for n, c in servers.items()))
+    for run, names in {"alone": ["a"], "beside": ["a", "removed"], "before": ["b"]}.items():
+        named = [("TRACE", f"ready server_name={name}") for name in names]
+        codex_log(sandbox, ("INFO", f"MCP server stderr (npx): {run}"), *named, run=run)
+    now = [("INFO", f"MCP server stderr ({it}): {it}") for it in ("/b/python", "python3.11", "C:/node/npx.cmd")]
+    codex_log(sandbox, *now, when=time.time() + 5)
+    codex_log(sandbox, ("INFO", "websocket loop started server_name=a"), target="codex_app_server")
+    assert sorted(it for it in everything(service) if "ready" not in it[1]) == [
+        ("", "(from one of the npx servers) before"),
+        ("", "(from one of the npx servers) beside"),
+        ("", "(from one of the python3.11 servers) python3.11"),
+        ("a", "C:/node/npx.cmd"),
+        ("a", "alone"),
+        ("c", "/b/python"),
+    ]
+
+
+def test_text_that_is_no_known_servers_is_shown_once_and_without_secrets(sandbox):
+    entry = {"command": "x", "env": {"NOTES_KEY": "from-the-env"}}
+    sandbox.write(".config/Claude/claude_desktop_config.json", {"mcpServers": dict.fromkeys(["a b", "a.b"], entry)})
+    sandbox.write(".config/Claude/logs/mcp-server-a_b.log", "either, with from-the-env\n")
+    lines = ["[info] general", "[info] [a b] mine", "[info] [a] shorter"]
+    sandbox.write(".config/Claude/logs/mcp.log", "".join(f"2026-11-03T08:00:00.000Z {line}\n" for line in lines))
+    assert sorted(everything(Service(sandbox.host("linux")))) == [
+        ("", "either, with ***"),
+        ("", "general"),
+        ("", "shorter"),
+        ("a b", "mine"),
+    ]
 
 
 def test_a_codex_database_that_cannot_be_read_is_skipped(sandbox, service):

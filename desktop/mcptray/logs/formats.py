@@ -29,6 +29,8 @@ class Line(NamedTuple):
     text: str
     # The server, where the line names one.
     label: str | None = None
+    # Which of the client's processes logged it, where the log says so.
+    run: str = ""
 
 
 class LogFormat(NamedTuple):

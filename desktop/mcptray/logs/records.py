@@ -57,6 +57,7 @@ class Call(NamedTuple):
 class Record(NamedTuple):
     # Seconds since 1970. For a call, when it ended.
     time: float
+    # Empty for a line of a client's log that cannot be told to be any one server's.
     server: str
     source: Source
     # The client's id, or "" for the supervised process.
@@ -99,7 +100,7 @@ def origin_text(record: Record) -> str:
 
 
 def as_text(record: Record, *, with_server: bool = False, with_json: bool = False) -> str:
-    server = f"[{record.server}] " if with_server else ""
+    server = f"[{record.server}] " if with_server and record.server else ""
     start = f"{clock_text(record.time, with_date=True)} {record.level.upper():<7} {server}{origin_text(record)}"
     lines = f"{start}  {record.text}".split("\n")
     if with_json and (call := record.call):

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,8 +27,23 @@ class Subject:
 
     name: str
     client: str
-    command: str = ""
     secrets: tuple[str, ...] = ()
+    # What its entries run, and our relay if that stands in front.
+    commands: tuple[str, ...] = ()
+    relay: str = ""
+    # It is switched on, with no relay.
+    is_direct: bool = False
+    # The names of the project folders that have an entry of it.
+    projects: tuple[str, ...] = ()
+    # When a file that holds it last changed.
+    edited: float = 0.0
+    # The client's files have it.
+    is_listed: bool = False
+
+
+def unlisted(name: str, subjects: Sequence[Subject]) -> Subject:
+    """For lines that are of none of a client's servers, and so may hold any one's secrets."""
+    return Subject(name, subjects[0].client, tuple({secret for it in subjects for secret in it.secrets}))
 
 
 class SubjectLines:
@@ -58,7 +73,10 @@ class SubjectLines:
 
 
 class TextLogs:
-    """`subjects` are all of that client's servers, which tells similar names apart. `only` picks one of them."""
+    """`subjects` are all of that client's servers, which tells similar names apart. `only` picks one of them.
+
+    Without `only`, what is of none of them is given too: once, and with no server.
+    """
 
     def __init__(
         self, host: Host, log_format: LogFormat, subjects: Sequence[Subject], only: str | None, history_bytes: int
@@ -66,6 +84,7 @@ class TextLogs:
         self._host = host
         self._format = log_format
         self._subjects = subjects
+        self._names = frozenset(subject.name for subject in subjects)
         self._only = only
         self._history_bytes = history_bytes
         self._files: dict[tuple[Path, str], _FollowedFile] = {}
@@ -74,7 +93,7 @@ class TextLogs:
         with contextlib.suppress(OSError):  # The client is tidying its folders. They are looked at again next time.
             self._files = {
                 (file.path, subject.name): self._files.get((file.path, subject.name))
-                or _FollowedFile(file, self._format, subject, self._history_bytes)
+                or _FollowedFile(file, self._format, subject, self._names, self._history_bytes)
                 for file, subject in self._find_files()
                 if self._only in (None, subject.name)
             }
@@ -83,30 +102,37 @@ class TextLogs:
     def _find_files(self) -> list[tuple[LogFile, Subject]]:
         """A file about all servers repeats their own files, so it is read only for those that have none."""
         files = list(self._format.files(self._host))
-        own = [(file, subject) for file in files if (subject := self._subject_of(file))]
-        without = set(self._subjects) - {subject for _, subject in own}
+        if not self._subjects:
+            return []
+        nobody = unlisted("", self._subjects)
+        own = [(file, self._subject_of(file) or nobody) for file in files if file.label is not None]
+        without = {*self._subjects} - {subject for _, subject in own} | {nobody}
         return own + [(file, subject) for file in files if file.label is None for subject in without]
 
     def _subject_of(self, file: LogFile) -> Subject | None:
-        if file.label is None:
-            return None
-        label = _simplified(file.label)
-        matches = [
-            subject
+        """The only server whose whole name, after its project's if the file has one, the file bears."""
+        spellings = [
+            (subject, spelling)
             for subject in self._subjects
-            if (name := _simplified(subject.name)) == label or (file.in_project and label.endswith(f"-{name}"))
+            for spelling in ([f"{it}-{subject.name}" for it in subject.projects] if file.in_project else [subject.name])
         ]
-        return max(matches, key=lambda subject: (subject.name == file.label, len(subject.name)), default=None)
+        label = _simplified(file.label or "")
+        exact = {subject for subject, spelling in spellings if spelling == file.label}
+        matches = exact or {subject for subject, spelling in spellings if _simplified(spelling) == label}
+        return matches.pop() if len(matches) == 1 else None
 
 
 class _FollowedFile:
-    def __init__(self, file: LogFile, log_format: LogFormat, subject: Subject, history_bytes: int) -> None:
+    def __init__(
+        self, file: LogFile, log_format: LogFormat, subject: Subject, names: Collection[str], history_bytes: int
+    ) -> None:
         self._file = file
+        self._names = names
         self._parse = log_format.parse
         self._lines = SubjectLines(subject)
         self._tail = Tail(file.path, max(0, file.path.stat().st_size - history_bytes))
         self._time: float | None = None
-        self._is_ours = file.label is not None
+        self._is_ours = file.label is not None or not subject.name
         self._is_history = True
 
     def read(self, *, final: bool) -> Iterator[Record]:
@@ -126,7 +152,8 @@ class _FollowedFile:
         for text, line in zip(texts, lines, strict=True):
             if line:
                 self._time = line.time
-                self._is_ours = self._file.label is not None or line.label == self._lines.subject.name
+                owner = line.label if line.label in self._names else ""
+                self._is_ours = self._file.label is not None or owner == self._lines.subject.name
             if self._is_ours:
                 yield from self._lines.add(self._time, line.level if line else None, line.text if line else text)
 

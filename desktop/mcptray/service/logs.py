@@ -1,5 +1,6 @@
 """Servers' timelines, and what can be counted from them. All of it works with the app closed."""
 
+import contextlib
 import shutil
 import threading
 from collections import deque
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from mcptray.clients.table import CLIENTS
-from mcptray.clients.wrapping.relay import relay_invocation
+from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 from mcptray.common.atomic import replacing
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
@@ -58,7 +59,7 @@ class LogService:
         subjects = self._subjects(client_id)
 
         def read(name: str) -> list[Record]:
-            follower = self._client_follower(client_id, subjects, name, certain=True)
+            follower = self._client_follower(client_id, subjects, name)
             return list(deque(Timeline(follower).poll(final=True), limit))
 
         return read
@@ -111,25 +112,33 @@ class LogService:
                 tr("Choose another folder."),
             ) from error
 
-    def _client_follower(
-        self, client: str, subjects: dict[str, Subject], name: str | None, *, certain: bool = False
-    ) -> Follower:
+    def _client_follower(self, client: str, subjects: dict[str, Subject], name: str | None) -> Follower:
         # An entry that was removed, or whose file is broken, still has its log.
         if name is not None and name not in subjects:
             subjects = subjects | {name: Subject(name, client)}
         if isinstance(logs := _LOGS[client], LogDatabase):
-            return DatabaseLog(self._host, logs, list(subjects.values()), name, certain=certain)
+            return DatabaseLog(self._host, logs, list(subjects.values()), name)
         history = _SHARED_HISTORY_BYTES if name is None else _CLIENT_HISTORY_BYTES
         return TextLogs(self._host, logs, list(subjects.values()), name, history)
 
     def _subjects(self, client: str) -> dict[str, Subject]:
         subjects: dict[str, Subject] = {}
         inherited = tuple(secret_values(self._host.env))
-        for listing in self._configs.listings([client]):
-            for entry in (server.entry for server in listing.servers):
-                earlier = subjects[entry.name].secrets if entry.name in subjects else inherited
-                secrets = (*earlier, *entry_secrets(entry))
-                # Behind the relay its stderr is in our own log, under the right name.
-                command = "" if relay_invocation(entry) else entry.command
-                subjects[entry.name] = Subject(entry.name, client, command, secrets)
+        for server in (server for listing in self._configs.listings([client]) for server in listing.servers):
+            entry, project, edited = server.entry, server.file.project, 0.0
+            with contextlib.suppress(OSError):
+                edited = server.file.path.stat().st_mtime
+            known = subjects.get(entry.name) or Subject(entry.name, client, inherited)
+            is_relayed = relay_invocation(entry) is not None
+            subjects[entry.name] = Subject(
+                entry.name,
+                client,
+                secrets=(*known.secrets, *entry_secrets(entry)),
+                commands=(*known.commands, without_relay(entry).command),
+                relay=entry.command if is_relayed else known.relay,
+                is_direct=known.is_direct or (entry.enabled and not is_relayed),
+                projects=(*known.projects, project.name) if project else known.projects,
+                edited=max(known.edited, edited),
+                is_listed=True,
+            )
         return subjects

@@ -82,13 +82,14 @@ def _log_row(row: Mapping[str, Any]) -> Line | None:
     if not isinstance(row.get("ts"), int | float):
         return None
     body, when = str(row["feedback_log_body"]), row["ts"] + (row.get("ts_nanos") or 0) / 1e9
+    run = str(row.get("process_uuid") or "")
     if stderr := re.search(r"(?s)MCP server stderr \((.*?)\): ?(.*)", body):
-        return Line(when, None, stderr[2], stderr[1])
+        return Line(when, None, stderr[2], stderr[1], run)
     if not (named := re.search(r'\bserver_name=(?:"([^"]*)"|([^\s}]+))', body)):
         return None
     message = body[spans.end() :] if (spans := re.match(_SPANS, body)) else body
     text = message if "server_name=" in message else f"{message} {named[0]}"
-    return Line(when, level_named(str(row.get("level"))) or "info", text, named[1] or named[2])
+    return Line(when, level_named(str(row.get("level"))) or "info", text, named[1] or named[2], run)
 
 
 CLIENT = Client(
@@ -169,7 +170,9 @@ CLIENT = Client(
     logs=LogDatabase(
         lambda host: _folder(host).glob("logs_*.sqlite"),
         "logs",
-        "instr(feedback_log_body, 'MCP server stderr (') OR instr(feedback_log_body, 'server_name=')",
+        # Outside its MCP modules, Codex's `server_name` is the name of this computer.
+        "instr(feedback_log_body, 'MCP server stderr (') "
+        "OR (instr(feedback_log_body, 'server_name=') AND instr(target || lower(feedback_log_body), 'mcp'))",
         _log_row,
     ),
 )

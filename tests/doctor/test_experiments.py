@@ -1,6 +1,9 @@
 """Causes that only a trial shows, guesses that none confirms, and the bound on a diagnosis."""
 
+import pytest
+
 from mcptray.doctor.stdio import runner
+from tests.doctor.reports import traceback
 from tests.support.broken_servers import HTTP, failing_unless
 
 SEARCH = ["search"]
@@ -79,3 +82,20 @@ def test_diagnosis_stops_at_its_limit_and_says_so(clinic, monkeypatch):
     clinic.add_server(COUNTS, "sys.exit('Error: no index')")
     clinic.finds("crash", "no index", "reached its limit")
     assert len(starts(clinic)) == 2
+
+
+@pytest.mark.parametrize(
+    ("said", "root"),
+    [
+        (
+            traceback("ModuleNotFoundError: No module named 'tzdata'")
+            + "\n\nDuring handling of the above exception, another exception occurred:\n\n"
+            + traceback("LookupError: no time zone CST"),
+            "no time zone CST",
+        ),
+        ("Error: the browser is not running. Please start it, or set BROWSER_URL", "not running"),
+    ],
+)
+def test_what_an_error_mentions_in_passing_is_not_its_cause(clinic, said, root):
+    clinic.add(clinic.program("bin/uvx", failing_unless("False", said)), "notes")
+    clinic.finds("crash", root)

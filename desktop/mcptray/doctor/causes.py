@@ -180,7 +180,7 @@ class Cause(Enum):
     NO_FILE = (
         r"ENOENT|no such file|(?:File|Directory)NotFound|NoSuchFileException|cannot find the (?:file|path)"
         r"|(?:file|directory|folder|path)\b.{0,200}(?:not found|does not exist|doesn't exist)|系统找不到指定的"
-        r"|没有那个文件或目录|(?:文件|目录|路径).{0,200}不存在",
+        r"|Cannot find module '(?:/|[A-Z]:)|没有那个文件或目录|(?:文件|目录|路径).{0,200}不存在",
         "FileNotFoundError: [Errno 2] No such file or directory: '/etc/notes.toml'",
         FindingId.MISSING_PATH,
         tr_noop("A file or folder that the server needs does not exist"),

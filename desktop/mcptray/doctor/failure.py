@@ -12,6 +12,7 @@ from mcptray.common.regexes import regex
 _LONGEST_HEADLINE = 160
 _MOST_DETAILS = 5
 _MOST_LINKS = 4
+_MOST_LINES = 1500
 PYTHON_FRAME = regex(r'File "([^"\n]+)", line (\d+)')
 NODE_FRAME = regex(r"(?m)(?:^|\(|at )(?:file://)?((?:[A-Za-z]:)?[/\\][^\n()]*?\.[cm]?[jt]s):(\d+)")
 # `TypeError: …`, `java.io.IOException: …`, `panic: …`, `error: …`, `notes: error: …`, `错误：…`
@@ -130,6 +131,7 @@ def split_usage(text: str) -> tuple[list[str], list[str]]:
 @functools.lru_cache(maxsize=16)
 def failure_in(text: str) -> Failure:
     usage, lines = split_usage(text)
+    lines = lines[-_MOST_LINES:]
     of_npm = [line for line in lines if _NPM.match(line)]
     lines = [line for line in lines if not _NPM.match(line)]
     # After `npm start`, npm only repeats that the server has failed.

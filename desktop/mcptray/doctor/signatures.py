@@ -22,7 +22,8 @@ class Signature(Enum):
         r"|(?:^|: )(?P<b>[\w.+-]+)[:：] ?(?:(?:command )?not found|未找到(?:命令)?|命令未?找不?到)$"
         r"|command not found: (?P<c>[\w.+-]+)"
         r"|spawn(?:Sync)? (?P<d>[\w.+-]+) ENOENT|'\"?(?P<e>[\w.+-]+)\"?' (?:is not recognized|不是内部或外部命令)"
-        r"|No such file or directory: '(?P<f>[\w+-]+)'$|exec: \"(?P<g>[\w.+-]+)\": executable file not found",
+        r"|No such file or directory: '(?P<f>[\w+-]+)'$|exec: \"(?P<g>[\w.+-]+)\": executable file not found"
+        r"|Bad (?P<h>git) executable|(?P<i>[\w+-]+) executable not found",
         "/usr/bin/env: 'node': No such file or directory",
     )
     SHELL_CANNOT_RUN = (

@@ -107,7 +107,9 @@ def missing_program(text: str) -> tuple[str, str] | None:
 
 def missing_module(text: str) -> re.Match[str] | None:
     """Its first group is the top-level Python package that could not be imported."""
-    return in_failure(text, Signature.MISSING_MODULE)
+    found, root = in_failure(text, Signature.MISSING_MODULE), failure_in(text).line
+    # An import that failed on the way to another error may have been optional.
+    return found if found and (found[1] in root or re.search(r"(?i)import|install|安装", root)) else None
 
 
 def is_fault_of_code(text: str) -> bool:

@@ -67,7 +67,7 @@ def broken_release(evidence: Evidence) -> Iterator[Finding]:
         remedy = tr(
             "A new release of a dependency is the usual reason. Update the server, or hold that dependency back."
         )
-    elif not evidence.failed_with(Signature.BROKEN_IMPORT) or (index is None and not stderr.is_in_library(said)):
+    elif not Signature.BROKEN_IMPORT.search(evidence.key_line) or (index is None and not stderr.is_in_library(said)):
         return
     elif fresh and stderr.is_same_kind(said, fresh.complaints):
         title = tr("This release of the package, or of one that it depends on, is broken")
@@ -76,7 +76,7 @@ def broken_release(evidence: Evidence) -> Iterator[Finding]:
         seen += "\n" + tr("A fresh copy could not be tried: {error}", error=stderr.key_line(fresh.complaints))
         remedy = tr("The download may have been cut short, or the release may be broken. Download it again to tell.")
     else:
-        title = tr("The installed package imports something that its environment lacks")
+        title = tr("The installed package cannot import what it needs from its own environment")
         remedy = tr("A dependency is probably undeclared, or has changed. Install it again, or go back a release.")
     fixes = []
     if index is not None:

@@ -44,6 +44,8 @@ _ZOD_FIELD = regex(r"""path"?: \[\s*['"]([A-Z][A-Z0-9_]+)['"]\s*\]""")
 # `token`, and on the next line `  Field required`.
 _PYDANTIC_FIELD = regex(r"(?m)^(\w+)\n +Field required")
 
+# `The app is not running. Start it, or set APP_URL`
+_OTHER_WAY = regex(r"(?i)not running.*\bor (?:set|use)\b|\balternatively\b|to override|to use (?:another|a different)")
 # `A_KEY or A_TOKEN`, `one of A_KEY, A_TOKEN`
 _ONE_OF = regex(r"(?i)\bone of\b|之一|至少")
 _OR = regex(r"(?i)\bor\b|或")
@@ -144,6 +146,8 @@ def _in_messages(evidence: Evidence) -> Iterator[_Request]:
         # A line that ends in a colon introduces a list.
         line = " ".join(lines[index : index + _MOST_NAMES + 1]) if lines[index].endswith(":") else lines[index]
         if _HARMLESS.search(line) and not (evidence.run.listed and _ABOUT_TOOLS.search(line)):
+            continue
+        if (aside := _OTHER_WAY.search(line)) and "_" not in line[: aside.start()]:
             continue
         names = [
             name

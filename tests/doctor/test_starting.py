@@ -69,7 +69,6 @@ def test_hang(clinic, code, seen):
     ("code", "seen"),
     [
         ("print('ERROR: cache is cold', file=sys.stderr); int('x')", "ValueError: invalid literal"),
-        ("os.kill(os.getpid(), 9)", "SIGKILL"),
         ("sys.exit(3)", "It printed nothing.\nIt exited with code 3"),
         ("print('Fatal: index is damaged'); sys.exit(1)", "index is damaged"),
         (failing_unless("False", "panic: nil map\n\ngoroutine 1 [running]:\nmain.main()"), "panic: nil map"),
@@ -78,6 +77,11 @@ def test_hang(clinic, code, seen):
 def test_crash(clinic, code, seen):
     clinic.add_server(code)
     assert not clinic.finds("crash", "The server fails as it starts", seen).fixable
+
+
+def test_server_that_is_killed(clinic):
+    clinic.add_server("os.kill(os.getpid(), 9)")
+    clinic.finds("crash", "is killed as it starts", "SIGKILL")
 
 
 def test_crash_whose_exit_code_a_pipe_hides(clinic):

@@ -157,7 +157,7 @@ def test_servers_on_the_node_sdk(clinic):
         "undefined": "missing-env",
         "relative": "working-directory",
         "port": "single-instance",
-        "uninstalled": "crash",
+        "uninstalled": "missing-dependency",
         "no-tools": "tools-not-registered",
         "linked": "silent-exit",
     }

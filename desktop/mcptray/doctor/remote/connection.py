@@ -65,9 +65,10 @@ def connection_of(host: Host, installed: Installed, bridged: bool) -> Connection
     stands_in = bridged or client.dialect.transports == ("stdio",)
     transports: tuple[Transport, ...] = (entry.transport,)
     is_unsure = behaviour.tries_both_transports is None
-    if stands_in or behaviour.tries_both_transports or (not kind and behaviour.untyped_url in ("either", "refused")):
+    is_untyped = not kind and "httpUrl" not in raw
+    if stands_in or behaviour.tries_both_transports or (is_untyped and behaviour.untyped_url in ("either", "refused")):
         transports = _BOTH
-    elif not kind and behaviour.untyped_url == "sse" and "httpUrl" not in raw:
+    elif is_untyped and behaviour.untyped_url == "sse":
         transports = ("sse",)
     elif "sse" not in client.dialect.transports:
         transports = ("http",)

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from datetime import datetime
@@ -33,8 +34,16 @@ class Npm(Installer):
 
     async def find(self, folder: Path, wanted: str) -> Release:
         spec = f"{self._request.package.name}@{wanted or 'latest'}"
+        asking = ("view", spec, "version", "time", "--json", "--fetch-retries=0", *_FRESH)
+        try:
+            # With an empty cache, since npm answers from a stale one, without a word, when the registry is down.
+            said = await self._npm(folder, *asking, f"--cache={folder / 'cache'}")
+        except InstallerError as error:
+            if not re.search("ENOTCACHED|only-if-cached", error.remedy):  # The user has set npm to work offline.
+                raise
+            said = await self._npm(folder, *asking)
         # One object for one version, a list for several, and without `time` only the version of each.
-        answer = _json(await self._npm(folder, "view", spec, "version", "time", "--json", "--fetch-retries=0", *_FRESH))
+        answer = _json(said)
         best = None
         for found in answer if isinstance(answer, list) else [answer]:
             version = found.get("version") if isinstance(found, dict) else found

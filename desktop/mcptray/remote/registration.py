@@ -133,7 +133,7 @@ async def terms_of(url: str, challenge: str, new_client: "Callable[[], httpx2.As
     import httpx2
     from mcp.client.oauth import Challenge, OAuthSteps, StepContext
 
-    refusal = Challenge.from_response(httpx2.Response(401, headers={"WWW-Authenticate": challenge.encode()}), url)
+    refusal = Challenge.from_response(httpx2.Response(401, headers={b"WWW-Authenticate": challenge.encode()}), url)
     found = await OAuthSteps().discover(StepContext(server_url=url, challenge=refusal, http_client_factory=new_client))
     server = found.authorization_server
     return Terms(server.issuer, bool(server.registration_endpoint), server.client_id_metadata_document_supported)

@@ -34,7 +34,7 @@ def _user_files(host: Host) -> list[Path]:
 
 def _profiles(host: Host, own: Path) -> dict[str, Path]:
     """Each profile has servers of its own, unless it is set to use the default profile's. So has Insiders."""
-    found = {}
+    found: dict[str, Path] = {}
     for default in dict.fromkeys((own, *_user_files(host))):
         edition = "" if default == own else default.parent.parent.name
         found |= {edition: default} if edition else {}

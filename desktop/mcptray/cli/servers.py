@@ -79,7 +79,12 @@ def sync_command(
     """Make the other entries of the server NAME mean the same as one client's. Each keeps its client's own fields."""
     import asyncio
 
+    from mcptray.clients.layers import left_alone
+
     original, targets = service.syncing.entries_to_sync(name, source, clients, project)
+    for reason in (left_alone(it) for it in service.configs.find(name, clients, project) if it != original):
+        if reason:
+            output.message(reason)
     proposal = service.syncing.propose_sync(original, targets)
     plans = proposal.plans if options["dry_run"] else asyncio.run(service.syncing.ready_edit(proposal, check=False))
     if not plans:

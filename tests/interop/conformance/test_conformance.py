@@ -62,3 +62,10 @@ def test_the_client_accepts_what_we_write(sandbox, client_id):
     for name in ("direct", "managed"):
         assert theirs[name]["args"] == odd and local["env"].items() <= theirs[name].items()
     assert theirs["web"]["X-Probe"] == "a"
+
+
+def test_opencode_stops_a_server_that_two_of_its_files_define(sandbox):
+    room = Room(sandbox, "opencode")
+    room.furnish({name: SETUPS[name] for name in ("plain", "jsonc")})
+    assert room.mcptray("disable", "jsonc", "--client", "opencode").returncode == 0
+    assert room.ask_client().keys() == {"plain"}, room.output

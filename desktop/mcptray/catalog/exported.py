@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypedDict
 
 from mcptray.catalog import client_entry
@@ -171,7 +172,7 @@ def _draft(host: Host, name: str, raw: _Entry | None, extras: Extras, profiles: 
     entry = _serving(name, bundled["kind"], settings) if bundled else _entry(name, raw or {}).with_texts(local)
     variants = {client: _entry(name, it["entry"]).with_texts(local) for client, it in clients.items() if "entry" in it}
     own_fields = {
-        client: each_text(it["fields"], lambda text: _at_home(host, text))
+        client: each_text({k: v for k, v in it["fields"].items() if v is not None}, partial(_at_home, host))
         for client, it in clients.items()
         if it.get("fields")
     }

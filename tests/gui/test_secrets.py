@@ -30,4 +30,5 @@ def test_the_editor_draws_no_secret_and_writes_no_mask(open_app, sandbox):
     dialog = dialog_of(window)
     assert "Wombat" not in visible_text(dialog)
     click(dialog, "Save")
+    click(window, "Save anyway")
     until(lambda: json.loads(config.read_bytes())["mcpServers"] == {"notes": notes | {"command": "other"}, "far": far})

@@ -21,7 +21,7 @@ from mcptray.gui.context import Context, explain
 from mcptray.gui.jobs import Job
 from mcptray.gui.theme import GAP, PAGE, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, text_box
-from mcptray.gui.widgets.form import Edits, FieldForm
+from mcptray.gui.widgets.form import Edits, FieldForm, note
 from mcptray.gui.widgets.layout import STRETCH, column, holder, panel, refill, row, scrolling
 from mcptray.gui.widgets.notices import Banner, busy_bar
 from mcptray.gui.widgets.text import OneLine, label
@@ -39,8 +39,8 @@ class _Item(QWidget):
         super().__init__()
         self._context, self._forms, self._edits = context, forms, edits
         self.tick = check_box(forms[0].name, checked=True)
-        self._name = text_box(tr("Name of {name}", name=forms[0].name), forms[0].name)
-        self._name.hide()
+        self._name = text_box(tr("Name of {name}", name=forms[0].name), edits.get("/name", forms[0].name))
+        self._name.textChanged.connect(lambda name: note(edits, "/name", name, forms[0].name))
         self._rename = button(tr("Rename"), self._name.show, "link")
         self._rename.setAccessibleName(tr("Rename {name}", name=forms[0].name))
         lines = (preview(context.service.host, it, {}).replace("\n", " ")[:_LONGEST_CHOICE] for it in forms)
@@ -53,6 +53,7 @@ class _Item(QWidget):
         state = [label(tr("Disabled"), "quiet")] if forms[0].exported and not forms[0].exported.is_on else []
         heading = row(self.tick, *state, STRETCH, self._rename)
         self.setLayout(column(panel("card", column(heading, details, spacing=TIGHT, margin=GAP + TIGHT))))
+        self._name.setVisible("/name" in edits)
         self._choice.setVisible(len(forms) > 1)
         self._show_form(0)
         context.run(self, partial(context.service.syncing.twin_notice, forms[0]), self.problem.say)

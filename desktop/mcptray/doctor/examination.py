@@ -68,7 +68,7 @@ class Examination:
     ) -> None:
         """A managed entry is given with its `keys` filled in."""
         self._scheduler, self._options, self._installed = scheduler, options, installed
-        self._evidence = evidence = _first_evidence(host, installed, view)
+        self._evidence = evidence = first_evidence(host, installed, view)
         # A sample value or a reference is no secret, and is what the user needs to see.
         public = {*evidence.samples, *(found.variable.text for found in evidence.launch.unresolved)}
         self._redactor = Redactor(secret for secret in (*evidence.launch.secrets, *keys) if secret not in public)
@@ -165,7 +165,7 @@ class Examination:
             self._options.on_progress(Progress(self._installed.file, self._installed.entry.name, **what))
 
 
-def _first_evidence(host: Host, installed: Installed, view: ClientView) -> Evidence:
+def first_evidence(host: Host, installed: Installed, view: ClientView) -> Evidence:
     wrapping, entry = Wrapping.of(installed.entry)
     inner = replace(installed, entry=entry)
     launch = launch_for(host, inner, view.env, is_wrapped=inner != installed, moved_to=wrapping.folder)

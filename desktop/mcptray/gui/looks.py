@@ -12,6 +12,7 @@ from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.theme import Tone
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.service.servers import Condition, Presence, Server
+from mcptray.service.triage import is_off
 from mcptray.supervisor.state import State
 from mcptray.supervisor.status import ServerStatus, SessionStatus
 
@@ -59,6 +60,10 @@ def look_of(state: Condition | Presence | ServerStatus | Literal["checking"]) ->
             else Look(*_STATE_SHAPES[state.state], state.summary)
         )
     return _LOOKS[state]._replace(word=tr(_LOOKS[state].word))
+
+
+def server_look(server: Server) -> Look:
+    return look_of("disabled" if is_off(server) else server.condition)
 
 
 def worst_tone(looks: Iterable[Look]) -> Tone:

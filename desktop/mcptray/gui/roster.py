@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
@@ -10,14 +11,18 @@ from PySide6.QtCore import QObject, Signal
 from mcptray.gui.context import Context
 from mcptray.gui.jobs import Job, timer
 from mcptray.model import ConfigFile
+from mcptray.service.glancing import Glance
 from mcptray.service.servers import Inventory, Server
+from mcptray.service.triage import Triage, triage
 from mcptray.supervisor.status import ServerStatus
 
 if TYPE_CHECKING:
-    from mcptray.doctor.findings import Report
+    from mcptray.doctor.findings import Progress, Report
 
 # Changes come in bursts, such as every server starting.
 _SETTLE_MILLISECONDS = 30
+# With no change in the files, the logs and programs are looked at again at most this often.
+_GLANCE_SECONDS = 20
 
 
 class Roster(QObject):
@@ -25,6 +30,7 @@ class Roster(QObject):
     files_changed = Signal()
     # That, or any server's state.
     changed = Signal()
+    glanced = Signal()
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -32,6 +38,13 @@ class Roster(QObject):
         self.files = Inventory()
         self.is_loaded = False
         self.servers: dict[str, Server] = {}
+        self.triaged: dict[str, Triage] = {}
+        # The keys of the servers that `check_servers` has not finished with.
+        self.checking: set[str] = set()
+        self._checks: list[Job] = []
+        self._glance, self._glancing, self._glanced_at = Glance(), Job(), 0.0
+        # The files, with what the glance found.
+        self._judged = self.files
         self._statuses: list[ServerStatus] = []
         self._reports: dict[tuple[ConfigFile, str | None], Report] = {}
         self._reading = Job()
@@ -79,6 +92,46 @@ class Roster(QObject):
 
         self._context.run(self, self._context.service.doctor.diagnose(name), take, lambda _: None)
 
+    def reports(self) -> list[Report]:
+        return list(self._reports.values())
+
+    def check_servers(self, servers: Sequence[Server] | None) -> None:
+        """Diagnoses them, or with None everything. Each shows its verdict as soon as it has one."""
+        chosen = [it for it in (self.servers.values() if servers is None else servers) if it.key not in self.checking]
+        waiting = {(it.file, it.entry.name): server.key for server in chosen for it in server.entries}
+        keys = set(waiting.values())
+
+        def progressed(progress: Progress) -> None:
+            if progress.report:
+                key = waiting.pop((progress.file, progress.server or ""), "")
+                self.checking -= {key} - set(waiting.values())
+                self.add_report(progress.report)
+
+        def finish(reports: list[Report]) -> None:
+            self.checking -= keys
+            self._reports |= {(report.file, report.server): report for report in reports}
+            self._join_soon()
+
+        def failed(error: Exception) -> None:
+            finish([])
+            self._context.report(error)
+
+        context, names = self._context, None if servers is None else {name for _, name in waiting}
+        on_progress = context.jobs.on_gui(self, progressed)
+
+        async def diagnose() -> list[Report]:
+            return await context.service.doctor.diagnose(names, on_progress=on_progress)
+
+        self._checks = [*(job for job in self._checks if job.is_active), context.run(self, diagnose(), finish, failed)]
+        self.checking |= keys
+        self._join()
+
+    def stop_checking(self) -> None:
+        for job in self._checks:
+            job.cancel()
+        self.checking.clear()
+        self._join()
+
     def _coalesced(self, action: Callable[[], None]) -> Callable[[], None]:
         waiting = timer(self, _SETTLE_MILLISECONDS, action)
         return lambda: None if waiting.isActive() else waiting.start()
@@ -91,8 +144,10 @@ class Roster(QObject):
 
     def _take_files(self, files: Inventory) -> None:
         if files == self.files:
+            if time.monotonic() - self._glanced_at > _GLANCE_SECONDS:
+                self._look()
             return
-        self.files, self.is_loaded = files, True
+        self.files, self.is_loaded, self._judged = files, True, self._glance.added_to(files)
         self._reports = {key: report for key, report in self._reports.items() if files.still_holds(report)}
         before = self.servers
         self._join()
@@ -101,6 +156,23 @@ class Roster(QObject):
             if (status := before[key].status) and status.is_test_copy and before[key].is_up:
                 self._context.run(self, self._context.service.supervision.stop(before[key].name))
         self.files_changed.emit()
+        self._look()
+
+    def _look(self) -> None:
+        """One glance at a time. If the files change meanwhile, another follows."""
+        files, service = self.files, self._context.service
+        if self._glancing.is_active or not any(listing.servers for listing in files.listings):
+            return
+
+        def take(glance: Glance) -> None:
+            self._glance, self._judged = glance, glance.added_to(self.files)
+            self._join()
+            self.glanced.emit()
+            if files is not self.files:
+                self._look()
+
+        self._glanced_at = time.monotonic()
+        self._glancing = self._context.run(self, lambda: Glance.of(files, service.doctor.glance()), take)
 
     def _poll(self) -> None:
         self._context.run(self, self._context.service.supervision.statuses(), self._take_statuses)
@@ -113,5 +185,6 @@ class Roster(QObject):
         self._join()
 
     def _join(self) -> None:
-        self.servers = self.files.servers(self._statuses, self._reports)
+        self.servers = self._judged.servers(self._statuses, self._reports)
+        self.triaged = {key: triage(server) for key, server in self.servers.items()}
         self.changed.emit()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 from shiboken6 import isValid
 
@@ -23,14 +23,16 @@ from mcptray.gui.roster import Roster
 from mcptray.gui.sidebar import PAGES, Sidebar
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.drops import TakesDrops
-from mcptray.gui.widgets.focus import step_focus
+from mcptray.gui.widgets.focus import holds_focus, step_focus
 from mcptray.gui.widgets.layout import column, holder, row, size_for_screen
 
 if TYPE_CHECKING:
     from mcptray.catalog.draft import Draft
     from mcptray.gui.adding.dialog import AddServerDialog
 
-SMALLEST = QSize(880, 580)
+SMALLEST = QSize(700, 520)
+# Below this width the sidebar shows only icons.
+_ROOMY = 900
 
 
 class Window(TakesDrops, QWidget):
@@ -52,14 +54,13 @@ class Window(TakesDrops, QWidget):
         self.restoreGeometry(QByteArray.fromBase64(geometry.encode()))
         self.setAcceptDrops(True)
 
-        self._sidebar = Sidebar(context, roster, self.add_server)
+        self._sidebar = Sidebar(context)
         self._alerts = Alerts(context, roster)
         self._stack = QStackedWidget()
         self._toast = Toast()
         content = holder(column(self._alerts, (self._stack, 1), self._toast, spacing=0))
         self.setLayout(row(self._sidebar, (content, 1), spacing=0))
 
-        self._sidebar.entered.connect(self._focus_page)
         context.noticed.connect(self._toast.show_notice)
         context.navigated.connect(self.go_to)
         context.undo_requested.connect(self._undo)
@@ -81,9 +82,11 @@ class Window(TakesDrops, QWidget):
                 self._sidebar.show_place(self.place)
                 return
             self._stack.addWidget(self._pages[place.page])
-        self.place = place
+        self.place, is_leaving = place, holds_focus(self._stack) and place.page != self.place.page
         self._pages[place.page].open(place)
         self._stack.setCurrentWidget(self._pages[place.page])
+        if is_leaving:
+            self._focus_page()
         self._sidebar.show_place(place)
         self._alerts.show_place(place)
 
@@ -131,6 +134,9 @@ class Window(TakesDrops, QWidget):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.closing.emit(event)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._sidebar.set_narrow(self.width() < _ROOMY)
+
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self._roster.is_loaded:
             # No file tells us that a client was started, quit or installed while the user was away.
@@ -169,10 +175,11 @@ class Window(TakesDrops, QWidget):
 
     def _find(self) -> None:
         searchable = (child for child in self._stack.findChildren(QWidget) if child.isVisible())
-        next(
-            (child.focus_search for child in searchable if hasattr(child, "focus_search")),
-            self._sidebar.search.setFocus,
-        )()
+        next((child.focus_search for child in searchable if hasattr(child, "focus_search")), self._find_server)()
+
+    def _find_server(self) -> None:
+        self.go_to(Place("home"))
+        self._find()
 
     def _diagnose(self) -> None:
         self._focus_page()
@@ -194,7 +201,7 @@ class Window(TakesDrops, QWidget):
     def _add_shortcuts(self) -> None:
         actions: dict[str, Callable[[], object]] = {
             "Ctrl+N": self.add_server,
-            "Ctrl+K": self._sidebar.search.setFocus,
+            "Ctrl+K": self._find_server,
             "Ctrl+F": self._find,
             "Ctrl+D": self._diagnose,
             "Ctrl+,": partial(self._enter, "preferences"),

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,10 +22,11 @@ from mcptray.doctor.diagnosis import Diagnosis
 from mcptray.doctor.examination import ExaminationOptions
 from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix
+from mcptray.doctor.glance import glance
 from mcptray.doctor.history.client_views import Views
 from mcptray.doctor.ids import FindingId
 from mcptray.doctor.muting import Mutes
-from mcptray.doctor.reporting import markdown
+from mcptray.doctor.reporting import markdown, with_muted
 from mcptray.model import Installed
 from mcptray.service.configs import ConfigService
 from mcptray.service.locking import LockService
@@ -120,7 +122,7 @@ class DoctorService:
 
     async def diagnose(
         self,
-        name: str | None = None,
+        name: str | Set[str] | None = None,
         clients: Sequence[str] = (),
         *,
         project: Path | None = None,
@@ -132,6 +134,17 @@ class DoctorService:
         """`consent` allows entries from a project's file to be started."""
         _, reports = await self._begin(name, clients, project, ExaminationOptions(timeout, deep, on_progress), consent)
         await asyncio.to_thread(self._verdicts.remember, reports)
+        return reports
+
+    def glance(self) -> list[Report]:
+        """What is wrong as far as files, processes and logs show. Starts no server, and stores nothing."""
+        servers = [server for check in self._checks(None, (), None) for server in check.servers]
+        views, muted, reports = self._views([it.installed for it in servers]), self._mutes.all(), []
+        for server in servers:
+            try:
+                reports.append(with_muted(glance(self._host, server, views.of), muted.get(server.installed.entry.name, ())))
+            except Exception:  # Nobody asked, and a real diagnosis of this entry reports what trips the doctor.
+                logging.getLogger(__name__).exception("Could not look at an entry")
         return reports
 
     async def check(
@@ -244,14 +257,20 @@ class DoctorService:
         return markdown(self._host, reports)
 
     async def _begin(
-        self, name: str | None, clients: Sequence[str], project: Path | None, options: ExaminationOptions, consent: bool
+        self, name: str | Set[str] | None, clients: Sequence[str], project: Path | None, options: ExaminationOptions, consent: bool
     ) -> tuple[Diagnosis, list[Report]]:
         checks = await asyncio.to_thread(self._checks, name, clients, project)
         servers = [server.installed for check in checks for server in check.servers]
         diagnosis = await self._diagnosis(servers, replace(options, asks_health=True))
         return diagnosis, await diagnosis.of_files(checks, consent=consent)
 
-    def _checks(self, name: str | None, clients: Sequence[str], project: Path | None) -> list[FileCheck]:
+    def _checks(self, name: str | Set[str] | None, clients: Sequence[str], project: Path | None) -> list[FileCheck]:
+        if isinstance(name, Set):
+            return [
+                replace(check, servers=servers)
+                for check in self._checks(None, clients, project)
+                if (servers := tuple(it for it in check.servers if it.installed.entry.name in name))
+            ]
         configs = self._configs
         listings = {listing.file: listing for listing in configs.listings(clients, project)}
         if project is None and not self.started_from_desktop:
@@ -277,12 +296,11 @@ class DoctorService:
         return checks
 
     async def _diagnosis(self, servers: Sequence[Installed], options: ExaminationOptions) -> Diagnosis:
-        def look() -> Views:
-            history = self._configs.history
-            return Views(self._host, servers, self._logs, history, from_desktop=self.started_from_desktop)
-
         options = replace(options, muted=await asyncio.to_thread(self._mutes.all))
-        return Diagnosis(self._host, replace(options, locks=self.locking()), (await asyncio.to_thread(look)).of)
+        return Diagnosis(self._host, replace(options, locks=self.locking()), (await asyncio.to_thread(self._views, servers)).of)
+
+    def _views(self, servers: Sequence[Installed]) -> Views:
+        return Views(self._host, servers, self._logs, self._configs.history, from_desktop=self.started_from_desktop)
 
     async def _proven(self, report: Report, treatment: fixing.Treatment) -> PlannedFix:
         planned = await self._planned(report, treatment)

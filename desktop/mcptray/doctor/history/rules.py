@@ -75,6 +75,13 @@ def complaint_in_log(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
+def failed_start_in_log(evidence: Evidence) -> Iterator[Finding]:
+    """For an entry that the doctor has not started."""
+    if line := evidence.view.complaint:
+        title = tr("{client}'s log says that its last start failed", client=evidence.client.title)
+        yield Finding(FindingId.CLIENT_LOG, title, stderr.shorten(line), severity="warning")
+
+
 def orphans(evidence: Evidence) -> Iterator[Finding]:
     leftovers = evidence.view.leftovers
     remedy = tr("A server should exit when its input ends. Behind the relay it is ended with its client.")

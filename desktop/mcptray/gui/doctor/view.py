@@ -46,7 +46,9 @@ class DoctorView(QWidget):
         self._outdated = Banner()
         self._list = QListWidget()
         self._list.setAccessibleName(tr("Checked entries"))
-        self._list.setFixedWidth(190)
+        self._list.setWordWrap(True)
+        self._list.setMaximumWidth(320)
+        self._list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self._list.setIconSize(QSize(icons.ICON_SIZE, icons.ICON_SIZE))
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._list.currentItemChanged.connect(self._show_current)
@@ -56,7 +58,7 @@ class DoctorView(QWidget):
         self._case_view.used.connect(self._chosen)
         self._case_view.trusted.connect(self._trust)
         tools = row((self._summary, 1), self._deep, self._copy, self._again, self._cancel)
-        cases = row(self._list, (self._case_view, 1), spacing=GAP + TIGHT)
+        cases = row((self._list, 1), (self._case_view, 2), spacing=GAP + TIGHT)
         results = column(tools, self._busy, self._outdated, (cases, 1))
 
         text = tr(
@@ -68,17 +70,25 @@ class DoctorView(QWidget):
         nothing = (tr("Nothing to check"), tr("Install a server in a client first."))
         self._stack = stack(before, holder(results), EmptyState("pulse", *nothing, clients))
         self.setLayout(column(self._stack))
-        if server_key and (reports := roster.servers[server_key].reports):
-            self._finished(reports)
+        self.take_known()
         roster.files_changed.connect(self._say_if_outdated)
 
     def showEvent(self, event: QShowEvent) -> None:
         """Takes up what was checked or fixed on another page meanwhile."""
+        self.take_known()
         for key, (case, _) in self._cases.items():
             if case.report and (newer := self._roster.report_on(*key)) and newer is not case.report:
                 self._take(Progress(*key, report=newer))
         if self._cases:
             self._show_state()
+
+    def take_known(self) -> None:
+        """Shows the reports of a check that was made elsewhere."""
+        server = self._roster.servers.get(self._server_key or "")
+        reports = server.reports if server else () if self._server_key else self._roster.reports()
+        new = [report for report in reports if (report.file, report.server) not in self._cases]
+        if new and not self._is_running:
+            self._finished(new)
 
     def check(self) -> None:
         if holds_focus(self):
@@ -147,14 +157,8 @@ class DoctorView(QWidget):
 
     def _case_for(self, file: ConfigFile, server: str | None) -> tuple[Case, QListWidgetItem]:
         if (file, server) not in self._cases:
-            names = (
-                [file_title(file)] if self._server_key and server else [server or tr("Config file"), file_title(file)]
-            )
-            item = QListWidgetItem("\n".join(names), self._list)
-            item.setToolTip(tooltip(" · ".join(names)))
-            # Qt would drop the second line where a Chinese name makes the first one taller.
-            item.setSizeHint(QSize(1, len(names) * (self.fontMetrics().height() + TIGHT) + 2 * GAP))
-            self._cases[file, server] = Case(file, server), item
+            self._cases[file, server] = Case(file, server), QListWidgetItem(self._list)
+            self._mark(*self._cases[file, server])
         return self._cases[file, server]
 
     def _progressed(self, progress: Progress) -> None:
@@ -174,8 +178,13 @@ class DoctorView(QWidget):
             self._case_view.show_case(case)
 
     def _mark(self, case: Case, item: QListWidgetItem) -> None:
+        subject = [] if self._server_key and case.server else [case.server or tr("Config file")]
+        heading = " · ".join([*subject, file_title(case.file)])
+        item.setText(f"{heading}\n{case.outcome}")
+        item.setToolTip(tooltip(item.text()))
         item.setIcon(icons.icon(case.look.icon, case.look.tone))
-        item.setData(Qt.ItemDataRole.AccessibleTextRole, f"{item.text()}, {case.look.word}")
+        item.setData(Qt.ItemDataRole.AccessibleTextRole, f"{heading}, {case.look.word}")
+        item.setData(Qt.ItemDataRole.AccessibleDescriptionRole, case.outcome)
 
     def _finished(self, reports: Iterable[Report]) -> None:
         for report in reports:
@@ -252,8 +261,9 @@ class DoctorPage(Page):
         super().__init__(shared)
         self._view = DoctorView(self.context, self.roster, None)
         subtitle = tr("Every config file, and every server in every client.")
-        self.setLayout(titled(tr("Check all"), subtitle, (self._view, 1)))
+        self.setLayout(titled(tr("Doctor"), subtitle, (self._view, 1)))
 
     def open(self, place: Place) -> None:
-        if place.act or self._view.is_empty:
+        self._view.take_known()
+        if place.act or (self._view.is_empty and not self.roster.checking):
             self._view.check()

@@ -34,6 +34,7 @@ class ServerPage(Page):
         self._chips = ClientChips(shared)
         self._tabs = tabs(tr("Server"), dict.fromkeys(map(tr, TABS.values())))
         self._tabs.currentChanged.connect(self._build_current)
+        self._tabs.currentChanged.connect(self._follow)
         self.setLayout(column(self._header, self._chips, (self._tabs, 1), spacing=GAP + TIGHT, margin=PAGE))
         self.roster.changed.connect(self._follow)
         shared.installer.busy_changed.connect(self._follow)
@@ -59,7 +60,7 @@ class ServerPage(Page):
 
     def _follow(self) -> None:
         if server := self.roster.servers.get(self._key):
-            self._header.show_server(server)
+            self._header.show_server(server, self._tab_ids[self._tabs.currentIndex()])
             self._chips.show_server(server)
 
     def _build_current(self) -> None:

@@ -9,22 +9,25 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Place
-from mcptray.gui.looks import command_text, file_title, look_of, tool_count
+from mcptray.gui.looks import command_text, file_title, look_of, server_look, tool_count
 from mcptray.gui.manager import benefits, managed_entries
 from mcptray.gui.page import Shared
-from mcptray.gui.theme import TIGHT
-from mcptray.gui.widgets.buttons import Switch, button
+from mcptray.gui.steps import step_tab, step_title, take_step
+from mcptray.gui.theme import GAP, TIGHT
+from mcptray.gui.widgets.buttons import Switch, button, icon_button
 from mcptray.gui.widgets.focus import resume_focus
-from mcptray.gui.widgets.layout import Flow, clear, column, row
+from mcptray.gui.widgets.layout import Flow, clear, column, panel, row
 from mcptray.gui.widgets.text import Glyph, OneLine, label, restyle, tooltip
 from mcptray.logs.records import duration_text
 from mcptray.service.configs import ClientInfo
 from mcptray.service.servers import Server, condition_of
+from mcptray.service.triage import Step
 from mcptray.supervisor.state import State
 from mcptray.supervisor.status import memory_text
 
 # Offered on the page itself when no client at all was found.
 _BEST_KNOWN = 3
+_LONGEST_REASON = 240
 
 
 def uptime_text(seconds: float) -> str:
@@ -40,7 +43,8 @@ class Header(QWidget):
     def __init__(self, shared: Shared) -> None:
         super().__init__()
         self._context = shared.context
-        self._manager = shared.manager
+        self._manager, self._roster = shared.manager, shared.roster
+        self._step: Step | None = None
         self._server = Server("", "")
         supervision = shared.context.service.supervision
         self._name = OneLine("", "title")
@@ -54,11 +58,29 @@ class Header(QWidget):
         self._manage = Switch(tr("Manage"))
         self._manage.setToolTip(tooltip(benefits()))
         self._manage.clicked.connect(self._switch_managing)
-        top = row((self._name, 1), self._manage, self._start, self._restart, self._stop, self._diagnose)
-        self.setLayout(column(top, row(self._glyph, self._state, (self._facts, 1), spacing=TIGHT), spacing=2))
+        back = icon_button("left", tr("Back to the servers"), partial(self._context.navigated.emit, Place("home")))
+        top = row(back, (self._name, 1), self._manage, self._start, self._restart, self._stop, self._diagnose)
+        self._reason = label(wrap=True)
+        self._next = button("", self._take_step, "primary")
+        # The tabs must not move when the button goes.
+        policy = self._next.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self._next.setSizePolicy(policy)
+        words = column(row(self._glyph, self._state, (self._facts, 1), spacing=TIGHT), self._reason, spacing=2)
+        self._summary = panel("state", row((words, 1), self._next, margin=GAP))
+        self.setLayout(column(top, self._summary))
 
-    def show_server(self, server: Server) -> None:
-        self._server, look = server, look_of(server.condition)
+    def show_server(self, server: Server, tab: str) -> None:
+        """The next step is not offered on the tab to which it leads."""
+        self._server, look, triage = server, server_look(server), self._roster.triaged[server.key]
+        self._step = step = triage.step if triage.step != "start" else None
+        self._reason.setText(triage.reason[:_LONGEST_REASON])
+        self._reason.setVisible(bool(triage.reason))
+        self._next.setText(step_title(step) if step else "")
+        self._next.setAccessibleName(self._next.text())
+        self._next.setVisible(step is not None and step_tab(step) != tab)
+        restyle(self._summary, "tone", look.tone)
+        restyle(self._name, "dimmed", look.icon == "pause")
         self._name.setText(server.name)
         self._glyph.show_icon(look.icon, look.tone)
         self._state.setText(tr("Not set up") if server.needs_set_up else look.word)
@@ -74,6 +96,10 @@ class Header(QWidget):
         self._restart.setEnabled(bool(server.bundled or (server.status and server.status.sessions)))
         self._stop.setVisible(server.is_controlled and server.is_up)
         self._diagnose.setVisible(not server.needs_set_up)
+
+    def _take_step(self) -> None:
+        if self._step:
+            take_step(self._context, self.window(), self._server, self._step)
 
     def _switch_managing(self) -> None:
         (self._manager.unmanage if managed_entries(self._server) else self._manager.manage)(self._server)

@@ -83,7 +83,6 @@ class Overview(QWidget):
             status.reason,
             status.health_problem,
             status.incidents,
-            server.reports,
         )
         if said != self._said:
             self._said = said
@@ -91,7 +90,6 @@ class Overview(QWidget):
 
     def _explain(self, server: Server, status: ServerStatus) -> None:
         open_tab = partial(self._context.open_server, server.key)
-        faults = [found for report in server.reports for found in report.findings if found.severity == "error"]
         incident = status.incidents[-1] if status.incidents else None
         last_words = status.last_stderr if status.is_down else incident.last_stderr if incident else ()
         self._stderr.show_text("\n".join(last_words))
@@ -108,8 +106,6 @@ class Overview(QWidget):
             self._banner.say(_told(server.name, incident), "warning" if status.trouble else "info", logs(), dismiss)
         elif status.health_problem:
             self._banner.say(status.health_problem, "warning", button(tr("Settings"), partial(open_tab, "settings")))
-        elif faults:
-            self._banner.say(faults[0].title, "bad", button(tr("Show the cause"), partial(open_tab, "doctor")))
         elif server.is_controlled and status.state is State.STOPPED:
             self._banner.say(tr("It is stopped, so clients cannot use its tools until you start it."))
         else:

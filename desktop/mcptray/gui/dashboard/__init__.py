@@ -1,0 +1,1 @@
+"""The table of servers on the first page, and what surrounds it."""

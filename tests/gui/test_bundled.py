@@ -9,7 +9,7 @@ from mcptray.supervisor.state import Policy
 from tests.support.rpc import Session, text_of
 from tests.support.supervising import is_alive, kill, wait_until_gone
 from tests.support.widgets import click, named, see, until, visible_text
-from tests.support.window import dialog_of, fill, open_server, open_tab, see_listed, see_row, sidebar
+from tests.support.window import dialog_of, fill, listed, open_server, open_tab, see_listed, see_row
 
 
 def pid_of(desktop, name):
@@ -28,7 +28,7 @@ def test_system_runs_by_itself_and_can_be_stopped_started_and_restarted(open_app
     desktop = open_app(supervise=True)
     window = desktop.window
     see_listed(window, "system, Running")
-    assert {"files, Set up", "mysql, Set up"} < set(sidebar(window))
+    assert listed(window) == ["system, Running"]
     assert desktop.tray.tone == "good"
 
     open_server(window, "system")

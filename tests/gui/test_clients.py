@@ -15,12 +15,12 @@ from tests.support.window import (
     click_cell,
     dialog_of,
     fill,
+    listed,
     open_server,
     open_tab,
     remove,
     see_listed,
     see_row,
-    sidebar,
     texts_in,
 )
 
@@ -76,7 +76,7 @@ def test_the_list_follows_outside_edits_and_offers_to_restore_what_vanished(open
     sandbox.write(cursor, {"preferences": {}})
     until(lambda: told, "a notification")
     see(window, "Gone from Cursor, and not by mcptray")
-    assert "notes, Not checked" not in sidebar(window)
+    assert "notes, Not checked" not in listed(window)
     click(window, "Restore")
     see_listed(window, "notes, Not checked")
     assert json.loads(cursor.read_bytes()) == {"preferences": {}, "mcpServers": both}

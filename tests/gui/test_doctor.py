@@ -8,10 +8,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QListWidget, QTableView
 
+from mcptray.gui.dashboard.model import Column
 from tests.support.plain import plain_entry
 from tests.support.supervising import is_alive
 from tests.support.widgets import click, named, see, until, visible_text
-from tests.support.window import click_cell, fill, open_server, see_listed, texts_in
+from tests.support.window import click_cell, click_server, fill, listed, open_server, see_listed, texts_in
 
 
 def write_cursor(sandbox, **servers):
@@ -36,7 +37,7 @@ def test_check_all_names_each_cause(open_app, sandbox):
         empty=plain_entry(),
     )
     window = open_app().window
-    click(window, "Check all")
+    click(window, "Doctor")
     see(window, "4 broken · 1 healthy")
     entries = named(window, "Checked entries", QListWidget)
     for name, expected in {
@@ -46,7 +47,7 @@ def test_check_all_names_each_cause(open_app, sandbox):
         "noisy": "stdout-noise",
         "empty": "tools-not-registered",
     }.items():
-        click_cell(entries, texts_in(entries).index([f"{name}\nCursor"]))
+        click_cell(entries, [text.partition(" ·")[0] for (text,) in texts_in(entries)].index(name))
         see(window, expected)
     see_listed(window, "fine, Healthy")
     see_listed(window, "noisy, Broken")
@@ -91,7 +92,7 @@ def test_a_broken_file_is_repaired(open_app, sandbox, spoil, finding):
     whole = config.read_text(encoding="utf-8")
     sandbox.write(config, spoil(whole))
     window = open_app().window
-    click(window, "Check all")
+    click(window, "Doctor")
     see(window, finding)
     click_first_fix(window)
     click(window, "Apply the fix")
@@ -105,7 +106,7 @@ def test_a_legacy_encoding_is_chosen_by_how_the_text_reads(open_app, sandbox):
     text = config.read_text(encoding="utf-8")
     config.write_bytes(text.encode("gbk", errors="replace"))
     window = open_app().window
-    click(window, "Check all")
+    click(window, "Doctor")
     assert "gbk: 王" in until(lambda: named(window, "Evidence").toPlainText())
     click_first_fix(window)
     named(window, "Encoding in which the text reads correctly", QComboBox).setCurrentText("gbk")
@@ -164,7 +165,7 @@ def test_a_projects_entry_runs_only_with_consent(open_app, sandbox, service):
     sandbox.write("work/.cursor/mcp.json", text.replace('"mcpServers"', "“mcpServers”"))
     service.preferences.update(projects=[str(sandbox.home / "work")])
     window = open_app().window
-    click(window, "Check all")
+    click(window, "Doctor")
     # Repairing the file is no consent to run what it says.
     click_first_fix(window)
     click(window, "Apply the fix")
@@ -183,30 +184,32 @@ def test_a_projects_entry_runs_only_with_consent(open_app, sandbox, service):
 def test_what_is_broken_comes_first_and_is_shown_on_other_pages_until_its_entry_changes(open_app, sandbox):
     write_cursor(sandbox, fine=plain_entry("search"), lost={"command": "no-such-program-anywhere"})
     window = open_app().window
-    click(window, "Check all")
+    click(window, "Doctor")
     see(window, "1 broken · 1 healthy")
-    assert texts_in(named(window, "Checked entries", QListWidget)) == [["lost\nCursor"], ["fine\nCursor"]]
+    assert texts_in(named(window, "Checked entries", QListWidget)) == [
+        ["lost · Cursor\nThe program no-such-program-anywhere does not exist"],
+        ["fine · Cursor\n1 tool"],
+    ]
 
     click(window, "Clients")
     grid = named(window, "Servers in each client", QTableView)
     assert "lost, Cursor: Broken" in [row[1] for row in texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)]
-    click(window, "Home")
-    see(window, "lost is broken")
-    click(window, "Show the cause")
+    click(window, "Servers")
+    assert listed(window)[:2] == ["lost, Broken", "fine, Healthy"]
+    click_server(window, "lost", Column.STEP)
     see(window, "lost is broken in Cursor")
     assert named(window, "lost in Cursor: Broken").property("broken")
 
     write_cursor(sandbox, fine=plain_entry("search"), lost=plain_entry("search"))
     see(window, "An entry has changed since this check.")
-    click(window, "Home")
-    see(window, "Give your client its first tools")
+    see_listed(window, "lost, Not checked")
 
 
 def test_a_warning_can_be_muted_and_an_entry_with_no_fix_removed(open_app, sandbox):
     config = write_cursor(sandbox, off=plain_entry("search"), crashes=plain_entry("--crash"))
     sandbox.run("disable", "off", "--client", "cursor")
     window = open_app().window
-    click(window, "Check all")
+    click(window, "Doctor")
     see(window, "crashes is broken in Cursor")
     named(window, "Check again")
     click(window, "Remove")

@@ -51,7 +51,8 @@ def find_server(name):
 def test_tab_follows_the_page_and_keeps_its_place_when_the_page_is_rebuilt(window):
     find_server("weather")
     named(window, "Look again")
-    assert tab(8) == [
+    assert tab(9) == [
+        "Back to the servers",
         "Manage",
         "Diagnose",
         "weather in Cursor: Installed",

@@ -121,7 +121,7 @@ def test_quitting_asks_first(desktop, quits, how):
     window = desktop.window
     leave = {"close": window.close, "shortcut": window.quit_requested.emit, "tray": desktop.tray.quit_requested.emit}
     fill(window, "Value", "typed")
-    click(window, "Home")
+    click(window, "Servers")
     leave[how]()
     see(dialog := dialog_of(window), "notes (Cursor)")
     click(dialog, "Cancel")

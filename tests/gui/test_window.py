@@ -27,7 +27,7 @@ from mcptray.gui.window import SMALLEST
 from mcptray.system import shortcuts
 from tests.support.plain import plain_entry
 from tests.support.widgets import click, drop, named, see, until
-from tests.support.window import dialog_of, fill, open_server, sidebar
+from tests.support.window import dialog_of, fill, listed, open_server
 
 MARKUP = "<img src=x> & <b>notes</b>"
 
@@ -70,7 +70,7 @@ def test_the_keyboard_reaches_pages_servers_and_the_doctor(open_app, furnished):
     see(window, "No changes yet")
     QTest.keyClick(window, Qt.Key.Key_K, control)
     QTest.keyClicks(QApplication.focusWidget(), "WEA")
-    assert sidebar(window) == ["weather, Not checked"]
+    assert listed(window) == ["weather, Not checked"]
     QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
     QTest.keyClick(window, Qt.Key.Key_D, control)
     see(window, "weather is healthy in Cursor")
@@ -126,9 +126,9 @@ def test_start_at_login_is_a_switch(open_app, host):
 
 
 def test_two_hundred_servers_are_listed_found_and_kept_out_of_the_trays_first_menu(open_app, sandbox):
-    sandbox.write(".cursor/mcp.json", {"mcpServers": {f"server-{n}": {"command": "x"} for n in range(200)}})
+    sandbox.write(".cursor/mcp.json", {"mcpServers": {f"server-{n}": plain_entry("search") for n in range(200)}})
     desktop = open_app()
-    assert len(sidebar(desktop.window)) == 205
+    assert len(listed(desktop.window)) == 201
     assert len(desktop.tray.contextMenu().actions()) < 12
     fill(desktop.window, "Search servers", "-199")
     open_server(desktop.window, "server-199")

@@ -4,6 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractItemView, QDialog, QLineEdit, QListWidget, QTabBar
 
+from mcptray.gui.dashboard.table import ServerTable
+from mcptray.gui.pages.home import HomePage
 from tests.support.widgets import click, named, until
 
 
@@ -20,23 +22,34 @@ def texts_in(view, role=Qt.ItemDataRole.DisplayRole):
     return [[model.index(row, column).data(role) for column in columns] for row in range(model.rowCount())]
 
 
-def sidebar(window):
-    """Each server with its state, as a screen reader says it: "files, Running"."""
-    rows = texts_in(named(window, "Servers", QListWidget), Qt.ItemDataRole.AccessibleTextRole)
-    return [text for (text,) in rows if text]
+def server_table(window):
+    return until(lambda: window.findChild(ServerTable), "the table of servers")
+
+
+def listed(window):
+    """Each server of the first page with its state, as a screen reader says it: "files, Running"."""
+    return [row[0] for row in texts_in(server_table(window), Qt.ItemDataRole.AccessibleTextRole)]
 
 
 def see_listed(window, text):
     try:
-        until(lambda: text in sidebar(window), f"{text!r} in the sidebar")
+        until(lambda: text in listed(window), f"{text!r} in the table")
     except AssertionError as error:
-        raise AssertionError(f"{error}, which has {sidebar(window)}") from None
+        raise AssertionError(f"{error}, which has {listed(window)}") from None
+
+
+def click_server(window, name, column=0):
+    table = server_table(window)
+    until(lambda: name in [row[0] for row in texts_in(table)], f"{name} in the table")
+    click_cell(table, [row[0] for row in texts_in(table)].index(name), column)
 
 
 def open_server(window, name, tab=""):
-    servers = named(window, "Servers", QListWidget)
-    (item,) = until(lambda: servers.findItems(name, Qt.MatchFlag.MatchExactly), f"{name} in the sidebar")
-    click_cell(servers, servers.row(item))
+    """By the search, which also finds a bundled server that is not set up."""
+    click(window, "Servers")
+    fill(window, "Search servers", name)
+    click_server(window, name)
+    window.findChild(HomePage).findChild(QLineEdit).clear()
     if tab:
         open_tab(window, tab)
 

@@ -147,10 +147,21 @@ class Surroundings:
 
 
 # Generating == and repr for so many fields would slow every command's start.
+@dataclass(frozen=True)
+class Mark:
+    """Stands for a client where its name has no room: white letters on a tile. It is ours, and nobody's logo."""
+
+    letters: str
+    colour: str
+    # A disc, a rounded tile or a square.
+    shape: Literal["chat", "editor", "terminal"]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Client:
     id: str
     title: str
+    mark: Mark
     # Its place in lists. Where two clients fit a process or a snippet equally well, the earlier wins.
     rank: int
     # The window offers it even on a computer where no client was found.

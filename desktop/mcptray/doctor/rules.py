@@ -63,6 +63,8 @@ class When(Enum):
     NOT_STARTED = auto()
     NO_TOOLS = auto()
     EMPTY_REMOTE = auto()
+    # With `Evidence`, for an entry that is looked at and not started.
+    NOT_TRIED = auto()
     # With `Evidence`, and every finding counts: for any entry, a process that shook hands, any tool list, any command.
     ENTRY = auto()
     STDIO = auto()
@@ -226,6 +228,7 @@ RULES: dict[When, tuple[Rule, ...]] = {
         listing.empty_list,
     ),
     When.EMPTY_REMOTE: (listing.empty_list,),
+    When.NOT_TRIED: (command.absent_script, history.failed_start_in_log, use_rules.session_exit),
     When.ENTRY: (
         variables.sample_value_risk,
         variables.unresolved_reference_risk,

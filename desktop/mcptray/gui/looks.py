@@ -80,7 +80,7 @@ def session_title(session: SessionStatus) -> str:
 
 def file_title(file: ConfigFile) -> str:
     title = client_by_id(file.client).title
-    return " · ".join(filter(None, (title, file.project and file.project.name, origin(file))))
+    return " · ".join(filter(None, (title, file.project.name if file.project else "", origin(file))))
 
 
 def command_text(entry: Entry) -> str:

@@ -93,7 +93,9 @@ class Roster(QObject):
         self._context.run(self, self._context.service.doctor.diagnose(name), take, lambda _: None)
 
     def reports(self) -> list[Report]:
-        return list(self._reports.values())
+        """Empty unless every entry has been checked in this run."""
+        entries = (it for server in self.servers.values() for it in server.entries)
+        return list(self._reports.values()) if all(self.report_on(it.file, it.entry.name) for it in entries) else []
 
     def check_servers(self, servers: Sequence[Server] | None) -> None:
         """Diagnoses them, or with None everything. Each shows its verdict as soon as it has one."""

@@ -8,13 +8,14 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from mcptray.common.i18n import tr
-from mcptray.gui.context import Context
+from mcptray.gui.context import Context, Place
 from mcptray.gui.everywhere import add_item
 from mcptray.gui.icons import app_icon, icon
 from mcptray.gui.jobs import timer
-from mcptray.gui.looks import look_of, session_title, worst_tone
+from mcptray.gui.looks import file_title, server_look, session_title, worst_tone
 from mcptray.gui.roster import Roster
 from mcptray.gui.setups import add_profiles
+from mcptray.gui.steps import show_step
 from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.text import without_mnemonic
 from mcptray.service.servers import Server
@@ -23,8 +24,10 @@ from mcptray.supervisor.status import memory_text, moment_text, state_title
 # Beyond this many, the clients' servers move into a submenu.
 _MOST_IN_MENU = 8
 _REFILL_MILLISECONDS = 300
+_MOST_TROUBLES = 6
 _MOST_SESSIONS = 8
 _WIDEST_NAME = 240
+_WIDEST_TROUBLE = 440
 
 
 class Tray(QSystemTrayIcon):
@@ -58,12 +61,13 @@ class Tray(QSystemTrayIcon):
         """Rebuilt on change and not as it opens: some Linux desktops copy the menu and never say that it opens."""
         servers = [server for server in self._roster.servers.values() if not server.needs_set_up]
         looks, broken_files = (
-            [(server.key, look_of(server.condition)) for server in servers],
+            [(server.key, server_look(server)) for server in servers],
             len(self._roster.files.broken),
         )
         shown = (
             looks,
-            broken_files,
+            self._roster.files.broken,
+            self._roster.triaged,
             self._roster.files.current_profiles,
             list(self._roster.files.profiles),
             [(server.is_controlled, server.is_up, _usage(server)) for server in servers],
@@ -90,24 +94,44 @@ class Tray(QSystemTrayIcon):
         for submenu in menu.findChildren(QMenu):
             submenu.deleteLater()
         menu.clear()
+        self._add_troubles(servers)
+        menu.addSeparator()
         add_item(menu, tr("Open mcptray"), self.show_requested.emit)
         menu.addSeparator()
         others = [server for server in servers if not server.bundled]
-        for server in servers:
-            if server.bundled:
-                self._add_server(menu, server)
-        menu.addSeparator()
         parent = menu.addMenu(tr("In your clients")) if len(others) > _MOST_IN_MENU else menu
         for server in others:
             self._add_server(parent, server)
+        for server in servers:
+            if server.bundled:
+                self._add_server(menu, server)
         menu.addSeparator()
         if self._roster.files.profiles:
             add_profiles(menu.addMenu(tr("Profiles")), self._context, self._roster.files)
         add_item(menu, tr("Check all"), self._context.diagnose)
         add_item(menu, tr("Quit"), self.quit_requested.emit)
 
+    def _add_troubles(self, servers: list[Server]) -> None:
+        """All that colours the badge, each with its cause and one click from its details."""
+        menu, context, triaged = self._menu, self._context, self._roster.triaged
+        items: list[tuple[Tone, str, Callable[[], object]]] = [
+            ("bad", tr("The config file of {clients} is broken.", clients=file_title(file)), context.diagnose)
+            for file in self._roster.files.broken
+        ]
+        for server in sorted(servers, key=lambda it: triaged[it.key].urgency):
+            if (found := triaged[server.key]).is_troubled and found.step:
+                tone: Tone = "bad" if "broken" in found.concerns else "warning"
+                words = f"{server.name}: {found.reason or server_look(server).word}"
+                items.append((tone, words, partial(show_step, context, server, found.step)))
+        for tone, text, action in items[:_MOST_TROUBLES]:
+            text = menu.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, _WIDEST_TROUBLE)
+            add_item(menu, without_mnemonic(text), action)
+            menu.actions()[-1].setIcon(icon(tone, tone))
+        if rest := items[_MOST_TROUBLES:]:
+            add_item(menu, tr("{count} more", count=len(rest)), partial(context.navigated.emit, Place("home")))
+
     def _add_server(self, parent: QMenu, server: Server) -> None:
-        look, context = look_of(server.condition), self._context
+        look, context = server_look(server), self._context
         name = parent.fontMetrics().elidedText(server.name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME)
         menu = parent.addMenu(icon(look.icon, look.tone), without_mnemonic(f"{name} · {look.word}"))
         # First, so that Enter on a status explains it and stops nothing.

@@ -142,7 +142,9 @@ class DoctorService:
         views, muted, reports = self._views([it.installed for it in servers]), self._mutes.all(), []
         for server in servers:
             try:
-                reports.append(with_muted(glance(self._host, server, views.of), muted.get(server.installed.entry.name, ())))
+                reports.append(
+                    with_muted(glance(self._host, server, views.of), muted.get(server.installed.entry.name, ()))
+                )
             except Exception:  # Nobody asked, and a real diagnosis of this entry reports what trips the doctor.
                 logging.getLogger(__name__).exception("Could not look at an entry")
         return reports
@@ -257,7 +259,12 @@ class DoctorService:
         return markdown(self._host, reports)
 
     async def _begin(
-        self, name: str | Set[str] | None, clients: Sequence[str], project: Path | None, options: ExaminationOptions, consent: bool
+        self,
+        name: str | Set[str] | None,
+        clients: Sequence[str],
+        project: Path | None,
+        options: ExaminationOptions,
+        consent: bool,
     ) -> tuple[Diagnosis, list[Report]]:
         checks = await asyncio.to_thread(self._checks, name, clients, project)
         servers = [server.installed for check in checks for server in check.servers]
@@ -297,7 +304,9 @@ class DoctorService:
 
     async def _diagnosis(self, servers: Sequence[Installed], options: ExaminationOptions) -> Diagnosis:
         options = replace(options, muted=await asyncio.to_thread(self._mutes.all))
-        return Diagnosis(self._host, replace(options, locks=self.locking()), (await asyncio.to_thread(self._views, servers)).of)
+        return Diagnosis(
+            self._host, replace(options, locks=self.locking()), (await asyncio.to_thread(self._views, servers)).of
+        )
 
     def _views(self, servers: Sequence[Installed]) -> Views:
         return Views(self._host, servers, self._logs, self._configs.history, from_desktop=self.started_from_desktop)

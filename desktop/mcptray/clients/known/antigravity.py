@@ -3,7 +3,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import SECOND_HAND
 from mcptray.clients.dialects import Dialect
-from mcptray.clients.traits import Client, NameRule, Tolerance
+from mcptray.clients.traits import Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.system.host import Host
@@ -17,6 +17,7 @@ def _user_files(host: Host) -> list[Path]:
 CLIENT = Client(
     id="antigravity",
     title="Antigravity",
+    mark=Mark("Ag", "#3367d6", "editor"),
     rank=200,
     user_files=_user_files,
     project_file=".agents/mcp_config.json",

@@ -3,7 +3,7 @@ from typing import Any
 from mcptray.clients.behaviour import SECOND_HAND
 from mcptray.clients.dialects import Dialect
 from mcptray.clients.sources import Sources
-from mcptray.clients.traits import Client, NameRule, Tolerance
+from mcptray.clients.traits import Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 
@@ -27,6 +27,7 @@ def _link(data: dict[str, Any]) -> str:
 CLIENT = Client(
     id="cherry-studio",
     title="Cherry Studio",
+    mark=Mark("Ch", "#d1365a", "chat"),
     rank=230,
     # Never written: only its folder, which shows that the app is installed, exists.
     user_files=lambda host: [host.app_dir / "CherryStudio" / "install-link"],

@@ -13,6 +13,7 @@ from mcptray.clients.traits import (
     TRUST_FOLDER,
     Client,
     Decoy,
+    Mark,
     NameRule,
     OwnVariables,
     Settings,
@@ -145,6 +146,7 @@ def _log_line(line: str) -> Line | None:
 CLIENT = Client(
     id="claude-code",
     title="Claude Code",
+    mark=Mark("CC", "#a8532f", "terminal"),
     rank=40,
     user_files=lambda host: [host.folder_from("CLAUDE_CONFIG_DIR", host.home) / ".claude.json"],
     project_file=".mcp.json",

@@ -6,7 +6,7 @@ from pathlib import Path
 from mcptray.clients.behaviour import SDK_UNIX, SDK_WINDOWS, UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect, as_text, as_texts
 from mcptray.clients.sources import Plugin, Sources, as_object, filled, object_in
-from mcptray.clients.traits import Client, Decoy, NameRule, Tolerance
+from mcptray.clients.traits import Client, Decoy, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.logs.formats import STAMP, Line, LogFile, LogFormat, seconds
@@ -96,6 +96,7 @@ def _log_line(line: str) -> Line | None:
 CLIENT = Client(
     id="claude-desktop",
     title="Claude Desktop",
+    mark=Mark("Cl", "#c4603c", "chat"),
     rank=10,
     is_popular=True,
     user_files=_user_files,

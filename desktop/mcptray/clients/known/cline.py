@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import SDK_UNIX, SDK_WINDOWS, UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect, Raw
-from mcptray.clients.traits import RELOADS, Client, NameRule, Snippet, Tolerance
+from mcptray.clients.traits import RELOADS, Client, Mark, NameRule, Snippet, Tolerance
 from mcptray.clients.variables import PREFIXED, Variables
 from mcptray.system.commands import find_command
 from mcptray.system.host import Host
@@ -70,6 +70,7 @@ def _likeness(snippet: Snippet) -> int:
 CLIENT = Client(
     id="cline",
     title="Cline",
+    mark=Mark("Cn", "#55657e", "editor"),
     rank=90,
     user_files=_user_files,
     project_file="",

@@ -9,6 +9,7 @@ from mcptray.clients.traits import (
     APPROVE,
     NEW_SESSION,
     Client,
+    Mark,
     NameRule,
     Settings,
     Surroundings,
@@ -33,6 +34,7 @@ def _switches(_: Surroundings, own: Settings, name: str) -> Iterator[Switch]:
 CLIENT = Client(
     id="codebuddy",
     title="CodeBuddy",
+    mark=Mark("CB", "#5a48d6", "terminal"),
     rank=180,
     user_files=_user_files,
     project_file=".mcp.json",

@@ -10,6 +10,7 @@ from mcptray.clients.traits import (
     TRUST_FOLDER,
     Client,
     Decoy,
+    Mark,
     NameRule,
     OwnVariables,
     Surroundings,
@@ -95,6 +96,7 @@ def _log_row(row: Mapping[str, Any]) -> Line | None:
 CLIENT = Client(
     id="codex",
     title="Codex",
+    mark=Mark("Cx", "#0d8468", "terminal"),
     rank=30,
     is_popular=True,
     user_files=lambda host: [_folder(host) / "config.toml"],

@@ -9,6 +9,7 @@ from mcptray.clients.traits import (
     NEW_SESSION,
     TRUST_FOLDER,
     Client,
+    Mark,
     NameRule,
     Settings,
     Surroundings,
@@ -59,6 +60,7 @@ def _switches(around: Surroundings, _: Settings, name: str) -> Iterator[Switch]:
 CLIENT = Client(
     id="copilot",
     title="Copilot CLI",
+    mark=Mark("Co", "#7d45c4", "terminal"),
     rank=120,
     user_files=lambda host: [host.folder_from("COPILOT_HOME", host.home / ".copilot") / "mcp-config.json"],
     project_file=".github/mcp.json",

@@ -6,6 +6,7 @@ from mcptray.clients.dialects import Dialect
 from mcptray.clients.traits import (
     Client,
     Decoy,
+    Mark,
     NameRule,
     Settings,
     Surroundings,
@@ -61,6 +62,7 @@ def _log_line(line: str) -> Line | None:
 CLIENT = Client(
     id="cursor",
     title="Cursor",
+    mark=Mark("Cu", "#4b505c", "editor"),
     rank=20,
     is_popular=True,
     user_files=lambda host: [host.home / ".cursor" / "mcp.json"],

@@ -7,6 +7,7 @@ from mcptray.clients.dialects import Dialect
 from mcptray.clients.sources import Sources, extensions
 from mcptray.clients.traits import (
     Client,
+    Mark,
     NameRule,
     OwnVariables,
     Settings,
@@ -86,6 +87,7 @@ def _switches(around: Surroundings, own: Settings, name: str) -> Iterator[Switch
 CLIENT = Client(
     id="gemini",
     title="Gemini CLI",
+    mark=Mark("Ge", "#4263d8", "terminal"),
     rank=60,
     user_files=lambda host: [host.folder_from("GEMINI_CLI_HOME", host.home) / ".gemini" / "settings.json"],
     project_file=".gemini/settings.json",

@@ -1,11 +1,12 @@
 from mcptray.clients.behaviour import SECOND_HAND
 from mcptray.clients.dialects import Dialect
-from mcptray.clients.traits import NEW_SESSION, Client, NameRule, Tolerance
+from mcptray.clients.traits import NEW_SESSION, Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 
 CLIENT = Client(
     id="junie",
     title="Junie",
+    mark=Mark("Ju", "#2c8536", "editor"),
     rank=220,
     user_files=lambda host: [host.home / ".junie" / "mcp" / "mcp.json"],
     project_file=".junie/mcp/mcp.json",

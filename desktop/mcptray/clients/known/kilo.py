@@ -4,6 +4,7 @@ from pathlib import Path
 from mcptray.clients.known.opencode import CLIENT as OPENCODE
 from mcptray.clients.sources import Sources
 from mcptray.clients.traits import (
+    Mark,
     json_or_jsonc,
 )
 from mcptray.system.host import Host
@@ -21,6 +22,7 @@ CLIENT = replace(
     OPENCODE,
     id="kilo",
     title="Kilo Code",
+    mark=Mark("Kl", "#87760c", "editor"),
     rank=140,
     user_files=lambda host: [json_or_jsonc(host.xdg_config_dir / "kilo" / "kilo.json")],
     project_file="kilo.json",

@@ -12,6 +12,7 @@ from mcptray.clients.traits import (
     NEW_SESSION,
     TRUST_FOLDER,
     Client,
+    Mark,
     NameRule,
     Tolerance,
 )
@@ -53,6 +54,7 @@ def _plugins(_: Host, own: Path, __: Path) -> Iterator[Plugin]:
 CLIENT = Client(
     id="kimi",
     title="Kimi Code",
+    mark=Mark("Km", "#1769aa", "terminal"),
     rank=130,
     user_files=lambda host: [host.folder_from("KIMI_CODE_HOME", host.home / ".kimi-code") / "mcp.json"],
     project_file=".kimi-code/mcp.json",

@@ -1,12 +1,13 @@
 from mcptray.clients.behaviour import SECOND_HAND
 from mcptray.clients.dialects import Dialect
 from mcptray.clients.sources import Sources
-from mcptray.clients.traits import RELOADS, Client, NameRule, Tolerance
+from mcptray.clients.traits import RELOADS, Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import NAME, Variables
 
 CLIENT = Client(
     id="kiro",
     title="Kiro",
+    mark=Mark("Kr", "#8440e0", "editor"),
     rank=190,
     user_files=lambda host: [host.home / ".kiro" / "settings" / "mcp.json"],
     project_file=".kiro/settings/mcp.json",

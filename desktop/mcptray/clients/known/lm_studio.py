@@ -3,7 +3,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import SECOND_HAND
 from mcptray.clients.dialects import Dialect
-from mcptray.clients.traits import RELOADS, Client, NameRule, Tolerance
+from mcptray.clients.traits import RELOADS, Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.system.host import Host
 
@@ -16,6 +16,7 @@ def _user_files(host: Host) -> list[Path]:
 CLIENT = Client(
     id="lm-studio",
     title="LM Studio",
+    mark=Mark("LM", "#5d4fcf", "chat"),
     rank=210,
     user_files=_user_files,
     project_file="",

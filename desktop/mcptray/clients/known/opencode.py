@@ -5,7 +5,7 @@ from typing import Any
 from mcptray.clients.behaviour import MEASURED_SDK, Behaviour
 from mcptray.clients.dialects import Dialect, Raw, as_text, as_texts
 from mcptray.clients.sources import Sources
-from mcptray.clients.traits import NEW_SESSION, Client, NameRule, Tolerance, json_or_jsonc
+from mcptray.clients.traits import NEW_SESSION, Client, Mark, NameRule, Tolerance, json_or_jsonc
 from mcptray.clients.variables import NAME, Variables
 from mcptray.model import Entry
 from mcptray.system.host import Host
@@ -66,6 +66,7 @@ def _user_files(host: Host, own: Path) -> list[Path]:
 CLIENT = Client(
     id="opencode",
     title="OpenCode",
+    mark=Mark("OC", "#6b625c", "terminal"),
     rank=100,
     user_files=lambda host: [json_or_jsonc(host.xdg_config_dir / "opencode" / "opencode.json")],
     project_file="opencode.json",

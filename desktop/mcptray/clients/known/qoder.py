@@ -10,6 +10,7 @@ from mcptray.clients.traits import (
     NEW_SESSION,
     Client,
     Decoy,
+    Mark,
     NameRule,
     Settings,
     Surroundings,
@@ -41,6 +42,7 @@ def _switches(_: Surroundings, own: Settings, name: str) -> Iterator[Switch]:
 CLIENT = Client(
     id="qoder",
     title="Qoder",
+    mark=Mark("Qo", "#23824f", "editor"),
     rank=150,
     user_files=_user_files,
     project_file=".qoder/settings.json",

@@ -10,6 +10,7 @@ from mcptray.clients.traits import (
     APPROVE,
     NEW_SESSION,
     Client,
+    Mark,
     NameRule,
     OwnVariables,
     Settings,
@@ -76,6 +77,7 @@ def _approval(around: Surroundings, approvals: Settings, own: Settings, name: st
 CLIENT = Client(
     id="qwen",
     title="Qwen Code",
+    mark=Mark("Qw", "#6a48dc", "terminal"),
     rank=110,
     user_files=lambda host: [host.folder_from("QWEN_HOME", host.home / ".qwen") / "settings.json"],
     project_file=".qwen/settings.json",

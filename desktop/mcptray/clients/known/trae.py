@@ -1,12 +1,13 @@
 from mcptray.clients.behaviour import SECOND_HAND
 from mcptray.clients.spaceless import SpacelessDialect
-from mcptray.clients.traits import Client, NameRule, Tolerance
+from mcptray.clients.traits import Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.common.i18n import tr_noop
 
 CLIENT = Client(
     id="trae",
     title="Trae",
+    mark=Mark("Tr", "#12805c", "editor"),
     rank=160,
     user_files=lambda host: [host.app_dir / "Trae" / "User" / "mcp.json"],
     project_file=".trae/mcp.json",

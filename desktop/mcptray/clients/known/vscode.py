@@ -9,6 +9,7 @@ from mcptray.clients.sources import Sources, as_object, object_in
 from mcptray.clients.traits import (
     Client,
     Decoy,
+    Mark,
     NameRule,
     Settings,
     Surroundings,
@@ -84,6 +85,7 @@ def _log_line(line: str) -> Line | None:
 CLIENT = Client(
     id="vscode",
     title="VS Code",
+    mark=Mark("VS", "#0a74c2", "editor"),
     rank=50,
     user_files=_user_files,
     has_editions=True,

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect
-from mcptray.clients.traits import Client, NameRule, Tolerance
+from mcptray.clients.traits import Client, Mark, NameRule, Tolerance
 from mcptray.clients.variables import PREFIXED, Variables
 from mcptray.common.i18n import tr_noop
 from mcptray.system.host import Host
@@ -18,6 +18,7 @@ def _user_files(host: Host) -> list[Path]:
 CLIENT = Client(
     id="windsurf",
     title="Windsurf",
+    mark=Mark("Wi", "#0a8085", "editor"),
     rank=70,
     user_files=_user_files,
     project_file=".devin/mcp_config.json",

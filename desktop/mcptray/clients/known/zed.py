@@ -2,7 +2,7 @@ from pathlib import Path
 
 from mcptray.clients.behaviour import UNMEASURED, Behaviour
 from mcptray.clients.dialects import Dialect, Raw
-from mcptray.clients.traits import RELOADS, TRUST_FOLDER, Client, Decoy, NameRule, Tolerance
+from mcptray.clients.traits import RELOADS, TRUST_FOLDER, Client, Decoy, Mark, NameRule, Tolerance
 from mcptray.clients.variables import Variables
 from mcptray.system.host import Host
 
@@ -40,6 +40,7 @@ def _user_files(host: Host) -> list[Path]:
 CLIENT = Client(
     id="zed",
     title="Zed",
+    mark=Mark("Ze", "#2450c8", "editor"),
     rank=80,
     user_files=_user_files,
     project_file=".zed/settings.json",

@@ -88,7 +88,9 @@ class Board(QWidget):
     def best_match(self) -> str:
         """The key of the server that Enter in the search box opens. Empty if none is listed."""
         rows = self.table.servers.rows
-        ranked = sorted(rows, key=lambda it: (it.name.casefold() != self._wanted, it.name.casefold().find(self._wanted)))
+        ranked = sorted(
+            rows, key=lambda it: (it.name.casefold() != self._wanted, it.name.casefold().find(self._wanted))
+        )
         return ranked[0].key if ranked else ""
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -111,7 +111,9 @@ class Row(NamedTuple):
 
     def tip(self, column: int) -> str:
         if column in (Column.TOOLS, Column.TOKENS) and self.tools:
-            return tr("Its tool list takes about {tokens} tokens. Click to hide tools.", tokens=self.text(Column.TOKENS))
+            return tr(
+                "Its tool list takes about {tokens} tokens. Click to hide tools.", tokens=self.text(Column.TOKENS)
+            )
         if column == Column.LAST_USE:
             return moment_text(self.last_use)
         return "\n".join(filter(None, [self.text(column), self.triage.reason if column == Column.STATE else ""]))

@@ -119,7 +119,9 @@ class ServerTable(QTableView):
             cell = QRect(self.columnViewportPosition(column), area.top(), self.columnWidth(column), self._line)
             painter.save()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            cells.paint_cell(painter, cell, row, column, is_selected=is_selected, is_hot=self._hovered == (number, column))
+            cells.paint_cell(
+                painter, cell, row, column, is_selected=is_selected, is_hot=self._hovered == (number, column)
+            )
             painter.restore()
         if row.triage.reason:
             left = self.columnViewportPosition(Column.STATE) + cells.STATE_INDENT
@@ -150,7 +152,9 @@ class ServerTable(QTableView):
     def _hover(self, target: tuple[int, int]) -> None:
         if target != self._hovered:
             self._hovered = target
-            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if target[1] > 0 else Qt.CursorShape.ArrowCursor)
+            self.viewport().setCursor(
+                Qt.CursorShape.PointingHandCursor if target[1] > 0 else Qt.CursorShape.ArrowCursor
+            )
             self.viewport().update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

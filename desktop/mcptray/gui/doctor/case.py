@@ -60,6 +60,13 @@ class Case:
             return look_of(condition_of(self.report))
         return look_of("unchecked" if self.was_cancelled else "checking")
 
+    @property
+    def outcome(self) -> str:
+        """The cause, if something is wrong."""
+        if self.report and self.look.tone in ("bad", "warning"):
+            return self.report.findings[0].title
+        return tool_count(len(self.report.tools)) if self.report and self.look.tone == "good" else self.look.word
+
 
 class CaseView(QWidget):
     # With whether nothing but that entry has changed.

@@ -262,6 +262,11 @@ class DoctorPage(Page):
         self._view = DoctorView(self.context, self.roster, None)
         subtitle = tr("Every config file, and every server in every client.")
         self.setLayout(titled(tr("Doctor"), subtitle, (self._view, 1)))
+        self.roster.changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        if self.isVisible() and self._view.is_empty:
+            self._view.take_known()
 
     def open(self, place: Place) -> None:
         self._view.take_known()

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QSplitter, QStackedWidget, QTreeWidge
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Context
-from mcptray.gui.inspector.pane import EFFECT_TONES, ItemPane
+from mcptray.gui.inspector.pane import ItemPane
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.widgets.buttons import search_box
 from mcptray.gui.widgets.layout import column, holder
@@ -20,7 +20,7 @@ from mcptray.inspector.items import Effect, Item, ItemKind, Offering
 if TYPE_CHECKING:
     from mcptray.inspector.connection import Inspection
 
-_EFFECT_ICONS: dict[Effect, str] = {"reads": "eye", "changes": "tool", "destroys": "warning", "unstated": "tool"}
+_EFFECT_ICONS: dict[Effect, str] = {"reads": "eye", "changes": "tool", "destroys": "tool", "unstated": "tool"}
 _KIND_ICONS = {"resource": "file", "template": "code", "prompt": "lines"}
 _MOST_WARNINGS = 2
 # Panes keep their last result. Past this many, the oldest that is idle goes.
@@ -32,7 +32,7 @@ class _Row(QTreeWidgetItem):
         super().__init__([" ".join((item.name or item.address).split())])
         self.item = item
         if item.kind == "tool":
-            self.setIcon(0, icons.icon(_EFFECT_ICONS[item.effect], EFFECT_TONES[item.effect]))
+            self.setIcon(0, icons.icon(_EFFECT_ICONS[item.effect]))
             self.setText(1, f"{item.tokens:,}")
             self.setToolTip(1, tooltip(tr("about {count} tokens", count=f"{item.tokens:,}")))
             self.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

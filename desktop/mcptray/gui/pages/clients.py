@@ -15,7 +15,6 @@ from mcptray.gui.everywhere import add_item, add_switches
 from mcptray.gui.icons import ICON_SIZE, paint_icon
 from mcptray.gui.looks import Look, command_text, differences, look_of
 from mcptray.gui.page import Page, Shared, titled
-from mcptray.gui.pages.home import client_badges
 from mcptray.gui.setups import moving_button, profile_button
 from mcptray.gui.theme import GAP, TIGHT, colour
 from mcptray.gui.widgets.buttons import button, check_box, icon_button
@@ -305,3 +304,9 @@ class ClientFiles(QWidget):
 
     def _edited(self, _: object) -> None:
         self._context.edited.emit()
+
+
+def client_badges(client: ClientInfo) -> list[QWidget]:
+    if client.needs_restart:
+        return [badge(tr("Needs a restart"), "warning")]
+    return [badge(tr("Running"), "good")] if client.running else []

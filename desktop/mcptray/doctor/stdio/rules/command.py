@@ -179,6 +179,11 @@ def missing_command(evidence: Evidence) -> Iterator[Finding]:
 
 def missing_script(evidence: Evidence) -> Iterator[Finding]:
     if (script := evidence.folders.missing_script) and PureWindowsPath(script).name in evidence.complaints:
+        yield from absent_script(evidence)
+
+
+def absent_script(evidence: Evidence) -> Iterator[Finding]:
+    if script := evidence.folders.missing_script:
         args = tuple(answer("script") if arg == script else arg for arg in evidence.entry.args)
         question = Field("script", tr("The server's script"), "file", required=True)
         yield Finding(

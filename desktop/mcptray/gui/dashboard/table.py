@@ -83,7 +83,9 @@ class ServerTable(QTableView):
         self.selectionModel().currentChanged.connect(self._repaint_all)
 
     def selected_keys(self) -> list[str]:
-        rows = {row for span in self.selectionModel().selection() for row in range(span.top(), span.bottom() + 1)}
+        selection = self.selectionModel().selection()
+        spans = map(selection.at, range(selection.size()))
+        rows = {row for span in spans for row in range(span.top(), span.bottom() + 1)}
         return [self.servers.rows[row].key for row in sorted(rows) if row < len(self.servers.rows)]
 
     def current_key(self) -> str:

@@ -11,6 +11,7 @@ from mcptray.gui import icons
 from mcptray.gui.context import Place
 from mcptray.gui.looks import command_text, file_title, look_of, server_look, tool_count
 from mcptray.gui.manager import benefits, managed_entries
+from mcptray.gui.marks import mark_icon
 from mcptray.gui.page import Shared
 from mcptray.gui.steps import step_tab, step_title, take_step
 from mcptray.gui.theme import GAP, TIGHT
@@ -20,7 +21,7 @@ from mcptray.gui.widgets.layout import Flow, clear, column, panel, row
 from mcptray.gui.widgets.text import Glyph, OneLine, label, restyle, tooltip
 from mcptray.logs.records import duration_text
 from mcptray.service.configs import ClientInfo
-from mcptray.service.servers import Server, condition_of
+from mcptray.service.servers import Server
 from mcptray.service.triage import Step
 from mcptray.supervisor.state import State
 from mcptray.supervisor.status import memory_text
@@ -111,19 +112,18 @@ class Header(QWidget):
 def _facts(server: Server) -> list[str]:
     status = server.status
     memory = [memory_text(status.total_memory_bytes)] if status and status.total_memory_bytes else []
+    tools = []
+    if listed := server.tools:
+        tools = [tool_count(listed.count - listed.hidden), tr("about {count} tokens", count=f"{listed.tokens:,}")]
     if status and status.is_managed:
         waiting = [tr("starts on use")] if status.state is State.IDLE else []
-        tools = [tool_count(status.tools)] if status.tools else []
         return [*waiting, *tools, *memory, command_text(server.original.entry)]
     if not server.bundled:
-        counts = [
-            len(report.tools) for report in server.reports if condition_of(report) not in ("disabled", "unchecked")
-        ]
-        return [*([tool_count(min(counts))] if counts else []), command_text(server.original.entry)]
+        return [*tools, command_text(server.original.entry)]
     if status is None or status.state is not State.RUNNING:
         return []
     latency = [tr("answers in {time}", time=duration_text(sample)) for sample in status.latency_ms[-1:]]
-    return [tool_count(status.tools), *latency, *memory, tr("up {time}", time=uptime_text(status.uptime))]
+    return [*(tools or [tool_count(status.tools)]), *latency, *memory, tr("up {time}", time=uptime_text(status.uptime))]
 
 
 class ClientChips(QWidget):
@@ -157,11 +157,17 @@ class ClientChips(QWidget):
         for client in roster.files.clients:
             if client not in far:
                 self._flow.addWidget(self._chip(server, client, client in busy))
+        if len(missing := server.missing_from(it.id for it in roster.files.found_clients)) > 1 and not busy:
+            self._flow.addWidget(
+                button(tr("All clients"), partial(installer.spread, [server], missing), "chip", "plus")
+            )
         if far:
             more = button(tr("More"), kind="chip", icon="down")
             menu = QMenu(more)
             for client in far:
-                menu.addAction(client.title).triggered.connect(partial(installer.install_or_explain, server, client.id))
+                menu.addAction(mark_icon(client.id), client.title).triggered.connect(
+                    partial(installer.install_or_explain, server, client.id)
+                )
             more.setMenu(menu)
             self._flow.addWidget(more)
         resume_focus(self)

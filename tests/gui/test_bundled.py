@@ -32,7 +32,8 @@ def test_system_runs_by_itself_and_can_be_stopped_started_and_restarted(open_app
     assert desktop.tray.tone == "good"
 
     open_server(window, "system")
-    see(window, "3 tools · answers in")
+    see(window, "3 tools ·")
+    see(window, "answers in")
     first = pid_of(desktop, "system")
 
     click(window, "Stop")

@@ -146,7 +146,7 @@ def test_a_status_explains_itself_and_changes_nothing_however_it_is_pressed(open
     click(window, "Clients")
     grid = named(window, "Servers in each client", QTableView)
     rows = texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)
-    click_cell(grid, len(rows) - 1, rows[-1].index(f"notes, Codex: {status}"))
+    click_cell(grid, 0, rows[0].index(f"notes, Codex: {status}"))
     read_and_press_enter_again()
     QTest.keyClick(grid, Qt.Key.Key_Return)
     read_and_press_enter_again()
@@ -249,7 +249,7 @@ def test_a_projects_entry_is_marked_and_is_copied_only_with_consent(open_app, sa
     window = open_app().window
     click(window, "Clients")
     grid = named(window, "Servers in each client", QTableView)
-    assert texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)[-1] == ["shared", "shared, Cursor: In a project"]
+    assert texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)[0] == ["shared", "shared, Cursor: In a project"]
 
     open_server(window, "shared")
     named(window, "Cursor · work")

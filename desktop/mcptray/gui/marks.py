@@ -23,6 +23,7 @@ def paint_mark(painter: QPainter, area: QRectF, client: str) -> None:
     font.setPixelSize(round(side * 0.5))
     font.setBold(True)
     painter.setFont(font)
+    painter.setOpacity(1)
     painter.setPen(Qt.GlobalColor.white)
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, mark.letters)
     painter.restore()

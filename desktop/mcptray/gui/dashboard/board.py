@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.dashboard.actions import actions_on, fill_menu
@@ -19,9 +19,9 @@ from mcptray.gui.setups import profile_button
 from mcptray.gui.steps import take_step
 from mcptray.gui.theme import GAP, TIGHT, Tone
 from mcptray.gui.widgets.buttons import button, icon_button
-from mcptray.gui.widgets.layout import STRETCH, Flow, column, holder, row, stack
+from mcptray.gui.widgets.layout import STRETCH, column, holder, row, stack
 from mcptray.gui.widgets.notices import EmptyState
-from mcptray.gui.widgets.text import OneLine, label
+from mcptray.gui.widgets.text import OneLine
 from mcptray.service.servers import Server
 from mcptray.service.triage import Concern, costliest_client, load_of
 from mcptray.supervisor.status import Copy, memory_text
@@ -57,8 +57,10 @@ class Board(QWidget):
         for concern, chip in self._filters.items():
             chip.setCheckable(True)
             chip.setProperty("tone", _FILTERS[concern][1])
-        self._calm = label("", "quiet")
-        attention = row((Flow(*self._filters.values(), self._calm), 1), profile_button(self._context, self._roster))
+            chip.setMinimumWidth(1)
+            chip.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self._calm = OneLine("", "quiet")
+        attention = row(*self._filters.values(), (self._calm, 1), profile_button(self._context, self._roster))
 
         self._count = OneLine("", "strong")
         self._buttons = [
@@ -140,8 +142,8 @@ class Board(QWidget):
             chip.setText(f" {text}")
             chip.setChecked(concern == self._concern)
             chip.setVisible(concern in counts)
-        unchecked = sum(it.condition == "unchecked" for it in servers.values())
-        calm = "" if counts else tr("Nothing needs attention")
+        unchecked = sum(it.condition == "unchecked" and it.key not in self._roster.checking for it in servers.values())
+        calm = "" if counts or self._roster.checking else tr("Nothing needs attention")
         self._calm.setText(tr("{count} not checked", count=unchecked) if unchecked else calm)
         self.totals.setText(" · ".join(self._totals(own)))
         self._show_selection()

@@ -8,11 +8,11 @@ from mcptray.common.i18n import tr
 from mcptray.gui.dashboard import cells
 from mcptray.gui.dashboard.model import FIGURES, Column, Row, ServerModel
 from mcptray.gui.icons import paint_icon
-from mcptray.gui.theme import GAP, WIDE, colour
+from mcptray.gui.theme import GAP, TIGHT, WIDE, colour
 from mcptray.gui.widgets.table import style_table
 
 _FIRST_TO_GO = (Column.LAST_USE, Column.VERSION, Column.MEMORY, Column.TOOLS, Column.MANAGED, Column.CLIENTS)
-# A longer name is cut before a column goes, and is shown whole wherever there is room.
+# A longer name is cut before a column with content goes, and is shown whole wherever there is room.
 _USUAL_NAME = 170
 _ARROW = 12
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
@@ -64,6 +64,7 @@ class ServerTable(QTableView):
         self._hovered, self._pressed = (-1, -1), ("", -1)
         self._kept: tuple[set[str], str] = (set(), "")
         self._wanted: dict[Column, int] = {}
+        self._empty: set[Column] = set()
         self.setHorizontalHeader(_Header(self))
         self.setModel(self.servers)
         style_table(self, tr("Servers"), row_padding=20)
@@ -127,7 +128,7 @@ class ServerTable(QTableView):
             painter.restore()
         if row.triage.reason:
             left = self.columnViewportPosition(Column.STATE) + cells.STATE_INDENT
-            below = area.adjusted(left, self._line - GAP, -GAP, -GAP + 2)
+            below = area.adjusted(left, self._line - TIGHT, -GAP, -GAP + 2)
             cells.paint_text(painter, below, row.triage.reason, "text" if row.triage.is_troubled else "quiet")
 
     def _target(self, point: QPoint) -> tuple[int, int]:
@@ -225,11 +226,14 @@ class ServerTable(QTableView):
             return
         rows, plain, bold = self.servers.rows, self.fontMetrics(), QFontMetrics(cells.strong(self.font()))
         for number, row in enumerate(rows):
-            self.setRowHeight(number, self._line + (plain.height() if row.triage.reason else 0))
+            self.setRowHeight(number, self._line + (plain.height() + TIGHT if row.triage.reason else 0))
         for column in Column:
             title = plain.horizontalAdvance(str(self.servers.headerData(column, Qt.Orientation.Horizontal)))
             heading = title + 2 * GAP + _ARROW // 2 + (cells.BOX_WIDTH if column == Column.NAME else 0)
             self._wanted[column] = max([heading, *(cells.width_of(row, column, plain, bold) for row in rows)])
+        self._empty = {it for it in _FIRST_TO_GO[:3] if not any(row.text(it) for row in rows)}
+        # The columns should not shift while a check runs.
+        self._wanted[Column.STATE] = max(self._wanted[Column.STATE], cells.STATE_INDENT + plain.averageCharWidth() * 16)
         self._fit_columns()
         self.viewport().update()
 
@@ -238,8 +242,11 @@ class ServerTable(QTableView):
             return
         room, name = self.viewport().width(), self._wanted[Column.NAME]
         widths = self._wanted | {Column.NAME: min(name, _USUAL_NAME)}
+        for column in (it for it in _FIRST_TO_GO if it in self._empty):
+            if sum(widths.values()) + name - widths[Column.NAME] > room:
+                del widths[column]
         for column in _FIRST_TO_GO:
-            if sum(widths.values()) > room:
+            if sum(widths.values()) > room and column in widths:
                 del widths[column]
         widths[Column.NAME] += min(name - widths[Column.NAME], room - sum(widths.values()))
         spare = (room - sum(widths.values())) // (len(widths) + 1)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QApplication, QListWidgetItem, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.doctor.findings import Progress, Report
 from mcptray.gui import icons
 from mcptray.gui.context import Context, Place
 from mcptray.gui.doctor.case import Case, CaseView
+from mcptray.gui.doctor.listing import CaseList
 from mcptray.gui.jobs import Job
 from mcptray.gui.looks import file_title
 from mcptray.gui.page import Page, Shared, titled
@@ -44,13 +45,7 @@ class DoctorView(QWidget):
         self._copy = button(tr("Copy report"), self._copy_report, icon="copy")
         self._busy = busy_bar()
         self._outdated = Banner()
-        self._list = QListWidget()
-        self._list.setAccessibleName(tr("Checked entries"))
-        self._list.setWordWrap(True)
-        self._list.setMaximumWidth(320)
-        self._list.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self._list.setIconSize(QSize(icons.ICON_SIZE, icons.ICON_SIZE))
-        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._list = CaseList()
         self._list.currentItemChanged.connect(self._show_current)
         self._list.itemClicked.connect(self._chosen)
         self._case_view = CaseView(context)

@@ -124,6 +124,7 @@ class OfferingView(QWidget):
         self.server = ""
         # The one used last comes last.
         self._panes: list[ItemPane] = []
+        self._was_fitted = False
         self._warnings = Banner()
         self._search = search_box(tr("Search"))
         self._list = ItemList()
@@ -133,7 +134,7 @@ class OfferingView(QWidget):
         self._list.chosen.connect(self._open)
         self._list.activated.connect(lambda: self._panes[-1].focus_arguments())
 
-        splitter = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=WIDE)
+        self._splitter = splitter = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=WIDE)
         splitter.addWidget(holder(column(self._search, self._list)))
         splitter.addWidget(self._stack)
         splitter.setSizes([3000, 7000])
@@ -151,6 +152,12 @@ class OfferingView(QWidget):
                 self._drop(pane)
         self._warnings.say("\n".join(offering.warnings[:_MOST_WARNINGS]), "warning")
         self._list.show_items(offering.items)
+        # Wide enough for the longest name, as long as the pane keeps over half.
+        wanted = self._list.sizeHintForColumn(0) + self._list.sizeHintForColumn(1) + 2 * WIDE
+        whole = (self.parentWidget() or self).width()
+        if (width := min(wanted, whole * 45 // 100)) > whole * 3 // 10 and not self._was_fitted:
+            self._splitter.setSizes([width, whole - width - WIDE])
+            self._was_fitted = True
 
     def focus_search(self) -> None:
         self._search.setFocus()

@@ -14,6 +14,7 @@ from mcptray.common.i18n import tr
 from mcptray.gui.everywhere import add_item, add_switches
 from mcptray.gui.icons import ICON_SIZE, paint_icon
 from mcptray.gui.looks import Look, command_text, differences, look_of
+from mcptray.gui.marks import mark_icon
 from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.setups import moving_button, profile_button
 from mcptray.gui.theme import GAP, TIGHT, colour
@@ -50,7 +51,8 @@ class _Grid(QAbstractTableModel):
 
     def fill(self, all_clients: bool) -> None:
         roster = self._shared.roster
-        servers, clients = list(roster.servers.values()), roster.files.found_clients
+        servers = sorted((it for it in roster.servers.values() if not it.needs_set_up), key=lambda it: bool(it.bundled))
+        clients = roster.files.found_clients
         if all_clients or not clients:
             clients = list(roster.files.clients)
         if (len(servers), len(clients)) == (len(self.servers), len(self.clients)):
@@ -71,6 +73,12 @@ class _Grid(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole:
             return [tr("Server"), *(f"{it.title} ▾" for it in self.clients), tr("All clients")][section]
+        if (
+            orientation == Qt.Orientation.Horizontal
+            and role == Role.DecorationRole
+            and 0 < section <= len(self.clients)
+        ):
+            return mark_icon(self.clients[section - 1].id)
         return None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -96,8 +104,6 @@ class _Grid(QAbstractTableModel):
 
     def look(self, index: Index) -> Look:
         if index.column() > len(self.clients):
-            if self.servers[index.row()].needs_set_up:
-                return look_of("needs-set-up")
             is_missing = self.servers[index.row()].missing_from(self.found)
             return look_of("absent") if is_missing else Look("down", "quiet", tr("More"))
         server, client = self.servers[index.row()], self.clients[index.column() - 1]
@@ -167,10 +173,11 @@ class ClientGrid(QWidget):
         self._table.setItemDelegate(_Cells(self._grid))
         self._table.setMouseTracking(True)
         widest = max(self.fontMetrics().horizontalAdvance(client.title) for client in CLIENTS)
-        self._table.horizontalHeader().setMinimumSectionSize(widest + 16)
+        self._table.horizontalHeader().setMinimumSectionSize(widest + 28)
         # Otherwise the last column never shrinks below a width that it once had.
         self._table.horizontalHeader().setStretchLastSection(False)
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self._table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
         self._table.clicked.connect(self._clicked)
         self._table.horizontalHeader().sectionClicked.connect(self._offer_for_client)
         self._table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -179,13 +186,15 @@ class ClientGrid(QWidget):
         self._all_clients = check_box(tr("Show clients that were not found"))
         self._all_clients.toggled.connect(self._fill)
         hint = label(tr("Click a status to see why, or to remove the server."), "quiet", wrap=True)
-        self.setLayout(column(row(self._same, (hint, 1), self._all_clients), (self._table, 1)))
+        self.setLayout(column(row(self._same, STRETCH, self._all_clients), (self._table, 1), hint))
         shared.roster.changed.connect(self._fill)
         shared.installer.busy_changed.connect(self._fill)
         self._fill()
 
     def _fill(self) -> None:
         self._grid.fill(self._all_clients.isChecked())
+        widths = (self.fontMetrics().horizontalAdvance(server.name) for server in self._grid.servers)
+        self._table.setColumnWidth(0, min(max(widths, default=0) + 3 * GAP, self.window().width() // 3))
         self._all_clients.setVisible(bool(self._shared.roster.files.found_clients))
         self._same.setVisible(any(it.missing_from(self._grid.found) or it.differs for it in self._in_use()))
 

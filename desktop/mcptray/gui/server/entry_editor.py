@@ -28,7 +28,7 @@ from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.dialogs import confirm
 from mcptray.gui.widgets.finding import FindingCard
 from mcptray.gui.widgets.form import Edits, FieldForm, RowsEditor, pairs_editor
-from mcptray.gui.widgets.layout import STRETCH, column, refill, row, scrolling
+from mcptray.gui.widgets.layout import STRETCH, column, refill, row, scrolling, with_footer
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import label
 from mcptray.model import ConfigFile, Entry, Installed
@@ -68,7 +68,7 @@ class EntryEditor(QWidget):
         self._discard = button(tr("Discard changes"), self._discard_edits)
         self._save = button(tr("Review and save…"), self._review, "primary")
         buttons = row(self._save, self._discard, STRETCH)
-        self.setLayout(column((scrolling(body), 1), buttons))
+        self.setLayout(with_footer(scrolling(body), buttons))
         self._roster.files_changed.connect(self._follow)
         self._edit(next(filter(self._edits_of, server.entries), self._installed))
 

@@ -22,7 +22,7 @@ from mcptray.gui.widgets.buttons import button, icon_button
 from mcptray.gui.widgets.dialogs import confirm, pick_path
 from mcptray.gui.widgets.focus import park_focus, resume_focus
 from mcptray.gui.widgets.form import FieldForm
-from mcptray.gui.widgets.layout import STRETCH, add, column, holder, refill, row, scrolling
+from mcptray.gui.widgets.layout import STRETCH, add, column, holder, refill, row, scrolling, with_footer
 from mcptray.gui.widgets.notices import Banner, busy_bar
 from mcptray.gui.widgets.text import label
 from mcptray.service.bundled import BundledServer, SharedSettingsError
@@ -45,7 +45,7 @@ class BundledSettings(QWidget):
         body.setContentsMargins(0, 0, GAP, 0)
         self._scroller = scrolling(body)
         self._actions = holder(self._buttons)
-        self.setLayout(column((self._scroller, 1), self._busy, self._actions))
+        self.setLayout(with_footer(self._scroller, self._busy, self._actions))
         self._edits = self._context.unsaved.at(Place("server", server.name, "settings"))
         self._show_form()
         shared.roster.files_changed.connect(self._follow)

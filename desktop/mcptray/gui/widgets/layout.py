@@ -101,6 +101,15 @@ def scrolling(layout: QLayout) -> QScrollArea:
     return area
 
 
+def with_footer(area: QScrollArea, *footer: Part) -> QBoxLayout:
+    """A rule parts the buttons from what scrolls, which would otherwise look cut off."""
+    if (content := area.widget()) and (layout := content.layout()):
+        margins = layout.contentsMargins()
+        margins.setBottom(WIDE)
+        layout.setContentsMargins(margins)
+    return column((column((area, 1), panel("rule"), spacing=0), 1), *footer, spacing=WIDE - GAP // 2)
+
+
 def size_for_screen(window: QWidget, wanted: QSize, least: QSize) -> None:
     room = window.screen().availableSize() - QSize(0, _TITLE_BAR)
     window.setMinimumSize(least.boundedTo(room))

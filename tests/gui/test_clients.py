@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QTableView
 
 from mcptray.gui.window import SMALLEST
 from tests.support.plain import plain_entry
-from tests.support.widgets import click, named, see, until
+from tests.support.widgets import click, named, see, until, visible_text
 from tests.support.window import (
     click_cell,
     dialog_of,
@@ -37,18 +37,17 @@ def servers_in(path):
 
 
 def test_one_click_on_the_first_page_installs_and_undo_gives_back_the_bytes(open_app, sandbox):
-    config = sandbox.write(".codex/config.toml", CODEX)
+    config = sandbox.write(".codex/config.toml", mine := CODEX.partition("[")[0])
     window = open_app().window
-    see(window, str(config))
 
     click(window, "Install in Codex")
-    see(window, "Next: let a model read your files")
-    assert config.read_bytes().startswith(CODEX.encode())
+    until(lambda: "Welcome" not in visible_text(window))
+    assert config.read_bytes().startswith(mine.encode())
     assert b"[mcp_servers.system]\r\n" in config.read_bytes()
 
     click(window, "Undo")
     see(window, "Give your client its first tools")
-    assert config.read_bytes() == CODEX.encode()
+    assert config.read_bytes() == mine.encode()
 
 
 def test_a_file_that_does_not_parse_is_refused_with_its_place(open_app, sandbox):
@@ -56,7 +55,9 @@ def test_a_file_that_does_not_parse_is_refused_with_its_place(open_app, sandbox)
     desktop = open_app()
     see(window := desktop.window, "The config file of Cursor is broken.")
     assert desktop.tray.tone == "bad"
-    click(window, "Install in Cursor")
+    assert "Welcome" not in visible_text(window)
+    open_server(window, "system")
+    click(window, "Install system in Cursor")
     see(window, "line 3, column 9")
     assert config.read_text() == broken
 
@@ -151,7 +152,7 @@ def test_a_status_explains_itself_and_changes_nothing_however_it_is_pressed(open
     QTest.keyClick(grid, Qt.Key.Key_Return)
     read_and_press_enter_again()
 
-    (in_tray,) = (item for item in desktop.tray.contextMenu().actions() if item.text().startswith("notes"))
+    (in_tray,) = (item for item in desktop.tray.contextMenu().actions() if item.text().startswith("notes ·"))
     in_tray.menu().actions()[0].trigger()
     assert (window.place.server, window.place.tab) == ("notes", "overview")
     assert config.read_text(encoding="utf-8") == text
@@ -185,6 +186,7 @@ def test_an_entry_is_edited_with_a_masked_diff_and_the_history_takes_it_back(ope
     assert "swordfish" not in diff
     assert "hunter2" not in diff
     click(dialog, "Save")
+    click(window, "Save anyway")  # That argument is no script.
     edited = entry | {"args": ['say "--quoted"', "search"], "env": {"API_TOKEN": "swordfish99swordfish"}}
     until(lambda: servers_in(config)["notes"] == edited)
 

@@ -81,7 +81,8 @@ class HomePage(Page):
 
     def _fill(self) -> None:
         is_loaded, servers = self.roster.is_loaded, self.roster.servers.values()
-        is_new = is_loaded and not has_own_servers(servers)
+        # A broken file may well be full of servers.
+        is_new = is_loaded and not (has_own_servers(servers) or self.roster.files.broken)
         self._check.setVisible(any(server.entries for server in servers))
         self._manage.setVisible(is_loaded and bool(self.shared.manager.unmanaged()))
         if is_new:

@@ -28,7 +28,7 @@ def files_under(home):
     return {path: path.is_file() and path.read_bytes() for path in home.rglob("*")}
 
 
-def test_nothing_is_written_and_no_tool_is_called(clinic, no_late_tools):
+def test_nothing_but_the_verdicts_is_written_and_no_tool_is_called(clinic, no_late_tools):
     spy = "tools_call = lambda params: first_run()"
     clinic.add_server(spy, name="healthy")
     clinic.add_server(spy, "out('Loading')", name="noisy")
@@ -39,7 +39,9 @@ def test_nothing_is_written_and_no_tool_is_called(clinic, no_late_tools):
     reports = clinic.reports(deep=True)
     planned = asyncio.run(clinic.service.doctor.plan_fix(reports[1], reports[1].findings[0]))
     assert [report.verdict for report in reports] == ["healthy", "broken", "broken", "healthy"] and planned.diff
-    assert files_under(clinic.home) == before
+    after, data = files_under(clinic.home), clinic.sandbox.data_dir
+    assert {path: after.get(path) for path in before} == before
+    assert {path for path in after if path not in before} <= {data, data / "verdicts.json", data / "verdicts.lock"}
 
 
 def test_no_process_is_left(clinic):

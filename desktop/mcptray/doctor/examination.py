@@ -196,7 +196,10 @@ async def _with_slowness_confirmed(runner: Runner, evidence: Evidence) -> Eviden
     if evidence.experiments.failed_first or not any(slow_start(evidence)):
         return evidence
     runner.note(tr("It was slow. Starting it once more…"))
-    second = await runner.run(replace(runner.script, linger="never", asks_problem=None))
+    try:
+        second = await runner.run(replace(runner.script, linger="never", asks_problem=None))
+    except OutOfTrialsError:
+        return evidence
     if not second.works or second.seconds >= first.seconds:
         return evidence
     return replace(evidence, run=replace(first, seconds=second.seconds, handshake_seconds=second.handshake_seconds))

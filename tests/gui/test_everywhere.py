@@ -2,12 +2,13 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMenu, QTableView
 
 from mcptray.gui.setups import export
 from tests.support.fleet import NEW_KEY, OLD_KEY, OTHER_KEY, entries, write_servers
 from tests.support.plain import plain_entry
-from tests.support.widgets import click, see, until
-from tests.support.window import dialog_of, fill, open_server
+from tests.support.widgets import click, named, see, until
+from tests.support.window import click_cell, dialog_of, fill, open_server, texts_in
 
 
 def tools(service, name="notes"):
@@ -75,3 +76,18 @@ def test_an_export_comes_back_and_the_tray_switches_profiles(open_app, sandbox, 
     profiles = next(it.menu() for it in desktop.tray.contextMenu().actions() if it.text() == "Profiles")
     profiles.actions()[0].trigger()
     until(lambda: not entries(service, "notes")["cursor"].enabled)
+
+
+def test_a_whole_row_and_a_whole_column_of_the_grid(open_app, sandbox, service):
+    write_servers(sandbox, service, cursor={"notes": plain_entry("a"), "tasks": plain_entry("b")}, codex={})
+    desktop = open_app()
+    click(window := desktop.window, "Clients")
+    grid = named(window, "Servers in each client", QTableView)
+    click_cell(grid, [row[0] for row in texts_in(grid)].index("notes"), grid.model().columnCount() - 1)
+    until(lambda: len(desktop.roster.servers["notes"].entries) == 2)
+    grid.horizontalHeader().sectionClicked.emit(1)
+    menu = until(lambda: next((it for it in window.findChildren(QMenu) if it.isVisible()), None))
+    next(it for it in menu.actions() if it.text() == "Disable all").trigger()
+    menu.close()
+    see(window, "Disabled notes, tasks in Cursor")
+    assert {client: it.enabled for client, it in entries(service, "notes").items()} == {"cursor": False, "codex": True}

@@ -1,12 +1,13 @@
 """What the doctor says: findings, and the report on one entry."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
 from mcptray.clients.behaviour import Outcome
 from mcptray.clients.table import client_by_id
-from mcptray.common.i18n import tr, tr_noop
+from mcptray.common.fields import Field
+from mcptray.common.i18n import retranslated, tr, tr_noop
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.model import ConfigFile, Installed
@@ -15,6 +16,7 @@ Severity = Literal["error", "warning", "info"]
 Verdict = Literal["healthy", "warning", "broken"]
 StageState = Literal["running", "passed", "warning", "failed", "not-reached"]
 STAGE_MARKS = {"running": "…", "passed": "✓", "warning": "!", "failed": "✗", "not-reached": "–"}
+_Worded = TypeVar("_Worded", "Finding", Fix, Field)
 _VERDICT_TITLES = {"healthy": tr_noop("Healthy"), "warning": tr_noop("Needs attention"), "broken": tr_noop("Broken")}
 
 
@@ -103,6 +105,19 @@ class Report:
         """Whether all that can be offered for it is to edit or remove the entry."""
         is_open = finding.severity != "info" and not finding.fixes and finding.id != FindingId.NEEDS_CONSENT
         return is_open and self.installed is not None
+
+    def retranslated(self, language: str) -> "Report":
+        """A report that was made in that language, in today's."""
+
+        def worded(thing: _Worded, *names: str) -> _Worded:
+            texts: dict[str, Any] = {name: retranslated(getattr(thing, name), language) for name in names}
+            return replace(thing, **texts)
+
+        def fix(old: Fix) -> Fix:
+            return replace(worded(old, "summary"), questions=tuple(worded(it, "title", "help") for it in old.questions))
+
+        findings = (worded(it, "title", "evidence", "remedy") for it in self.findings)
+        return replace(self, findings=tuple(replace(it, fixes=tuple(map(fix, it.fixes))) for it in findings))
 
     @property
     def verdict_title(self) -> str:

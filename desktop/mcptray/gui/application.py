@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QEventLoop, QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslator
 from PySide6.QtGui import QCloseEvent
@@ -18,6 +19,9 @@ from mcptray.gui.tray import Tray
 from mcptray.gui.updates import UpdateWatcher
 from mcptray.gui.window import Window
 from mcptray.service.facade import Service
+
+if TYPE_CHECKING:
+    from mcptray.doctor.findings import Report
 
 # At login the desktop's tray may appear after we do.
 _TRAY_PATIENCE_MILLISECONDS = 10_000
@@ -175,6 +179,18 @@ class Desktop(QObject):
             old.deleteLater()
             self.tray.retranslate()
             self.roster.reload()
+            self._retranslate_reports(language)
+
+    def _retranslate_reports(self, language: str) -> None:
+        roster = self.roster
+        reports = [report for server in roster.servers.values() for report in server.reports]
+
+        def take(translated: "list[Report]") -> None:
+            for old, new in zip(reports, translated, strict=True):
+                if roster.report_on(old.file, old.server) is old:
+                    roster.add_report(new)
+
+        self.context.run(roster, lambda: [report.retranslated(language) for report in reports], take)
 
     def _use_theme(self) -> None:
         apply_theme(self._app, self._preferences.theme)

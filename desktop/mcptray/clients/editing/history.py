@@ -17,7 +17,7 @@ from mcptray.clients.table import CLIENTS
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError, NotFoundError
-from mcptray.common.i18n import tr
+from mcptray.common.i18n import current_language, retranslated, tr
 from mcptray.common.managed.references import new_reference
 from mcptray.common.secrets import SecretStore
 from mcptray.model import ConfigFile
@@ -48,6 +48,8 @@ class _Record(TypedDict):
     # Without it, the change is an action by itself.
     action: NotRequired[int]
     title: NotRequired[str]
+    # Of the summary and the title.
+    language: NotRequired[str]
     keys_before: NotRequired[dict[str, str | None]]
 
 
@@ -168,6 +170,7 @@ class History:
             "project": plan.file.project and str(plan.file.project),
             "table": plan.file.table,
             "summary": plan.summary,
+            "language": current_language(),
             "names": plan.names,
             "before": self._keep(plan.file, plan.before),
             "after": self._keep(plan.file, plan.after),
@@ -252,7 +255,7 @@ class History:
                 record["project"] and Path(record["project"]),
                 tuple(record.get("table", ())),
             ),
-            record["summary"],
+            retranslated(record["summary"], record.get("language", "")),
             tuple(record["names"]),
             record["before"] and self._backups / record["before"],
             record["after"] and self._backups / record["after"],
@@ -261,7 +264,7 @@ class History:
             undone,
             tuple(record["unaware_pids"]),
             _action_of(record),
-            record.get("title", ""),
+            retranslated(record.get("title", ""), record.get("language", "")),
             record.get("keys_before", {}),
         )
 

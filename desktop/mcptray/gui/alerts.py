@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from mcptray.clients.editing.seen import Vanished
 from mcptray.common.i18n import tr
@@ -15,16 +15,16 @@ from mcptray.gui.looks import file_title
 from mcptray.gui.roster import Roster
 from mcptray.gui.theme import GAP, PAGE, TIGHT, WIDE
 from mcptray.gui.widgets.buttons import button, icon_button
+from mcptray.gui.widgets.dialogs import inform
 from mcptray.gui.widgets.focus import holds_focus, park_focus
 from mcptray.gui.widgets.layout import column, refill, row
 from mcptray.gui.widgets.notices import Banner
-from mcptray.gui.widgets.text import Glyph, label, restyle
+from mcptray.gui.widgets.text import Glyph, OneLine, restyle
 from mcptray.model import ConfigFile
 from mcptray.supervisor.status import Fault
 
 _MOST_NAMES = 5
 _LONGEST_LINE = 160
-_TALLEST = 200
 _SHOWN_MILLISECONDS = 12_000
 # A file that is saved in place is empty for a moment, and we may have read it just then.
 _SETTLE_MILLISECONDS = 2000
@@ -72,31 +72,48 @@ class Alerts(QWidget):
 class Toast(QFrame):
     """Good news goes away by itself. A warning or an error stays until it is closed.
 
-    It takes room below the page, since floating over it would hide the buttons there.
+    It is one line, in room that is kept for it below the page: so it neither moves the page nor hides its buttons.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("panel", "toast")
-        self.setMaximumHeight(_TALLEST)
+        self.setFixedHeight(self.fontMetrics().height() + 2 * GAP + TIGHT)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        policy.setRetainSizeWhenHidden(True)
+        self.setSizePolicy(policy)
         self._row = row()
-        self._row.setContentsMargins(PAGE, GAP + TIGHT, PAGE - TIGHT, GAP + TIGHT)
+        self._row.setContentsMargins(PAGE, 0, PAGE - TIGHT, 0)
         self.setLayout(self._row)
         self._timer = timer(self, _SHOWN_MILLISECONDS, self._expire)
+        self._title, self._details = OneLine(), QWidget()
         self.hide()
 
     def show_notice(self, notice: Notice) -> None:
         title, _, rest = notice.text.partition("\n")
-        words = column(label(title, "strong", wrap=True), *([label(rest, wrap=True)] if rest else []), spacing=2)
+        self._title = OneLine(title, "strong", cut_end=True)
+        # The start of the rest, in whatever room the title leaves.
+        more = OneLine(rest, "quiet", cut_end=True)
+        more.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._details = button(tr("Details"), partial(inform, self, notice.text), "link")
         actions = [button(name, partial(self._act, action), "link") for name, action in notice.actions.items()]
         close = icon_button("close", tr("Close"), self.dismiss)
-        refill(self._row, Glyph(notice.tone, notice.tone), (words, 1), *actions, close)
+        refill(self._row, Glyph(notice.tone, notice.tone), self._title, (more, 1), self._details, *actions, close)
+        self._details.setVisible(bool(rest))
+        self._title.installEventFilter(self)
         self.setAccessibleName(notice.text)
         restyle(self, "tone", notice.tone)
         self.show()
         self._timer.stop()
         if notice.tone in ("good", "info"):
             self._timer.start()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A title that does not fit can be read in the details too."""
+        is_laid_out = watched is self._title and event.type() == QEvent.Type.Paint
+        if is_laid_out and self._title.width() < self._title.sizeHint().width():
+            self._details.show()
+        return False
 
     def dismiss(self) -> None:
         park_focus(self)

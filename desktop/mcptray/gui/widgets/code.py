@@ -1,5 +1,7 @@
 """Monospaced text: output, JSON, diffs, and an editor."""
 
+import re
+from collections.abc import Mapping, Sequence
 from math import ceil
 
 from PySide6.QtCore import Qt
@@ -7,6 +9,7 @@ from PySide6.QtGui import QResizeEvent, QSyntaxHighlighter, QTextCharFormat, QTe
 from PySide6.QtWidgets import QPlainTextEdit
 
 from mcptray.common.i18n import tr
+from mcptray.common.worddiff import Span, changed_words
 from mcptray.gui.theme import code_font, colour
 
 # Laying out much more than this would freeze the window.
@@ -59,16 +62,38 @@ class CodeView(CodeEditor):
 
 class DiffView(CodeView):
     def __init__(self, diff: str = "", most_lines: int = 0) -> None:
-        super().__init__(tr("Changes"), diff, most_lines)
+        super().__init__(tr("Changes"), "", most_lines)
         self._colours = _DiffColours(self.document())
+        self.show_text(diff)
+
+    def setPlainText(self, text: str) -> None:
+        # Qt starts a block at each of these, and the spans are by block.
+        text = re.sub("\r\n?|[\u2029\ufdd0\ufdd1]", "\n", text)
+        if text:
+            self._colours.spans = changed_words(text.split("\n"))
+        super().setPlainText(text)
 
 
 class _DiffColours(QSyntaxHighlighter):
+    spans: Mapping[int, Sequence[Span]] = {}
+
     def highlightBlock(self, text: str) -> None:
         style = QTextCharFormat()
-        if text.startswith(("+++", "---", "@@")):
-            style.setForeground(colour("quiet"))
-        elif tone := {"+": "good", "-": "bad"}.get(text[:1]):
+        tone = None if text.startswith(("+++", "---")) else {"+": "good", "-": "bad"}.get(text[:1])
+        if tone:
             style.setForeground(colour(tone))
             style.setBackground(colour(f"{tone}_fill"))
+        elif text.startswith(("+++", "---", "@@")):
+            style.setForeground(colour("quiet"))
         self.setFormat(0, self.currentBlock().length(), style)
+        if tone:
+            strong = colour(tone)
+            strong.setAlphaF(0.3)
+            style.setBackground(strong)
+            style.setForeground(colour("text"))
+            for start, end in self.spans.get(self.currentBlock().blockNumber(), ()):
+                self.setFormat(_utf16_length(text[:start]), _utf16_length(text[start:end]), style)
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

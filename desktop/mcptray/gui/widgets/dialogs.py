@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 from mcptray.common.i18n import tr
 from mcptray.gui.theme import PAGE, WIDE
 from mcptray.gui.widgets.buttons import button
-from mcptray.gui.widgets.layout import STRETCH, column, row
+from mcptray.gui.widgets.layout import STRETCH, column, row, scrolling
 from mcptray.gui.widgets.text import label
 
 _OTHER = 2
+_WIDE_DIALOG = 560
+_TALLEST_TEXT = 320
 
 
 def confirm(
@@ -29,7 +31,7 @@ def confirm(
     title, _, text = message.partition("\n")
     dialog = QDialog(parent.window())
     dialog.setWindowTitle(action_title)
-    dialog.setMinimumWidth(560 if detail else 440)
+    dialog.setMinimumWidth(_WIDE_DIALOG if detail else 440)
     cancel = button(tr("Cancel"), dialog.reject)
     parts = [label(title, "heading", wrap=True), *([label(text, wrap=True)] if text else [])]
     answers = row(STRETCH, cancel, button(action_title, dialog.accept, "primary"))
@@ -41,6 +43,21 @@ def confirm(
     dialog.finished.connect(lambda code: (outcome := outcomes[code]) and outcome())
     present(dialog, cancel)
     return dialog
+
+
+def inform(parent: QWidget, message: str) -> None:
+    """The first line of `message` is the heading, and each other a paragraph."""
+    title, *paragraphs = filter(None, message.split("\n"))
+    dialog = QDialog(parent.window())
+    dialog.setWindowTitle(tr("Details"))
+    words = column(*(label(text, wrap=True) for text in paragraphs), STRETCH)
+    body = scrolling(words)
+    body.setFixedHeight(max(0, min(words.heightForWidth(_WIDE_DIALOG - 3 * PAGE), _TALLEST_TEXT)))
+    close = button(tr("Close"), dialog.reject, "primary")
+    heading = label(title, "heading", wrap=True)
+    dialog.setLayout(column(heading, (body, 1), row(STRETCH, close), spacing=WIDE, margin=PAGE))
+    dialog.setMinimumWidth(_WIDE_DIALOG)
+    present(dialog, close)
 
 
 def present(dialog: QDialog, harmless: QWidget) -> None:

@@ -54,8 +54,9 @@ def without_mnemonic(text: str) -> str:
 class OneLine(QLabel):
     """A label that is cut to fit, with the whole text in its tool tip."""
 
-    def __init__(self, text: str = "", role: Role = "body") -> None:
+    def __init__(self, text: str = "", role: Role = "body", *, cut_end: bool = False) -> None:
         super().__init__()
+        self._cut = Qt.TextElideMode.ElideRight if cut_end else Qt.TextElideMode.ElideMiddle
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setMinimumWidth(1)
@@ -66,7 +67,7 @@ class OneLine(QLabel):
         self.setToolTip(tooltip(text))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width() + 1)
+        text = self.fontMetrics().elidedText(self.text(), self._cut, self.width() + 1)
         with QPainter(self) as painter:
             painter.setPen(self.palette().color(self.foregroundRole()))
             painter.drawText(self.rect(), self.alignment(), text)

@@ -10,6 +10,7 @@ import pytest
 
 import mcptray
 import mcptray_servers
+from mcptray.catalog.gallery import offers
 from mcptray.cli.main import mcptray as group
 from mcptray.cli.main import paragraphs
 from mcptray.common.bundled.kinds import kinds
@@ -39,6 +40,12 @@ def described():
     for kind in kinds().values():
         yield from (kind.title, kind.summary)
         yield from (text for field in kind.fields for text in (field.title, field.help) if text)
+
+    for offer in offers().values():
+        yield from filter(None, (offer.summary, offer.note))
+        yield from (text for field in offer.fields for text in (field.title, field.help) if text)
+        # Most brands are the same in every language.
+        yield from TRANSLATED & {offer.title, offer.publisher}
 
 
 def help_texts():

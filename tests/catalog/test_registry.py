@@ -170,6 +170,8 @@ def test_search_and_import_on_the_command_line(sandbox, registry, entries):
 def test_search_when_offline(sandbox, registry):
     registry.close()
     assert "cannot be reached" in sandbox.run("search", "notes", expect=1).stderr
+    partly = sandbox.run("search", "maps")
+    assert "baidu-maps" in partly.stdout and "cannot be reached" in partly.stderr
 
 
 SOURCE = "https://packages.example.com"

@@ -7,13 +7,14 @@ import psutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
+from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
 
 from mcptray.clients.wrapping.managed import as_meant
 from mcptray.gui.adding.dialog import AddServerDialog
 from tests.support.bundles import TELLING_SERVER, manifest, write_bundle
 from tests.support.registry import LoopbackRegistry, package, published
 from tests.support.widgets import click, drop, named, see, until, visible_text
+from tests.support.window import click_cell
 
 
 @pytest.fixture
@@ -24,6 +25,8 @@ def dialog(context, qtbot, sandbox):
     dialog.installed.connect(dialog.names.append)
     qtbot.addWidget(dialog)
     dialog.show()
+    assert named(dialog, "Gallery", QListWidget).count() > 30
+    click(dialog, "Paste")
     return dialog
 
 
@@ -35,6 +38,12 @@ def snippet(sandbox):
         return json.dumps({"mcpServers": {name: launch | {"env": env} for name, env in servers.items()}})
 
     return write
+
+
+def click_card(dialog, words):
+    click(dialog, "Gallery")
+    named(dialog, "Search the gallery", QLineEdit).setText(words)
+    click_cell(named(dialog, "Gallery", QListWidget), 0)
 
 
 def in_cursor(service):
@@ -174,8 +183,7 @@ def test_one_button_writes_a_working_script(dialog, service, tmp_path):
 
 def test_another_instance_leaves_the_first_alone(dialog, service, sandbox, tmp_path):
     first = service.bundled.save("files", "files", {"root": [sandbox.home]})
-    click(dialog, "Bundled server")
-    click(dialog, "Continue")
+    click_card(dialog, "files")
     named(dialog, "Folders", QLineEdit).setText(str(tmp_path))
     install(dialog)
     until(dialog.isHidden)
@@ -185,8 +193,7 @@ def test_another_instance_leaves_the_first_alone(dialog, service, sandbox, tmp_p
 
 def test_a_bundled_servers_settings_can_be_tested_before_anything_is_saved(dialog, service, sandbox):
     before = service.bundled.get("files")
-    click(dialog, "Bundled server")
-    click(dialog, "Continue")
+    click_card(dialog, "files")
     click(dialog, "Test")
     see(dialog, "A value is required.")
     drop(box := named(dialog, "Folders", QLineEdit), folder := sandbox.write("我的 文档/a.md", "").parent)
@@ -200,3 +207,13 @@ def test_a_dropped_folder_is_offered_to_the_files_server(dialog, sandbox):
     drop(dialog, folder := sandbox.write("My notes/a.md", "").parent)
     see(dialog, "That is a folder")
     assert named(dialog, "Folders", QLineEdit).text() == str(folder)
+
+
+def test_a_card_leads_to_its_form_and_a_snippet_pasted_among_the_cards_is_read(dialog):
+    click_card(dialog, "amap")
+    see(dialog, "npx -y @amap/amap-maps-mcp-server")
+    assert named(dialog, "API key", QLineEdit).echoMode() == QLineEdit.EchoMode.Password
+    click(dialog, "Back")
+    QApplication.clipboard().setText("claude mcp add notes -- uvx notes-mcp")
+    QTest.keyClick(named(dialog, "Search the gallery", QLineEdit), Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+    see(dialog, "uvx notes-mcp")

@@ -26,6 +26,7 @@ from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
     from mcptray.catalog.draft import Draft
+    from mcptray.catalog.gallery import Offer
     from mcptray.catalog.published import PublishedServer
     from mcptray.doctor.findings import Progress
     from mcptray.model import Installed, Transport
@@ -158,21 +159,36 @@ def import_command(
 
 
 @click.command("search")
-@click.argument("words", nargs=-1, required=True)
+@click.argument("words", nargs=-1)
 @click.option("--limit", type=click.IntRange(1, 1000), default=30, show_default=True, help="The most to show.")
 @json_option
 @click.pass_obj
 def search_command(service: Service, words: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Look for servers in the MCP Registry, by name."""
+    """Look for servers in the gallery and the MCP Registry. With no words, list the gallery, which needs no network."""
     import asyncio
 
-    with output.progress(tr("Searching the registry…")):
-        servers, has_more = asyncio.run(_search(service, " ".join(words), limit))
+    offers = service.installing.gallery(" ".join(words))
+    if offers and not as_json:
+        rows = [[it.name, tr(it.publisher), ", ".join(it.needs), tr(it.summary)] for it in offers]
+        output.table([tr("Name"), tr("Publisher"), tr("Needs"), tr("Description")], rows)
+        output.message(tr("To install one: mcptray install NAME --client ID"), "quiet")
+    servers: list[PublishedServer] = []
+    has_more = False
+    if words:
+        try:
+            with output.progress(tr("Searching the registry…")):
+                servers, has_more = asyncio.run(_search(service, " ".join(words), limit))
+        except McptrayError as error:
+            # A program could not tell the failure from an empty answer.
+            if as_json or not offers:
+                raise
+            warn([error.title])
     if as_json:
-        output.as_json({"servers": [_as_data(server) for server in servers], "more": has_more})
-    elif not servers:
+        gallery = list(map(_offer_as_data, offers))
+        output.as_json({"servers": [_as_data(server) for server in servers], "more": has_more, "gallery": gallery})
+    elif not (servers or offers):
         output.message(tr("The registry looks only at names. Try one shorter word, in English."))
-    else:
+    elif servers:
         output.table([tr("Name"), tr("Version"), tr("Runs from"), tr("Description")], list(map(_as_row, servers)))
         if has_more:
             output.message(tr("There are more: raise --limit, or add a word."), "quiet")
@@ -292,6 +308,12 @@ async def _search(service: Service, words: str, limit: int) -> tuple[list[Publis
 def _as_data(server: PublishedServer) -> dict[str, Any]:
     texts = {key: getattr(server, key) for key in ("name", "title", "description", "version", "status", "homepage")}
     return texts | {"ways": [{"type": way.type, "identifier": way.identifier} for way in server.ways]}
+
+
+def _offer_as_data(offer: Offer) -> dict[str, Any]:
+    texts = {"title": tr(offer.title), "description": tr(offer.summary), "publisher": tr(offer.publisher)}
+    source = {"homepage": offer.homepage, "package": offer.package}
+    return {"name": offer.name, **texts, **source, "needs": offer.needs, "keys": [it.key for it in offer.fields]}
 
 
 def _as_row(server: PublishedServer) -> list[str | output.Cell]:

@@ -25,6 +25,7 @@ from mcptray.service.preferences import PUBLIC_REGISTRY, PreferenceStore
 from mcptray.service.proposals import Proposal, Proposer, Request
 
 if TYPE_CHECKING:
+    from mcptray.catalog.gallery import Offer
     from mcptray.catalog.published import PublishedServer, SearchPage, Way
     from mcptray.catalog.registry import Registry
     from mcptray.clients.editing.plan import Plan
@@ -85,7 +86,7 @@ class InstallService(Proposer):
         project: Path | None = None,
         choose: Callable[[list[Installed]], Installed] = lambda sources: sources[0],
     ) -> Draft:
-        """A bundled server that is set up, or else a client's entry, or else a kind that is not set up.
+        """A bundled server that is set up, or else a client's entry, or else one of the gallery.
 
         `choose` is given the entries that are equally fit to be copied, one for each meaning.
         """
@@ -94,15 +95,30 @@ class InstallService(Proposer):
             others = [it for it in found if it.file.client not in targets] or found
             return self.draft_of_installed(choose(self._sources(others)))
         if bundled is None:
+            if offered := [offer for offer in self.gallery() if offer.name == name]:
+                return offered[0].draft()
             raise NotFoundError(
                 tr(
                     "No client has a server called {name}, and it is not a bundled one ({kinds}).",
                     name=name,
                     kinds=", ".join(kinds()),
                 ),
-                tr("To add it, give its command after --, or its address with --url."),
+                tr("To add it, give its command after --, or its address with --url.")
+                + "\n"
+                + tr("`mcptray search` lists the servers that can be installed by name."),
             )
         return self.draft_of_kind(bundled.kind, name)
+
+    def gallery(self, words: str = "") -> list[Offer]:
+        from mcptray.catalog.gallery import offers
+
+        return [offer for offer in offers().values() if offer.matches(words)]
+
+    def draft_of_offer(self, offer: Offer) -> Draft:
+        if not offer.is_bundled:
+            return offer.draft()
+        # A kind with no settings has nothing in which a second instance could differ.
+        return self.new_instance(offer.name) if offer.fields else self.draft_of_kind(offer.name, offer.name)
 
     def draft_from_client(self, name: str, client_id: str, project: Path | None = None) -> Draft:
         if not (found := self._find(name, [client_id], project)):

@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 from mcptray.catalog.draft import Draft
 from mcptray.common.i18n import tr
 from mcptray.gui.adding.checklist import ChecklistPage
+from mcptray.gui.adding.gallery import GalleryPage
 from mcptray.gui.adding.registry import RegistryPage
 from mcptray.gui.adding.review import ReviewPage
-from mcptray.gui.adding.ways import BundledPage, BundlePage, PastePage, ScriptPage, WayPage
+from mcptray.gui.adding.ways import BundlePage, PastePage, ScriptPage, WayPage
 from mcptray.gui.context import Context
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button
@@ -31,14 +32,17 @@ class AddServerDialog(TakesDrops, QDialog):
         super().__init__(parent)
         self._context = context
         self._paste, self._bundle = PastePage(context), BundlePage(context)
+        gallery, self._registry = GalleryPage(context), RegistryPage(context)
+        gallery.pasted.connect(self.open_text)
+        gallery.searched.connect(self._search_registry)
         self._review: ReviewPage | ChecklistPage | None = None
         self._edits: defaultdict[str | None, Edits] = defaultdict(dict)
         self._ways: dict[WayPage, tuple[str, str]] = {
+            gallery: (tr("Gallery"), "grid"),
             self._paste: (tr("Paste"), "copy"),
-            RegistryPage(context): (tr("Registry"), "search"),
+            self._registry: (tr("Registry"), "search"),
             self._bundle: (tr("An .mcpb file"), "box"),
             ScriptPage(context): (tr("Your own script"), "code"),
-            BundledPage(context): (tr("Bundled server"), "server"),
         }
         self._pages = stack(*self._ways)
         self._tabs: dict[WayPage, QPushButton] = {}
@@ -53,9 +57,9 @@ class AddServerDialog(TakesDrops, QDialog):
         self.setLayout(row(self._steps))
         self.setWindowTitle(tr("Add server"))
         self.setAcceptDrops(True)
-        size_for_screen(self, QSize(800, 620), least=QSize(700, 500))
+        size_for_screen(self, QSize(860, 660), least=QSize(700, 500))
         self.finished.connect(self._stop)
-        self._show_way(self._paste)
+        self._show_way(gallery)
 
     def open_text(self, text: str) -> None:
         self._show_way(self._paste)
@@ -98,6 +102,10 @@ class AddServerDialog(TakesDrops, QDialog):
         for way, tab in self._tabs.items():
             tab.setChecked(way is page)
         page.setFocus()
+
+    def _search_registry(self, words: str) -> None:
+        self._show_way(self._registry)
+        self._registry.search_for(words)
 
     def _show_review(self, drafts: Sequence[Draft]) -> None:
         self._close_review()

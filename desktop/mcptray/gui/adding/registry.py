@@ -54,6 +54,10 @@ class RegistryPage(WayPage):
             action=self._next,
         )
 
+    def search_for(self, words: str) -> None:
+        self._box.setText(words)
+        self._search()
+
     def _search(self) -> None:
         self._words, self._cursor = self._box.text(), ""
         self._fetch()

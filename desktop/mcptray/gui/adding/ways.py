@@ -1,4 +1,4 @@
-"""The ways in, and what they share: paste, a bundle, your own script, a bundled server."""
+"""The ways in, and what they share: paste, a bundle, your own script."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,7 +9,6 @@ from PySide6.QtGui import QFont, QFontMetrics, QKeySequence, QPainter, QShortcut
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from mcptray.catalog.draft import Draft
-from mcptray.common.bundled.kinds import kinds
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, explain
 from mcptray.gui.jobs import Job, T, Work
@@ -49,9 +48,9 @@ class WayPage(QWidget):
         self.busy = busy_bar()
         self._job = Job()
 
-    def lay_out(self, title: str, text: str, *body: Part, action: QWidget) -> None:
+    def lay_out(self, title: str, text: str, *body: Part, action: QWidget | None) -> None:
         heading = column(label(title, "title"), label(text, "quiet", wrap=True), spacing=TIGHT)
-        answers = row(STRETCH, button(tr("Cancel"), self.cancelled.emit), action)
+        answers = row(STRETCH, button(tr("Cancel"), self.cancelled.emit), *filter(None, [action]))
         self.setLayout(column(heading, *body, self.message, self.busy, answers, spacing=WIDE, margin=PAGE))
 
     def read(self, work: Work[Sequence[Draft]]) -> None:
@@ -205,26 +204,3 @@ class ScriptPage(WayPage):
             self.read(lambda: [self.installing.new_instance("scripts", {"manifest": path})])
 
         pick_path(self, "file", tr("Choose a manifest…"), use)
-
-
-class BundledPage(WayPage):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        # A kind with no settings has nothing in which a second instance could differ.
-        self._kinds = [kind for kind in kinds().values() if kind.fields]
-        self._list = TitledList(tr("Bundled servers"))
-        for kind in self._kinds:
-            self._list.add(tr(kind.title), tr(kind.summary))
-        self._list.setCurrentRow(0)
-        self._list.itemActivated.connect(self._continue)
-        self.setFocusProxy(self._list)
-        self.lay_out(
-            tr("Another bundled server"),
-            tr("With settings of its own: other folders for one client, or a second database."),
-            (self._list, 1),
-            action=button(tr("Continue"), self._continue, "primary"),
-        )
-
-    def _continue(self) -> None:
-        kind = self._kinds[self._list.currentRow()].id
-        self.read(lambda: [self.installing.new_instance(kind)])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from mcptray.clients.editing import history, seen
+from mcptray.clients.parking import Parked, Parking
 from mcptray.clients.table import client_by_id
 from mcptray.common.errors import McptrayError
 from mcptray.model import Entry
@@ -153,8 +154,8 @@ def test_a_disabled_entry_follows_a_file_that_moved_but_not_to_another_edition(h
     new, old = sorted(client_by_id(client).user_files(host), key=lambda it: "Insiders" in str(it))[:2]
     new, old = (old, new) if client == "windsurf" else (new, old)
     old.parent.mkdir(parents=True)
-    configs.apply(configs.plan.put(configs.file(client), Entry("db", "db", enabled=False)))
-    assert configs.file(client).path == old
+    Parking(host).update(configs.file(client), {"db": Parked('{"command": "db"}')})
+    assert configs.file(client).path == old and commands(configs, configs.file(client)) == {"db": "db"}
     new.parent.mkdir(parents=True)
     assert (configs.file(client).path, bool(commands(configs, configs.file(client)))) == (new, follows)
 

@@ -86,6 +86,11 @@ class Backend:
         return self.is_unhealthy and not (self._has_work or self._may_be_busy)
 
     @property
+    def was_at_work(self) -> bool:
+        """Of a process that has ended: a request that it left unanswered may have reached it."""
+        return any(outgoing.offset <= self.connection.outlet.delivered for outgoing in self.pending.values())
+
+    @property
     def may_choke_on_checks(self) -> bool:
         """Of a process that has ended: it had only its first health check to answer."""
         return self._is_checking and not (self.latency_ms or self.pending)

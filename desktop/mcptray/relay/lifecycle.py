@@ -151,7 +151,7 @@ class Lifecycle:
             if backend.running_since and time.time() - backend.running_since > _SETTLE_SECONDS:
                 self._failures = 0
             report.restarts += bool(backend.running_since)
-            has_left = backend.connection.exit_code == 0 and backend.running_since and not backend.pending
+            has_left = backend.connection.exit_code == 0 and backend.running_since and not backend.was_at_work
             kind = "crash" if backend.running_since else "failed-start"
             self._fail("" if has_left and not backend.failure else kind, reason, last_words, backend.connection.pid)
 

@@ -74,6 +74,7 @@ def test_a_header_is_added_with_a_url_and_changed_behind_the_bridge(open_app, sa
     fill(window, "Value", "a-newer-key-0815")
     click(window, "Review and save…")
     click(dialog_of(window), "Save")
+    click(window, "Save anyway")  # The server has gone, so the check fails.
     until(lambda: written().headers == {"X-Api-Key": "a-newer-key-0815"})
     assert "a-newer-key" not in config.read_text(encoding="utf-8")
 

@@ -56,6 +56,7 @@ def test_each_clients_entry_keeps_its_own_typing_until_it_is_saved_or_discarded(
     assert shown(window, "Value") == "cursor's"
     assert named(window, "Client", QComboBox).itemText(1) == "Gemini CLI (not saved)"
 
+    click(window, "Make the change in all its clients")
     click(window, "Review and save…")
     click(dialog_of(window), "Save")
     until(lambda: named(window, "Client", QComboBox).itemText(0) == "Cursor")
@@ -138,16 +139,15 @@ def test_a_field_that_is_typed_back_is_not_asked_about(desktop, quits):
     assert quits
 
 
-def test_a_new_servers_values_survive_the_other_choices_the_way_back_and_escape(desktop):
+def test_a_new_servers_values_survive_the_way_back_and_escape(desktop):
     dialog = desktop.window.add_server()
     dialog.open_text(SNIPPET)
     fill(dialog, "A_KEY", "typed")
-    fill(dialog, "Name", "mine")
-    choose(dialog, "Server to add", 1)
-    assert shown(dialog, "Name") == "b"
+    click(dialog, "Rename a")
+    fill(dialog, "Name of a", "mine")
     click(dialog, "Back")
     click(dialog, "Continue")
-    assert (shown(dialog, "A_KEY"), shown(dialog, "Name")) == ("typed", "mine")
+    assert (shown(dialog, "A_KEY"), shown(dialog, "Name of a")) == ("typed", "mine")
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
     click(dialog_of(dialog), "Cancel")
     assert shown(dialog, "A_KEY") == "typed"

@@ -1,6 +1,7 @@
 """The window, on a private X display with a tray."""
 
 import contextlib
+import json
 import select
 import subprocess
 import time
@@ -16,6 +17,7 @@ from tests.support.xdesktop import XDesktop
 _APP = subject("watched_app", site=True)
 _IDLE_SECONDS = 30
 _FLOOD_SECONDS = 15
+_SESSIONS = 5
 
 
 @contextlib.contextmanager
@@ -23,6 +25,24 @@ def _desktop(servers: int) -> Iterator[Home]:
     with Home() as home:
         entries = {f"server-{number}": {"command": "npx", "args": ["-y", "a-server"]} for number in range(servers)}
         home.write(".cursor/mcp.json", {"mcpServers": entries})
+        XDesktop(home)
+        yield home
+
+
+@contextlib.contextmanager
+def _busy_desktop() -> Iterator[Home]:
+    """20 managed servers in 5 sessions. In each session, every fifth server has been called, and so runs."""
+    with Home() as home, contextlib.ExitStack() as sessions:
+        command, *args = map(str, subject("plain_server"))
+        entries = {f"server-{number}": {"command": command, "args": [*args, str(number)]} for number in range(20)}
+        config = home.write(".cursor/mcp.json", {"mcpServers": entries})
+        home.run(MCPTRAY, "manage", "--all", "--no-lock")
+        managed = list(json.loads(config.read_bytes())["mcpServers"].values())
+        require(all("--manage" in entry["args"] for entry in managed), "not every server was managed")
+        for number, entry in enumerate(managed * _SESSIONS):
+            client = sessions.enter_context(home.client((entry["command"], *entry["args"])))
+            if number % 5 == 0:
+                client.call("echo", text="hello")
         XDesktop(home)
         yield home
 
@@ -47,8 +67,8 @@ def _first_line(home: Home, command: Command) -> tuple[str, float]:
 
 
 def paint(options: Options) -> Iterator[Row]:
-    """From the launch to the window's first frame, with 20 servers in a client."""
-    with _desktop(20) as home:
+    """From the launch to the window's first frame, with 20 managed servers in 5 sessions."""
+    with _busy_desktop() as home:
         ours, empty = interleaved(
             options.rounds(9),
             lambda: _first_line(home, (*_APP, "paint"))[1],
@@ -58,8 +78,8 @@ def paint(options: Options) -> Iterator[Row]:
 
 
 def idle(options: Options) -> Iterator[Row]:
-    """The app's own process, with its window open, `system` running and 20 servers in a client."""
-    with _desktop(20) as home:
+    """The app's own process, with its window open, `system` running and 20 managed servers in 5 sessions."""
+    with _busy_desktop() as home:
         app = psutil.Process(home.start(MCPTRAY).pid)
         time.sleep(10)
         require('"running"' in home.run(MCPTRAY, "status", "--json"), "the app did not start `system`")
@@ -86,7 +106,7 @@ def stall(options: Options) -> Iterator[Row]:
         )
     yield Row(f"Worst stall at {RATE:,} log lines a second, {CAPACITY:,} held", flooded, "ms", most=50)
 
-    with _desktop(200) as many, _desktop(20) as usual:
+    with _desktop(200) as many, _busy_desktop() as usual:
         large, small = interleaved(
             options.rounds(3),
             lambda: worst(many, "tour", least=200),
@@ -96,6 +116,7 @@ def stall(options: Options) -> Iterator[Row]:
     yield Row(
         "Worst stall on opening pages and searching, 200 servers", large, "ms", "20 servers", small, most_ratio=10
     )
+    yield Row("The same, 20 managed servers in 5 sessions", small, "ms", most=50)
 
 
 def following(options: Options) -> Iterator[Row]:

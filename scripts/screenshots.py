@@ -4,6 +4,7 @@ usage: screenshots.py                            the manual's, into docs/images
        screenshots.py FOLDER THEME LANGUAGE WxH  every page, empty and full, for review
 """
 
+import json
 import os
 import shutil
 import sys
@@ -11,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from PySide6.QtWidgets import QApplication, QDialog, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QTableView, QTabWidget, QWidget
 
 from mcptray.common.i18n import tr
 from mcptray.gui.alerts import Toast
@@ -24,14 +25,15 @@ from mcptray.service.facade import Service
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
+from tests.support.managing import SCRIPT  # noqa: E402
 from tests.support.plain import PLAIN_SERVER  # noqa: E402
 from tests.support.rpc import Session  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.widgets import click, named, until, visible_text  # noqa: E402
 
 FOR_THE_MANUAL = {
-    ("light", "en"): ("first-run", "files-overview", "files-logs", "files-tools", "clients", "doctor-fix"),
-    ("dark", "zh_CN"): ("files-overview",),
+    ("light", "en"): ("home", "first-run", "files-overview", "files-logs", "files-tools", "clients", "doctor-fix"),
+    ("dark", "zh_CN"): ("home",),
 }
 
 
@@ -63,6 +65,10 @@ class Tour:
 
     def empty(self) -> None:
         self.wait_until_running("system")
+        self.sandbox.write(".cursor/mcp.json", "{}")
+        self.sandbox.write(".codex/config.toml", "")
+        named(self.window, tr("Install in {client}", client="Cursor"))
+        self.shoot("first-run", Place("home"))
         for page in PAGES:
             self.shoot(f"empty-{page}", Place(page))
         for tab in TABS:
@@ -81,10 +87,23 @@ class Tour:
         claude = {"mcpServers": {"notes": notes, "weather": weather}}
         sandbox.write(self.desktop.context.service.configs.file("claude-desktop").path, claude)
         issues_too = issues | {"args": [*issues["args"], "close_issue"]}
-        sandbox.write(".cursor/mcp.json", {"mcpServers": {"issues": issues_too, "weather": weather}})
+        verbs, things = ("open", "close", "list", "click", "read", "save"), ("page", "tab", "frame", "form")
+        browser = {"command": "python3", "args": [str(script), *(f"{a}_{b}" for a in verbs for b in things)]}
+        tickets = {"command": "python3", "args": [str(sandbox.write("servers/tickets.py", SCRIPT.read_bytes()))]}
+        cursor = {"issues": issues_too, "weather": weather, "browser": browser, "tickets": tickets}
+        sandbox.write(".cursor/mcp.json", {"mcpServers": cursor | {"calendar": weather}})
         sandbox.write(".codex/config.toml", f'[mcp_servers.issues]\ncommand = "python3"\nargs = {issues["args"]}\n')
         until(lambda: len(self.roster.files.found_clients) == 3 and "issues" in self.roster.servers)
-        self.shoot("first-run", Place("home"))
+        self.shoot("unchecked", Place("home"))
+        sandbox.run("disable", "calendar")
+        for name in ("browser", "tickets", "weather"):
+            sandbox.run("manage", name)
+        sandbox.run("tools", "browser", *(f"--hide={verb}_frame" for verb in verbs))
+        managed = json.loads((sandbox.home / ".cursor/mcp.json").read_bytes())["mcpServers"]
+        for name, tool in (("browser", "open_page"), ("tickets", "crash")):
+            session = Session(sandbox, managed[name]["command"], *managed[name]["args"])
+            session.tools()
+            session.reply_to(session.send("tools/call", name=tool, arguments={}))
         clients = ("--client", "cursor", "--client", "claude-desktop")
         sandbox.run("install", "files", *clients, "--set", f"root={sandbox.home / 'Documents'}")
         self.wait_until_running("files")
@@ -100,6 +119,7 @@ class Tour:
     def full(self) -> None:
         self.window.go_to(Place("server", "notes", "doctor", act=True))
         until(lambda: self.roster.servers["notes"].reports)
+        self.window.findChild(Toast).hide()
         self.shoot("doctor-finding")
         finding = self.roster.servers["notes"].reports[0].findings[0]
         click(self.window, tr("Fix: {summary}", summary=finding.fixes[0].summary))
@@ -110,9 +130,15 @@ class Tour:
         for name in ("issues", "files"):
             for tab in TABS:
                 self.shoot(f"{name}-{tab}", Place("server", name, tab))
+        for name, tab in (("tickets", "overview"), ("browser", "hiding"), ("calendar", "overview")):
+            self.shoot(f"{name}-{tab}", Place("server", name, tab))
         self.shoot("files-overview", Place("server", "files", "overview"))
         for page in PAGES:
             self.shoot(page, Place(page))
+        self.window.go_to(Place("home"))
+        named(self.window, tr("Servers"), QTableView).selectAll()
+        self.shoot("home-selected")
+        named(self.window, tr("Servers"), QTableView).clearSelection()
         self.window.go_to(Place("clients"))
         named(self.window, tr("Clients"), QTabWidget).setCurrentIndex(1)
         self.shoot("client-files")
@@ -159,7 +185,7 @@ def main() -> None:
         return
     for (theme, language), names in FOR_THE_MANUAL.items():
         with tempfile.TemporaryDirectory() as scratch:
-            take(app, Path(scratch), theme, language, (1120, 720))
+            take(app, Path(scratch), theme, language, (1180, 720))
             for name in names:
                 suffix = "" if language == "en" else f".{language}"
                 shutil.copy(Path(scratch, f"{name}.png"), ROOT / "docs" / "images" / f"{name}{suffix}.png")

@@ -48,12 +48,13 @@ def logs(desktop: Desktop, server: str, seconds: str) -> None:
 
 def tour(desktop: Desktop) -> None:
     window, servers = desktop.window, list(desktop.roster.servers)
-    search = window.findChildren(QLineEdit)[0]
+    search = window.findChildren(QLineEdit)[0]  # The first page's.
     places = [Place("clients"), Place("home"), *(Place("server", name, "overview") for name in servers[-3:])]
     # A page's first opening imports its code, however few servers there are.
     for place in places:
         window.go_to(place)
     steps = [partial(window.go_to, place) for place in places]
+    steps.append(partial(window.go_to, Place("home")))
     steps += [partial(search.setText, text) for text in ("s", "se", "server-1", "")]
     QTimer.singleShot(STEP_MILLISECONDS, partial(watch, desktop, (len(steps) + 1) * STEP_MILLISECONDS, servers.__len__))
     for number, step in enumerate(steps, 2):

@@ -61,13 +61,14 @@ class Header(QWidget):
         self._manage.clicked.connect(self._switch_managing)
         back = icon_button("left", tr("Back to the servers"), partial(self._context.navigated.emit, Place("home")))
         top = row(back, (self._name, 1), self._manage, self._start, self._restart, self._stop, self._diagnose)
-        self._reason = label(wrap=True)
+        self._reason, self._command = label(wrap=True), OneLine("", "quiet")
         self._next = button("", self._take_step, "primary")
         # The tabs must not move when the button goes.
         policy = self._next.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self._next.setSizePolicy(policy)
-        words = column(row(self._glyph, self._state, (self._facts, 1), spacing=TIGHT), self._reason, spacing=2)
+        state = row(self._glyph, self._state, (self._facts, 1), spacing=TIGHT)
+        words = column(state, self._reason, self._command, spacing=TIGHT)
         self._summary = panel("state", row((words, 1), self._next, margin=GAP))
         self.setLayout(column(top, self._summary))
 
@@ -75,8 +76,11 @@ class Header(QWidget):
         """The next step is not offered on the tab to which it leads."""
         self._server, look, triage = server, server_look(server), self._roster.triaged[server.key]
         self._step = step = triage.step if triage.step != "start" else None
+        command = "" if server.bundled else command_text(server.original.entry)
         self._reason.setText(triage.reason[:_LONGEST_REASON])
         self._reason.setVisible(bool(triage.reason))
+        self._command.setText(command)
+        self._command.setVisible(bool(command) and not triage.reason)
         self._next.setText(step_title(step) if step else "")
         self._next.setAccessibleName(self._next.text())
         self._next.setVisible(step is not None and step_tab(step) != tab)
@@ -117,9 +121,9 @@ def _facts(server: Server) -> list[str]:
         tools = [tool_count(listed.count - listed.hidden), tr("about {count} tokens", count=f"{listed.tokens:,}")]
     if status and status.is_managed:
         waiting = [tr("starts on use")] if status.state is State.IDLE else []
-        return [*waiting, *tools, *memory, command_text(server.original.entry)]
+        return [*waiting, *tools, *memory]
     if not server.bundled:
-        return [*tools, command_text(server.original.entry)]
+        return tools
     if status is None or status.state is not State.RUNNING:
         return []
     latency = [tr("answers in {time}", time=duration_text(sample)) for sample in status.latency_ms[-1:]]

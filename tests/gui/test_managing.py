@@ -70,6 +70,7 @@ def test_crashes_are_told_once_and_the_session_is_restarted_and_its_tools_hidden
     click(window, "Hide those never called")
     until(lambda: list(session.tools()) == ["who"])
     see(window, "1 of 2 tools shown")
+    see(window, "· 1 tool ·")
     table = named(window, "Tools that clients see", QTableWidget)
     click_cell(table, table.findItems("echo", Qt.MatchFlag.MatchExactly)[0].row())
     QTest.keyClick(table, Qt.Key.Key_Space)

@@ -75,7 +75,7 @@ class Row(NamedTuple):
             triage,
             tuple(clients.items()),
             managed,
-            server.tools,
+            server.tools or (Listed(live, 0, 0) if (live := server.status.tools if server.status else 0) else None),
             load,
             server.version or "",
             (server.status and server.status.last_call_at) or 0,
@@ -97,7 +97,7 @@ class Row(NamedTuple):
             case Column.TOOLS if tools := self.tools:
                 shown = tools.count - tools.hidden
                 return tr("{shown} of {count}", shown=shown, count=tools.count) if tools.hidden else str(shown)
-            case Column.TOKENS if self.tools:
+            case Column.TOKENS if self.tools and self.tools.tokens:
                 return f"{self.tools.tokens:,}"
             case Column.MEMORY if self.load.memory_bytes:
                 return memory_text(self.load.memory_bytes)
@@ -110,7 +110,7 @@ class Row(NamedTuple):
         return ""
 
     def tip(self, column: int) -> str:
-        if column in (Column.TOOLS, Column.TOKENS) and self.tools:
+        if column in (Column.TOOLS, Column.TOKENS) and self.text(Column.TOKENS):
             return tr(
                 "Its tool list takes about {tokens} tokens. Click to hide tools.", tokens=self.text(Column.TOKENS)
             )

@@ -126,6 +126,8 @@ class HidingView(QWidget):
         if self._is_outdated:
             self._update()
             return
+        if facts.tools != self._facts.tools:
+            self._shared.roster.reload()  # The header and the first page show what its tools cost.
         self._facts = facts
         if not facts.tools:
             self._offer_to_list()
@@ -184,7 +186,13 @@ class HidingView(QWidget):
         self._change(hide=names)
         # The notice may outlive this view.
         show_again = partial(self._store, [((), names, self._facts.client)])
-        undo = partial(context.run, context, show_again, context.jobs.on_gui(self, lambda _: self._update()))
+        update = context.jobs.on_gui(self, self._update)
+
+        def undone(_: None) -> None:
+            context.edited.emit()
+            update()
+
+        undo = partial(context.run, context, show_again, undone)
         context.noticed.emit(Notice(tr("Tools hidden: {count}", count=len(names)), "good", {tr("Undo"): undo}))
 
     def _change(self, hide: Sequence[str] = (), show: Sequence[str] = ()) -> None:

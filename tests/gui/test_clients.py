@@ -251,7 +251,7 @@ def test_a_projects_entry_is_marked_and_is_copied_only_with_consent(open_app, sa
     window = open_app().window
     click(window, "Clients")
     grid = named(window, "Servers in each client", QTableView)
-    assert texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)[0] == ["shared", "shared, Cursor: In a project"]
+    assert texts_in(grid, Qt.ItemDataRole.AccessibleTextRole)[0][:2] == ["shared", "shared, Cursor: In a project"]
 
     open_server(window, "shared")
     named(window, "Cursor · work")

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mcptray.clients.table import client_by_id, is_shared
+from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.masking.redaction import Redactor, entry_secrets
 from mcptray.doctor.config.check import CheckedServer
 from mcptray.doctor.evidence import ClientView, Evidence
 from mcptray.doctor.examination import first_evidence
 from mcptray.doctor.findings import Finding, Report
-from mcptray.doctor.ids import Stage
+from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.reporting import report_of
 from mcptray.doctor.rules import When, ask
 from mcptray.doctor.stdio.files import command_facts, folder_facts, script_facts
@@ -29,6 +30,9 @@ def glance(host: Host, server: CheckedServer, view_of: Callable[[Installed], Cli
             evidence = first_evidence(host, replace(installed, program=program), view)
             secrets += evidence.launch.secrets
             findings += [*_obstacles(evidence)[:1], *ask(When.ENTRY, evidence)]
+    if (relay := relay_invocation(installed.entry)) and (relay.is_managed or relay.is_bundled):
+        # Its relay reports each exit as an incident, which the user can dismiss.
+        findings = [found for found in findings if found.id != FindingId.SESSION_EXIT]
     return report_of(installed, findings, Redactor(secrets).redact, reached=Stage.ENABLED)
 
 

@@ -18,8 +18,8 @@ PAGES = {
     "doctor": (tr_noop("Doctor"), "pulse"),
     "logs": (tr_noop("All logs"), "lines"),
     "history": (tr_noop("History"), "clock"),
-    "secrets": (tr_noop("Secrets"), "key"),
     "preferences": (tr_noop("Preferences"), "sliders"),
+    "secrets": (tr_noop("Secrets"), "key"),
 }
 NARROW = 52
 
@@ -37,8 +37,9 @@ class Sidebar(QFrame):
         self._name = label("mcptray", "heading")
         brand = row(Glyph("app", size=22), (self._name, 1))
         brand.setContentsMargins(TIGHT + 2, WIDE, 0, WIDE)
-        *pages, preferences = self._buttons.values()
-        self.setLayout(column(brand, *pages, STRETCH, preferences, spacing=2, margin=GAP))
+        pages = dict(self._buttons)
+        preferences = pages.pop("preferences")
+        self.setLayout(column(brand, *pages.values(), STRETCH, preferences, spacing=2, margin=GAP))
         self._wide = max(164, self.fontMetrics().horizontalAdvance("x") * 23)
         self.set_narrow(False)
 

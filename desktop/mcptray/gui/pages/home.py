@@ -25,6 +25,7 @@ class HomePage(Page):
         self._board: Board | None = None
         self._last_opened = ""
         self._search = search_box(tr("Search servers"))
+        self._search.setPlaceholderText(tr("Search"))
         self._search.setMaximumWidth(260)
         self._search.textChanged.connect(lambda text: self._board and self._board.search(text))
         self._check = button(tr("Check all"), self._check_all, icon="pulse")

@@ -78,7 +78,8 @@ class VersionSection(QWidget):
         urgent = next(iter(actions), "")
         if locks:
             actions[tr("Check for updates")] = partial(locking.check, name)
-        if previous := next((lock.previous for lock in locks if lock.previous), ""):
+        # After a roll back, the previous version is the one that Update offers.
+        if previous := next((it.previous for it in locks if it.previous and it.previous != it.latest), ""):
             actions[tr("Roll back to {version}", version=previous)] = lambda _: locking.rollback(name)
         if locks:
             actions[tr("Unlock")] = self._unlock

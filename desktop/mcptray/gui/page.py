@@ -37,7 +37,14 @@ class Page(QWidget):
 
 def titled(title: str, subtitle: str, *parts: Part, actions: tuple[QWidget, ...] = ()) -> QBoxLayout:
     heading = column(row((label(title, "title"), 1), *actions), label(subtitle, "quiet", wrap=True), spacing=TIGHT)
-    return column(heading, *parts, spacing=WIDE, margin=PAGE)
+    return page_column(heading, *parts, spacing=WIDE)
+
+
+def page_column(*parts: Part, spacing: int) -> QBoxLayout:
+    """With little margin below, where the window keeps a line for notices."""
+    layout = column(*parts, spacing=spacing)
+    layout.setContentsMargins(PAGE, PAGE, PAGE, TIGHT)
+    return layout
 
 
 def build_page(page_id: str, shared: Shared) -> Page:

@@ -99,7 +99,7 @@ class Server:
         """Those that an action on all its clients reaches: not a project's, nor a plugin's."""
         return [it for it in self.entries if it.file.is_own]
 
-    @property
+    @cached_property
     def differs(self) -> list[str]:
         """The names of the fields in which any two entries differ."""
         return list(dict.fromkeys(name for it in self.entries for _, names in self.differences(it) for name in names))
@@ -283,11 +283,14 @@ class Inventory:
 
         def joined(key: str, name: str, own: BundledServer | None, group: list[Installed]) -> Server:
             found = tuple(filter(None, (reports.get((it.file, it.entry.name)) for it in group)))
-            meanings = {it.file: meant for it in group if (meant := self.meanings.get((it.file, it.entry.name)))}
-            same_as = tuple(dict.fromkeys(other for it in meanings.values() for other in self.names_running(it)))
             status = live.get(name) if key == name else None
             if not own and key == name:
                 status = _status_of_other(name, status, group)
+            old = self._joined.get(key)
+            if old and (old.status, old.reports) == (status, found) and not (status and status.sessions):
+                return old
+            meanings = {it.file: meant for it in group if (meant := self.meanings.get((it.file, it.entry.name)))}
+            same_as = tuple(dict.fromkeys(other for it in meanings.values() for other in self.names_running(it)))
             verdicts, listed = self._verdicts_on(group, found), self.listed.get(key)
             return Server(
                 key,
@@ -307,7 +310,13 @@ class Inventory:
         servers = [joined(own.name, own.name, own, ours[own.name]) for own in self.bundled]
         for name in sorted(theirs, key=str.casefold):
             servers.append(joined(f"clients/{name}" if name in ours else name, name, None, theirs[name]))
+        self._joined.update((server.key, server) for server in servers)
         return {server.key: server for server in servers}
+
+    @cached_property
+    def _joined(self) -> dict[str, Server]:
+        """The last result of `servers`. The window asks at each change of any state, and comparing entries is slow."""
+        return {}
 
     def _verdicts_on(self, entries: list[Installed], reports: Iterable[Report]) -> dict[ConfigFile, Verdict | None]:
         """A report of this run counts before the files have been read again."""

@@ -1,5 +1,6 @@
 """The table with what stands above it: what needs attention, the totals, and the actions on a selection."""
 
+import time
 from collections import Counter
 from functools import partial
 
@@ -33,6 +34,8 @@ _FILTERS: dict[Concern, tuple[str, Tone, str]] = {
     "update": ("up", "info", tr_noop("{count} to update")),
 }
 _BUTTONS = 4
+# Finding the copies that clients run reads every process.
+_COPIES_SECONDS = 5
 
 
 class Board(QWidget):
@@ -42,6 +45,7 @@ class Board(QWidget):
         self._wanted = ""
         self._concern: Concern | None = None
         self._copies: dict[str, list[Copy]] = {}
+        self._looked_at = -float(_COPIES_SECONDS)
         # By key, for as long as the files stay as they are.
         self._manageable: dict[str, Managed] = {}
         self.table = ServerTable()
@@ -105,7 +109,8 @@ class Board(QWidget):
                 self._copies.setdefault(copy.server, []).append(copy)
             self._fill()
 
-        if self.isVisible():
+        if self.isVisible() and time.monotonic() - self._looked_at >= _COPIES_SECONDS:
+            self._looked_at = time.monotonic()
             self._context.run(self, self._context.service.supervision.copies, take)
 
     def _follow_files(self) -> None:

@@ -8,8 +8,8 @@ from PySide6.QtGui import QKeyEvent
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Place
 from mcptray.gui.manager import benefits
-from mcptray.gui.page import Page, Shared
-from mcptray.gui.theme import GAP, PAGE, TIGHT
+from mcptray.gui.page import Page, Shared, page_column
+from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, search_box
 from mcptray.gui.widgets.layout import STRETCH, column, refill, row
 from mcptray.gui.widgets.text import label, tooltip
@@ -37,7 +37,7 @@ class HomePage(Page):
         top = row(title, STRETCH, (self._search, 4), self._check, self._manage, self._add)
         self._heading, self._welcome = column(top, spacing=TIGHT), column()
         self._body = column(label(tr("Looking for your clients…"), "quiet"), STRETCH)
-        self.setLayout(column(self._heading, self._welcome, (self._body, 1), spacing=GAP + TIGHT, margin=PAGE))
+        self.setLayout(page_column(self._heading, self._welcome, (self._body, 1), spacing=GAP + TIGHT))
         self.context.navigated.connect(self._note_place)
         for signal in (self.roster.files_changed, shared.installer.busy_changed, shared.manager.busy_changed):
             signal.connect(self._fill)

@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr, tr_noop
 from mcptray.gui.context import Place
-from mcptray.gui.page import Page, Shared
+from mcptray.gui.page import Page, Shared, page_column
 from mcptray.gui.server.header import ClientChips, Header
-from mcptray.gui.theme import GAP, PAGE, TIGHT
-from mcptray.gui.widgets.layout import clear, column, tabs
+from mcptray.gui.theme import GAP, TIGHT
+from mcptray.gui.widgets.layout import clear, tabs
 from mcptray.service.servers import Server
 
 TABS = {
@@ -35,7 +35,7 @@ class ServerPage(Page):
         self._tabs = tabs(tr("Server"), dict.fromkeys(map(tr, TABS.values())))
         self._tabs.currentChanged.connect(self._build_current)
         self._tabs.currentChanged.connect(self._follow)
-        self.setLayout(column(self._header, self._chips, (self._tabs, 1), spacing=GAP + TIGHT, margin=PAGE))
+        self.setLayout(page_column(self._header, self._chips, (self._tabs, 1), spacing=GAP + TIGHT))
         self.roster.changed.connect(self._follow)
         shared.installer.busy_changed.connect(self._follow)
         shared.manager.busy_changed.connect(self._follow)

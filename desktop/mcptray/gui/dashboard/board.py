@@ -148,7 +148,7 @@ class Board(QWidget):
             chip.setChecked(concern == self._concern)
             chip.setVisible(concern in counts)
         unchecked = sum(it.condition == "unchecked" and it.key not in self._roster.checking for it in servers.values())
-        calm = "" if counts or self._roster.checking else tr("Nothing needs attention")
+        calm = "" if counts or self._roster.checking or self._roster.files.broken else tr("Nothing needs attention")
         self._calm.setText(tr("{count} not checked", count=unchecked) if unchecked else calm)
         self.totals.setText(" · ".join(self._totals(own)))
         self._show_selection()

@@ -173,7 +173,7 @@ class ClientGrid(QWidget):
         self._table.setItemDelegate(_Cells(self._grid))
         self._table.setMouseTracking(True)
         widest = max(self.fontMetrics().horizontalAdvance(client.title) for client in CLIENTS)
-        self._table.horizontalHeader().setMinimumSectionSize(widest + 28)
+        self._table.horizontalHeader().setMinimumSectionSize(widest + 44)
         # Otherwise the last column never shrinks below a width that it once had.
         self._table.horizontalHeader().setStretchLastSection(False)
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)

@@ -137,7 +137,7 @@ class _Process(QWidget):
         self._state, self._uptime, self._restarts = Figure(tr("State")), Figure(tr("Uptime")), Figure(tr("Restarts"))
         self._latency = Figure(tr("Health check"), least_top=5)
         self._cpu = Figure(tr("CPU"), least_top=5)
-        self._memory = Figure(tr("Memory"), least_top=100e6)
+        self._memory = Figure(tr("Memory, without relays"), least_top=100e6)
         self._sessions = SessionTable()
         self._figures = holder(
             column(

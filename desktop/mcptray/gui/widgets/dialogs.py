@@ -56,7 +56,7 @@ def inform(parent: QWidget, message: str) -> None:
     close = button(tr("Close"), dialog.reject, "primary")
     heading = label(title, "heading", wrap=True)
     dialog.setLayout(column(heading, (body, 1), row(STRETCH, close), spacing=WIDE, margin=PAGE))
-    dialog.setMinimumWidth(_WIDE_DIALOG)
+    heading.setMinimumWidth(_WIDE_DIALOG - 2 * PAGE)
     present(dialog, close)
 
 

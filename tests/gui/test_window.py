@@ -75,7 +75,7 @@ def test_the_keyboard_reaches_pages_servers_and_the_doctor(open_app, furnished):
     QTest.keyClick(window, Qt.Key.Key_D, control)
     see(window, "weather is healthy in Cursor")
     QTest.keyClick(window, Qt.Key.Key_N, control)
-    see(dialog_of(window), "Paste from a README")
+    see(dialog_of(window), "Choose a server")
 
 
 def test_text_dropped_on_the_window_is_offered_as_a_server_and_stays_in_its_source(open_app):

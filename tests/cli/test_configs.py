@@ -139,8 +139,12 @@ def test_a_server_in_a_file_that_its_client_cannot_read_is_no_success(sandbox):
 
     done = sandbox.run(*install, expect=1)
 
-    assert [("cannot read" in line) for line in done.stdout.splitlines()] == [True, False]
-    assert "byte order mark" in done.stderr and path.read_bytes().startswith(b"\xef\xbb\xbf")
+    assert [("will not use it" in line) for line in done.stdout.splitlines()] == [True, False]
+    assert (
+        "cannot read" in done.stderr
+        and "byte order mark" in done.stderr
+        and path.read_bytes().startswith(b"\xef\xbb\xbf")
+    )
     sandbox.run(*install, expect=1)
     assert [warning["client"] for warning in sandbox.json("list")["warnings"]] == ["gemini"]
     assert "byte order mark" in sandbox.run("disable", "system", "--client", "gemini").stderr

@@ -56,6 +56,7 @@ class Remote:
         self._address = urlsplit(entry.url)
         self.auth: UserAuth | None = None
         self._host = host
+        self._has_challenged = False
         self._helper = entry.extra.get(HEADERS_HELPER)
         if "authorization" not in self._headers and not self._address.username and not self._helper:
             self.auth = user_auth(host.data_dir, entry.url, self._plain_client, sign_in=sign_in, open_url=open_url)
@@ -134,7 +135,8 @@ class Remote:
         return McptrayError(tr("The connection to {host} failed: {reason}", host=host, reason=reason), tr("Try again."))
 
     def _explain_sign_in(self, error: OAuthError, host: str) -> McptrayError:
-        if isinstance(error, PreRegistrationRequiredError):
+        # Without a challenge the SDK has only guessed at a sign-in, and the server more likely wants a key.
+        if isinstance(error, PreRegistrationRequiredError) and self._has_challenged:
             # The bridge is not told its entry's name.
             return Terms(error.issuer).refusal("NAME")
         if isinstance(error, AuthorizationRequiredError):
@@ -176,6 +178,7 @@ class Remote:
         return httpx2.AsyncClient(timeout=30, trust_env=not is_this_computer(self._address.hostname or ""))
 
     async def _note_status(self, response: httpx2.Response) -> None:
+        self._has_challenged |= "www-authenticate" in response.headers
         if response.request.method == "POST" or self.entry.transport == "sse":
             self.last_status = response.status_code
         if response.request.method == "POST" and (response.is_error or self._refusals):

@@ -39,6 +39,7 @@ class SupervisionService:
         self.policy = Policy()
         self._remote = RemoteSupervisor(self._host.data_dir)
         self._own: Supervisor | None = None
+        self._command_turn = asyncio.Lock()
         self._cleanup = contextlib.AsyncExitStack()
         self._following: asyncio.Task[None] | None = None
         self._board = SessionBoard(host.data_dir)
@@ -190,7 +191,8 @@ class SupervisionService:
 
     async def _perform(self, action: Action, name: str) -> ServerStatus:
         """The supervisor does it for its own process, and each relay for the one that it has started."""
-        is_running, statuses = await self.overview()
+        async with self._command_turn:  # The lock is fair, so commands take effect in the order of their coming.
+            is_running, statuses = await self.overview()
         if (status := next((it for it in statuses if it.name == name), None)) is None:
             raise unknown_server(name, [it.name for it in statuses])
         failure = None

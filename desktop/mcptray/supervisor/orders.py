@@ -21,14 +21,15 @@ async def order_sessions(
     board: SessionBoard, data_dir: Path, action: Action, name: str, policy: Policy
 ) -> SessionReport | None:
     """Returns the report of a session in which the server did not start, if there is one."""
-    waiting = {report.relay_pid for report in await asyncio.to_thread(board.reports) if report.name == name}
     try:
-        order = await asyncio.to_thread(Order.give, data_dir, name, action)
+        order = Order.give(data_dir, name, action)  # Not on a thread, where a later order could overtake it.
     except OSError as error:
         raise McptrayError(
             tr("The sessions of {name} could not be told: {reason}", name=name, reason=error.strerror),
             tr("Check the free space and the permissions of {path}.", path=data_dir),
         ) from error
+    reports = await asyncio.to_thread(board.reports)
+    waiting = {report.relay_pid for report in reports if report.name == name and report.began_at < order.given_at}
     began, failure, doubtful = time.monotonic(), None, set()
     while waiting:
         await asyncio.sleep(_POLL_SECONDS)

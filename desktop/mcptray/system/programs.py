@@ -1,6 +1,5 @@
 """Where this installation's own programs are."""
 
-import os
 import sys
 import sysconfig
 from collections.abc import Callable, Sequence
@@ -9,6 +8,7 @@ from typing import TypeVar
 
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.system.installation import Installation
 
 _Parsed = TypeVar("_Parsed")
 
@@ -17,21 +17,26 @@ sysconfig.get_config_vars()
 
 
 def own_program(name: str) -> Path:
-    """The absolute path of one of our launchers, such as `mcptray-relay`."""
+    """The absolute path of one of our launchers, such as `mcptray-relay`, to write where it must last."""
     file_name = f"{name}.exe" if sys.platform == "win32" else name
-    user_scheme = sysconfig.get_preferred_scheme("user")
-    # Not resolved: the python of a virtual environment is a link that leads out of it.
-    folders = (
-        os.path.dirname(sys.executable),
-        sysconfig.get_path("scripts"),
-        sysconfig.get_path("scripts", user_scheme),
-    )
-    for folder in folders:
+    installation = Installation.current()
+    if installation.is_passing:
+        raise McptrayError(
+            tr("mcptray is running from {path}, which will not always be there.", path=installation.folder),
+            tr("Quit it, drag it into Applications in the Finder, and open it from there."),
+        )
+    for folder in [installation.programs] if installation.programs else _script_folders():
         if (program := Path(folder, file_name)).is_file():
             return program.absolute()
     raise McptrayError(
         tr("The program {name} is missing from this installation.", name=name), tr("Install mcptray again.")
     )
+
+
+def _script_folders() -> list[Path]:
+    user_scripts = sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
+    # Not resolved: the python of a virtual environment is a link that leads out of it.
+    return [Path(sys.executable).parent, Path(sysconfig.get_path("scripts")), Path(user_scripts)]
 
 
 def own_arguments(argv: Sequence[str], name: str, parse: Callable[[Sequence[str]], _Parsed]) -> _Parsed | None:

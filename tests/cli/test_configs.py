@@ -133,6 +133,17 @@ def test_a_command_for_all_clients_is_one_change(sandbox):
     sandbox.run("enable", "notes", expect=1)
 
 
+def test_a_copy_to_all_clients_leaves_those_that_have_it(sandbox):
+    # A copy names its program in full, so it is not spelt like this source.
+    sandbox.write(".codex/config.toml", "")
+    source = sandbox.write(CURSOR, {"mcpServers": {"notes": {"command": "sh", "args": ["notes.sh"]}}})
+    before = source.read_bytes()
+    assert "Cursor already has notes" in sandbox.run("install", "notes", "--client", "all", "--no-check").stderr
+    assert "Codex already has notes" in sandbox.run("install", "notes", "--client", "all", "--no-check").stderr
+    assert sorted(it["client"] for it in sandbox.json("list")["servers"]) == ["codex", "cursor"]
+    assert source.read_bytes() == before
+
+
 def test_a_server_in_a_file_that_its_client_cannot_read_is_no_success(sandbox):
     path = sandbox.write(".gemini/settings.json", "\ufeff{}")
     install = ("install", "system", "--client", "gemini", "--client", "cursor", "--no-check")

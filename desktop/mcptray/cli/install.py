@@ -22,6 +22,7 @@ from mcptray.cli.options import (
 )
 from mcptray.common.errors import ConflictError, McptrayError, NotFoundError, UsageError
 from mcptray.common.i18n import tr
+from mcptray.service.configs import ALL_CLIENTS
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
@@ -113,7 +114,10 @@ def install_command(
         draft = _typed_draft(name, command, url)
     else:
         draft = _known_draft(service, name, source, options)
-    _install(service, [draft], options, ask_first=False)
+        if ALL_CLIENTS in given["clients"] and not (draft.kind or options.force):
+            options = replace(options, clients=_clients_without(service, name, options))
+    if options.clients:
+        _install(service, [draft], options, ask_first=False)
 
 
 @click.command("import")
@@ -220,6 +224,17 @@ def _known_draft(service: Service, name: str, source: str | None, options: Optio
     if kind := source or (bundled.kind if bundled and (options.settings or options.env_file) else None):
         return service.installing.draft_of_kind(kind, name)
     return service.installing.draft_named(name, options.clients, options.project, _chosen_source)
+
+
+def _clients_without(service: Service, name: str, options: Options) -> tuple[str, ...]:
+    """A copy to all clients fills the gaps. Its source, above all, is no conflict."""
+    from mcptray.clients.table import client_by_id
+
+    files = {it.file for it in service.configs.find(name, (), options.project)}
+    having = [it for it in options.clients if service.configs.file_with(name, it, options.project) in files]
+    for title in (client_by_id(it).title for it in having):
+        output.message(tr("{client} already has {name}, which stays as it is.", client=title, name=name), "quiet")
+    return tuple(it for it in options.clients if it not in having)
 
 
 def _chosen_source(sources: list[Installed]) -> Installed:

@@ -56,6 +56,7 @@ class Desktop(QObject):
         self._translator = QTranslator(self)
         self._notified_place = Place("home")
         self._was_shown = False
+        self._was_active = False
         app.setStyle("Fusion")
         app.setWindowIcon(app_icon())
         app.setQuitOnLastWindowClosed(False)
@@ -137,7 +138,9 @@ class Desktop(QObject):
             self.show()
 
     def _dock_clicked(self, state: Qt.ApplicationState) -> None:
-        if state == Qt.ApplicationState.ApplicationActive and self.window.isHidden():
+        """Qt tells of such a click by saying "active" a second time. It also says so once at launch, even at login."""
+        was_active, self._was_active = self._was_active, state == Qt.ApplicationState.ApplicationActive
+        if was_active and self._was_active:
             self.show()
 
     def _remember_geometry(self) -> None:

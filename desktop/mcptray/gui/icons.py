@@ -19,6 +19,7 @@ _TINTS = {
     "info": "#5079f2",
     "white": "#ffffff",
 }
+_MARKS = {"good": "check", "warning": "warning", "bad": "close", "info": "busy", "quiet": "pause"}
 
 
 @functools.cache
@@ -62,8 +63,7 @@ def app_pixmap(size: int, badge: Tone | None = None) -> QPixmap:
             painter.setBrush(QColor(_TINTS[badge]))
             painter.drawEllipse(area)
             inset = size * 0.05
-            mark = {"good": "check", "warning": "warning", "bad": "close", "info": "busy", "quiet": "pause"}[badge]
-            paint_icon(painter, area.adjusted(inset, inset, -inset, -inset), mark, "white")
+            paint_icon(painter, area.adjusted(inset, inset, -inset, -inset), _MARKS[badge], "white")
     return pixmap
 
 
@@ -72,4 +72,30 @@ def app_icon(badge: Tone | None = None) -> QIcon:
     result = QIcon()
     for size in (16, 22, 32, 44, 64, 128):
         result.addPixmap(app_pixmap(size, badge))
+    return result
+
+
+@functools.cache
+def menu_bar_icon(badge: Tone) -> QIcon:
+    """macOS keeps only the shape of this one, and colours it to suit the menu bar."""
+    result = QIcon()
+    for size in (18, 36, 54):
+        pixmap = _canvas(size)
+        with QPainter(pixmap) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            _renderer("app", "white").render(painter, "glyph", QRectF(0, size * 0.05, size, size * 0.9))
+            area = QRectF(size * 0.44, size * 0.44, size * 0.56, size * 0.56)
+            gap, inset = size * 0.07, size * 0.05
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(Qt.GlobalColor.white)
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOut)
+            painter.drawEllipse(area.adjusted(-gap, -gap, gap, gap))
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+            painter.drawEllipse(area)
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOut)
+            paint_icon(painter, area.adjusted(inset, inset, -inset, -inset), _MARKS[badge], "white")
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            painter.fillRect(pixmap.rect(), Qt.GlobalColor.black)
+        result.addPixmap(pixmap)
+    result.setIsMask(True)
     return result

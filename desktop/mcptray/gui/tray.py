@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 from mcptray.common.i18n import tr
 from mcptray.gui.context import Context, Place
 from mcptray.gui.everywhere import add_item
-from mcptray.gui.icons import app_icon, icon
+from mcptray.gui.icons import app_icon, icon, menu_bar_icon
 from mcptray.gui.jobs import timer
 from mcptray.gui.looks import file_title, server_look, session_title, worst_tone
 from mcptray.gui.roster import Roster
@@ -35,7 +35,7 @@ class Tray(QSystemTrayIcon):
     quit_requested = Signal()
 
     def __init__(self, context: Context, roster: Roster) -> None:
-        super().__init__(app_icon("quiet"))
+        super().__init__()
         self._context = context
         self._roster = roster
         self._shown: object = None
@@ -75,7 +75,7 @@ class Tray(QSystemTrayIcon):
         if shown == self._shown:
             return
         self._shown, self.tone = shown, "bad" if broken_files else worst_tone(look for _, look in looks)
-        self.setIcon(app_icon(self.tone))
+        self.setIcon(menu_bar_icon(self.tone) if self._context.service.host.os == "macos" else app_icon(self.tone))
         troubled = broken_files + sum(look.tone in ("bad", "warning") for _, look in looks)
         running = sum(bool(server.status and server.status.processes) for server in servers)
         summary = tr("{count} need attention", count=troubled) if troubled else tr("{count} running", count=running)

@@ -19,6 +19,9 @@ from mcptray_servers.files.protection import Protection
 LONGEST_PATH = 4096
 # Should the file turn into a FIFO or a link after we looked at it, opening neither waits nor follows.
 CAUTIOUS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+_DATALESS_ON_MACOS = 0x40000000
+# The attributes OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+_DATALESS_ON_WINDOWS = 0x1000 | 0x40000 | 0x400000
 
 
 def shown(path: str) -> str:
@@ -71,8 +74,20 @@ class Roots:
 
     def _inside(self, path: str) -> str | None:
         real = os.path.realpath(path)
+        inside = real if self.root_of(real) else self._in_roots_case(real)
         # At a loop of links realpath gives up, and leaves the links in the rest of the path unresolved.
-        return real if self.root_of(real) and os.path.realpath(real) == real else None
+        return inside if inside and os.path.realpath(inside) == inside else None
+
+    def _in_roots_case(self, real: str) -> str | None:
+        """macOS leaves a path in the letter case that it was given. Whether that matters is for the disk to say."""
+        names = PurePath(real).parts
+        for root in self.folders:
+            depth = len(PurePath(root).parts)
+            start = os.path.join(*names[:depth])
+            with contextlib.suppress(OSError):
+                if comparable(start).casefold() == comparable(root).casefold() and os.path.samefile(start, root):
+                    return os.path.join(root, *names[depth:])
+        return None
 
     def file_to_write(self, typed: str) -> str:
         if typed.endswith(("/", os.sep)):
@@ -99,6 +114,13 @@ def require_regular(path: str) -> os.stat_result:
     if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{shown(path)!r} is a pipe, socket or device, not a regular file. Choose a regular file.")
     return status
+
+
+def is_only_in_cloud(path: str) -> bool:
+    """Whether reading the file would have iCloud, OneDrive or their like download it."""
+    status = os.lstat(path)
+    flags, attributes = getattr(status, "st_flags", 0), getattr(status, "st_file_attributes", 0)
+    return bool(flags & _DATALESS_ON_MACOS or attributes & _DATALESS_ON_WINDOWS)
 
 
 def open_regular(path: str) -> BinaryIO:

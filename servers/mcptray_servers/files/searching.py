@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from mcptray_servers.files.encoding import BLOCK, decoded, encoding_of
 from mcptray_servers.files.patterns import LONGEST_PATTERN
-from mcptray_servers.files.roots import Roots, open_regular, shown
+from mcptray_servers.files.roots import Roots, is_only_in_cloud, open_regular, shown
 from mcptray_servers.files.walking import Walk
 
 if TYPE_CHECKING:
@@ -74,6 +74,9 @@ def _in_files(roots: Roots, walk: Walk, pattern: "Pattern[str]") -> Iterator[Mat
         if not (real := roots.follow(path)):
             continue
         try:
+            if path != walk.top and is_only_in_cloud(real):
+                walk.in_cloud += 1
+                continue
             file = open_regular(real)
         except (OSError, ToolError):
             walk.unreadable += 1

@@ -76,7 +76,7 @@ class Walk:
 
     def __init__(self, roots: Roots, top: str, pattern: str, *, include_ignored: bool) -> None:
         self._roots = roots
-        self._top = top
+        self.top = top
         # A pattern is relative to the top, but models also write it out in full.
         prefix = os.path.join(shown(top), "")
         self._glob = Glob("/" + pattern.removeprefix(prefix) if pattern.startswith(prefix) else pattern)
@@ -86,6 +86,7 @@ class Walk:
         self._skipped_ignored = False
         self.unreadable = 0
         self.credentials = 0
+        self.in_cloud = 0
 
     def is_out_of_time(self) -> bool:
         current_call().check()
@@ -93,9 +94,9 @@ class Walk:
         return self._ran_out
 
     def __iter__(self) -> Iterator[os.DirEntry[str]]:
-        root = self._roots.root_of(self._top) or self._top
-        pending = [(self._top, IgnoreRules() if self._include_ignored else IgnoreRules.above(self._top, root))]
-        prefix_length = len(os.path.join(self._top, ""))
+        root = self._roots.root_of(self.top) or self.top
+        pending = [(self.top, IgnoreRules() if self._include_ignored else IgnoreRules.above(self.top, root))]
+        prefix_length = len(os.path.join(self.top, ""))
         while pending and not self.is_out_of_time():
             folder, rules = pending.pop()
             candidates, has_rules = self._scan(folder)
@@ -120,8 +121,8 @@ class Walk:
 
     def files(self) -> Iterator[str]:
         """The paths of the regular files. A walk may also start at one, which is then all there is."""
-        if os.path.isfile(self._top):
-            return iter([self._top])
+        if os.path.isfile(self.top):
+            return iter([self.top])
         return (entry.path for entry in self if os.path.isfile(entry))
 
     def conclusion(self, found: int, next_offset: int | None) -> tuple[bool, str]:
@@ -133,6 +134,8 @@ class Walk:
             notes.append(f"Stopped at the time limit of {SEARCH_SECONDS:g} s. Search a smaller folder for the rest.")
         if self.unreadable:
             notes.append(f"{self.unreadable} files or folders could not be read.")
+        if self.in_cloud:
+            notes.append(f"{self.in_cloud} files are only in the cloud and were not searched. read_file downloads one.")
         if self.credentials:
             notes.append(f"{self.credentials} credential files were not searched. {HOW_TO_ALLOW}")
         if self._skipped_ignored and not found:

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from mcptray.common.atomic import replacing, write_atomically
+from mcptray.common.atomic import replacing, scratch_folder, write_atomically
+from mcptray.common.logwriter.writer import LogWriter
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="modes and signals are POSIX's")
 # As on macOS, and on file systems that have no unnamed files.
@@ -61,3 +62,14 @@ def test_a_restricted_write_takes_away_what_others_could_do(tmp_path):
     with replacing(path, restrict=True) as file:
         assert os.fstat(file.fileno()).st_mode & 0o077 == 0
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only there does the mode replace a folder's inherited rights")
+def test_on_windows_no_folder_is_made_with_the_mode_that_locks_out_a_user(tmp_path, monkeypatch):
+    modes, mkdir = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode=0o777: modes.append(mode) or mkdir(path, mode))
+    with scratch_folder(tmp_path / "data" / "bundles"):
+        log = LogWriter(tmp_path / "data", "notes")
+        log.event("Started.")
+        log.close()
+    assert modes == [0o777] * 5

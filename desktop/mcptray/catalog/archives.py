@@ -5,14 +5,13 @@ import os
 import posixpath
 import shutil
 import stat
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from mcptray.catalog.draft import BundleFile
-from mcptray.common.atomic import make_private_folder, when_free
+from mcptray.common.atomic import scratch_folder, when_free
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 
@@ -40,10 +39,9 @@ def unpack(bundle: BundleFile) -> bool:
     """Fills the bundle's folder, whole or not at all. False if it was there already."""
     if bundle.folder.is_dir():
         return False
-    make_private_folder(bundle.folder.parent)
     with (
         opened(bundle.archive) as archive,
-        tempfile.TemporaryDirectory(prefix=".unpacking-", dir=bundle.folder.parent) as temporary,
+        scratch_folder(bundle.folder.parent) as temporary,
     ):
         contents = Path(temporary, "contents")
         for member in archive.infolist():

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 
+# Windows keeps a user's folders private by itself. There, 0o700 from an elevated terminal would lock the user out.
+_PRIVATE_FOLDER = 0o777 if sys.platform == "win32" else 0o700
 _PAUSE_SECONDS = 0.05
 _TEMPORARY_NAME = re.compile(r"\.mcptray-[0-9a-f]{12}\.tmp")
 # A temporary file that nobody has written for this long has lost its process.
@@ -46,7 +48,19 @@ def make_private_folder(path: StrPath) -> None:
     if not os.path.isdir(path):
         if (parent := os.path.dirname(path)) != path:
             make_private_folder(parent)
-        os.makedirs(path, mode=0o700, exist_ok=True)
+        os.makedirs(path, mode=_PRIVATE_FOLDER, exist_ok=True)
+
+
+@contextlib.contextmanager
+def scratch_folder(parent: StrPath) -> Iterator[str]:
+    """For what is then moved into `parent`. On Windows it would take along the rights of a folder of `tempfile`'s."""
+    import shutil
+
+    make_private_folder(folder := os.path.join(parent, f".unfinished-{os.urandom(4).hex()}"))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -4,9 +4,10 @@ import contextlib
 import datetime
 import random
 import sqlite3
-import tempfile
 from pathlib import Path
 from typing import Any
+
+from mcptray.common.atomic import scratch_folder
 
 _SCHEMA = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT NOT NULL, city TEXT NOT NULL, email TEXT);
@@ -62,7 +63,7 @@ def write_sample(folder: Path) -> dict[str, Any]:
     """Files that are already there are kept, since the user may have changed them."""
     database, queries = folder / "sample-shop.db", folder / "sample-shop-queries.toml"
     if not database.exists():
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        with scratch_folder(folder) as scratch:
             unfinished = Path(scratch, database.name)
             _fill(unfinished)
             unfinished.replace(database)

@@ -43,7 +43,7 @@ class SegmentWriter:
     """Appends records to one stream of one server. What the disk refuses is dropped."""
 
     def __init__(self, data_dir: str | os.PathLike[str], server: str, client: str, stream: str) -> None:
-        self._folders = (data_dir, logs_folder(data_dir), server_folder(data_dir, server))
+        self._folder = server_folder(data_dir, server)
         self._stream = stream
         self._header = _line({"version": FORMAT_VERSION, "server": server, "client": client, "pid": os.getpid()})
         self._path = ""
@@ -83,16 +83,17 @@ class SegmentWriter:
                     os.unlink(self._path)
 
     def _start_file(self) -> None:
-        for folder in self._folders:
-            os.makedirs(folder, mode=0o700, exist_ok=True)
+        from mcptray.common.atomic import make_private_folder
+
+        make_private_folder(self._folder)
         self._prune()
         name = f"{self._stream}-{time.time_ns() // 1000}-{os.urandom(3).hex()}{SUFFIX}"
-        self._path, self._size = os.path.join(self._folders[-1], name), 0
+        self._path, self._size = os.path.join(self._folder, name), 0
 
     def _prune(self) -> None:
         """Deletes the files that were written to longest ago, until one more fits under the cap."""
         files = []
-        with os.scandir(self._folders[-1]) as entries:
+        with os.scandir(self._folder) as entries:
             for entry in entries:
                 if entry.name.startswith(self._stream):
                     try:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from mcptray.service.facade import Service
 from mcptray.system import watching
 
 
@@ -67,3 +68,16 @@ def test_a_custom_path_is_followed_as_soon_as_it_is_chosen(sandbox, service, sta
     wait_for(reports, ["a"])
     sandbox.write(path, servers("b"))
     wait_for(reports, ["b"])
+
+
+def test_on_macos_no_folder_is_watched_and_a_change_is_still_noticed(sandbox, monkeypatch):
+    monkeypatch.setattr(watching, "_POLL_SECONDS", 3600)
+    monkeypatch.setattr(watching, "_POLL_SECONDS_WITHOUT_EVENTS", 0.01)
+    monkeypatch.setattr(watching.Observer, "schedule", lambda *_: pytest.fail("that would watch all below it"))
+    reports = queue.Queue()
+    stop = Service(sandbox.host("macos")).configs.watch(lambda: reports.put("changed"))
+    try:
+        sandbox.write(".claude.json", servers("a"))
+        wait_for(reports, "changed")
+    finally:
+        stop()

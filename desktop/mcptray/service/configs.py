@@ -281,7 +281,7 @@ class ConfigService:
         """Calls `on_change`, on another thread, when `listings` or `history` may differ. Returns what stops it."""
         from mcptray.system.watching import FileWatcher
 
-        watcher = FileWatcher(self._watched_paths, on_change)
+        watcher = FileWatcher(self._host, self._watched_paths, on_change)
         watcher.start()
         return watcher.stop
 

@@ -12,18 +12,22 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from mcptray.common.stored import StoredFileError
+from mcptray.system.host import Host
 
 # An editor saves in several steps.
 _SETTLE_SECONDS = 0.15
 # Network drives send no events, and the system may refuse another watch.
 _POLL_SECONDS = 5.0
+_POLL_SECONDS_WITHOUT_EVENTS = 1.5
 _LARGEST_COMPARED = 64 * 1024 * 1024
 
 
 class FileWatcher(FileSystemEventHandler):
     """Watches the files' folders, since editors save by replacing the file. `paths` is asked again after each event."""
 
-    def __init__(self, paths: Callable[[], Sequence[Path]], on_change: Callable[[], None]) -> None:
+    def __init__(self, host: Host, paths: Callable[[], Sequence[Path]], on_change: Callable[[], None]) -> None:
+        # macOS can only watch a folder with all that is below it, and one of these folders is the user's home.
+        self._uses_events = host.os != "macos"
         self._paths = paths
         self._on_change = on_change
         self._observer = Observer()
@@ -63,7 +67,7 @@ class FileWatcher(FileSystemEventHandler):
 
     def _run(self) -> None:
         while True:
-            self._stirred.wait(_POLL_SECONDS)
+            self._stirred.wait(_POLL_SECONDS if self._uses_events else _POLL_SECONDS_WITHOUT_EVENTS)
             if self._stopped.wait(_SETTLE_SECONDS):
                 return
             self._stirred.clear()
@@ -78,7 +82,8 @@ class FileWatcher(FileSystemEventHandler):
         # A linked file is edited where the link leads.
         places = {place for path in paths for place in (path, Path(os.path.realpath(path)))}
         self._relevant = {relevant for place in places for relevant in (place, *place.parents)}
-        self._watch_folders(places)
+        if self._uses_events:
+            self._watch_folders(places)
         before, self._contents = self._contents, {path: self._fingerprint(path) for path in paths}
         return self._contents != before
 

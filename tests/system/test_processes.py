@@ -1,9 +1,11 @@
 import asyncio
 import os
+import subprocess
 import sys
 
 import pytest
 
+from mcptray.common import children
 from mcptray.system.processes import Exit, spawn
 from tests.support.supervising import is_alive, wait_until_gone
 
@@ -51,3 +53,19 @@ def test_a_missing_program_is_an_os_error():
 @pytest.mark.parametrize(("code", "words"), [(2, "code 2."), (-15, "SIGTERM"), (0xC0000005, "0xC0000005")])
 def test_an_exit_describes_itself(code, words):
     assert words in str(Exit(code))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="plays macOS with Linux's ps")
+def test_without_proc_the_guard_finds_what_left_the_group_and_nothing_else(sandbox, monkeypatch):
+    if not os.path.exists("/bin/ps"):
+        pytest.skip("needs ps")
+    as_on_macos = children._GUARD.replace("/proc/self/environ", "/no/proc").replace("ps -AEww", "ps axeww")
+    monkeypatch.setattr(children, "_GUARD", as_on_macos)
+    stranger = sandbox.start(sys.executable, "-c", "import time; time.sleep(300)")
+    process, tree = children.start_in_tree([sys.executable, "-c", PARENT], os.environ, stdout=subprocess.PIPE)
+    with process:
+        grandchild = int(process.stdout.readline())
+    assert is_alive(grandchild)
+    tree.end()
+    wait_until_gone(grandchild)
+    assert stranger.poll() is None

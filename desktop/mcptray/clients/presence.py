@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import psutil
 
 from mcptray.clients.table import CLIENTS
 from mcptray.clients.traits import Client
+from mcptray.common.running import UNREADABLE, all_processes
 from mcptray.model import ConfigFile
 from mcptray.system.commands import find_command
 from mcptray.system.host import Host
@@ -43,23 +44,16 @@ def running_clients(host: Host, among: Sequence[Client] = CLIENTS) -> dict[str, 
     """By client id, the main processes that use this home's files."""
     matched: dict[int, tuple[Client, psutil.Process]] = {}
     for process in all_processes():
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(*UNREADABLE):
             if (client := client_of(process, among)) and _uses_home(host, process):
                 matched[process.pid] = (client, process)
     running: dict[str, list[RunningApp]] = {client.id: [] for client in CLIENTS}
     for client, process in matched.values():
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*UNREADABLE):
             parent = matched.get(process.ppid())
             if parent is None or parent[0] is not client:
                 running[client.id].append(RunningApp(process, process.create_time()))
     return running
-
-
-def all_processes() -> Iterator[psutil.Process]:
-    """Not `process_iter`, whose objects keep the program and start time of an earlier process with the same id."""
-    for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error):
-            yield psutil.Process(pid)
 
 
 def client_of(process: psutil.Process, among: Sequence[Client] = CLIENTS) -> Client | None:
@@ -94,7 +88,7 @@ def _script(process: psutil.Process, argv: Sequence[str]) -> list[str]:
 def _uses_home(host: Host, process: psutil.Process) -> bool:
     """Another user's client, or one that runs with another home, reads other files and is not ours to quit."""
     home = None
-    with contextlib.suppress(psutil.AccessDenied):
+    with contextlib.suppress(*UNREADABLE):
         home = process.environ().get("USERPROFILE" if os.name == "nt" else "HOME")
     if not home:
         # Electron overwrites the environment that the system shows.

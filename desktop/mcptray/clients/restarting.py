@@ -19,6 +19,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.common.running import UNREADABLE
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
@@ -83,7 +84,7 @@ def _closed(host: Host, client: Client) -> Iterator[None]:
     """The client is closed inside the block, and started again after it whatever happens there."""
     launch = None
     for app in running_clients(host)[client.id]:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*UNREADABLE):
             launch = launch or _launch_of(host, app.process)
             _ask_to_quit(app.process)
     if not _wait_for(lambda: not running_clients(host)[client.id], QUIT_SECONDS):
@@ -104,7 +105,7 @@ def _closed(host: Host, client: Client) -> Iterator[None]:
 
 def _launch_of(host: Host, process: psutil.Process) -> _Launch:
     env = {}
-    with contextlib.suppress(psutil.AccessDenied):
+    with contextlib.suppress(*UNREADABLE):
         env = process.environ()
     argv = start_command(host, process.exe(), process.cmdline())
     return _Launch(argv, env if "HOME" in env else dict(host.env))

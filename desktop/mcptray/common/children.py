@@ -81,7 +81,8 @@ else:
     if [ -n "$reaped" ] && kill -s 0 "$leader"; then leader=; fi
     marked() {
         if [ -r /proc/self/environ ]; then grep -lsF "$mark" /proc/[0-9]*/environ | cut -d/ -f3
-        else ps -AEww -o pid=,command= | while read -r pid rest; do case $rest in *$mark*) echo $pid; esac; done; fi
+        # The mark is not among awk's arguments, where ps would find it.
+        else { echo "$mark"; ps -AEww -o pid= -o command=; } | awk 'NR == 1 {m = $0; next} index($0, m) {print $1}'; fi
     }
     left=$(marked)
     kill -s TERM -- ${leader:+-$leader} $left; kill -s CONT -- ${leader:+-$leader} $left

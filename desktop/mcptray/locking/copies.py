@@ -85,10 +85,14 @@ def _save_own_files(folder: Path) -> None:
 
 def _running_texts() -> str:
     """Each process's command and PATH. A server may change its title, but its PATH still begins with its copy."""
-    import psutil
+    from mcptray.common.running import UNREADABLE, all_processes
 
-    seen = (process.info for process in psutil.process_iter(["cmdline", "environ"]))
-    return "\n".join(text for it in seen for text in (*(it["cmdline"] or ()), (it["environ"] or {}).get("PATH", "")))
+    texts = []
+    for process in all_processes():
+        with contextlib.suppress(*UNREADABLE):
+            texts += process.cmdline()
+            texts.append(process.environ().get("PATH", ""))
+    return "\n".join(texts)
 
 
 def _files_in(root: str | Path) -> Iterator[tuple[str, os.stat_result]]:

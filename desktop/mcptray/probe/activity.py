@@ -27,15 +27,17 @@ def activity_of(pid: int, *, details: bool = False) -> Activity:
     """Blocks. Command lines and sockets cost more, so they come only with `details`."""
     import psutil
 
+    from mcptray.common.running import UNREADABLE
+
     try:
         root = psutil.Process(pid)
         tree = [root, *root.children(recursive=True)]
-    except psutil.Error:
+    except UNREADABLE:
         return Activity()
     cpu_seconds, is_running = 0.0, False
     children, ports, peers, connected = [], set(), set(), set()
     for process in tree:
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(*UNREADABLE):
             cpu_seconds += sum(process.cpu_times()[:2])
             # Only Linux tells a process that sleeps from one that runs.
             is_running |= psutil.LINUX and process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)

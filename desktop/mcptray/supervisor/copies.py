@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import psutil
 
 from mcptray.clients.launch.launch import Launch, launch_for
-from mcptray.clients.presence import all_processes, client_of
+from mcptray.clients.presence import client_of
 from mcptray.clients.traits import Client
 from mcptray.common.children import MARK_VARIABLE
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.common.running import UNREADABLE, all_processes, is_alive
 from mcptray.model import Installed
 from mcptray.supervisor.leftovers import is_leftover_of
 from mcptray.supervisor.metrics import resident_bytes
@@ -24,7 +25,6 @@ _REAPERS = ("systemd", "init", "launchd", "tini", "dumb-init", "docker-init")
 # Between a client and its server there may be a helper process and a shell.
 _GENERATIONS_TO_CLIENT = 3
 _END_SECONDS = 2.0
-_GONE = (psutil.Error, OSError)
 
 
 def find_copies(host: Host, installed: Sequence[Installed]) -> list[Copy]:
@@ -32,14 +32,14 @@ def find_copies(host: Host, installed: Sequence[Installed]) -> list[Copy]:
     launches = [(server, launch_for(host, server)) for server in installed if not server.entry.is_remote]
     matches: dict[psutil.Process, list[tuple[Installed, Launch]]] = {}
     for process in all_processes() if launches else ():
-        with contextlib.suppress(*_GONE):
+        with contextlib.suppress(*UNREADABLE):
             cmdline = process.cmdline()
             entries = [pair for pair in launches if is_process_of((pair[1].command, *pair[1].args), cmdline)]
             if entries and _may_be_a_copy(process):
                 matches[process] = entries
     copies = []
     for process, entries in matches.items():
-        with contextlib.suppress(*_GONE):
+        with contextlib.suppress(*UNREADABLE):
             if not any(ancestor in matches for ancestor in process.parents()[:_GENERATIONS_TO_CLIENT]):
                 copies += _described(host, process, entries)
     return sorted(copies, key=lambda copy: (copy.server, copy.started_at))
@@ -54,9 +54,9 @@ def end_tree(copy: Copy) -> None:
         return
     for end in (psutil.Process.terminate, psutil.Process.kill):
         for process in left:
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*UNREADABLE):
                 end(process)
-        left = [process for process in psutil.wait_procs(left, _END_SECONDS)[1] if _is_alive(process)]
+        left = [process for process in psutil.wait_procs(left, _END_SECONDS)[1] if is_alive(process)]
     if left:
         raise McptrayError(
             tr("Process {pid} could not be ended.", pid=left[0].pid), tr("End it with the system's task manager.")
@@ -69,7 +69,7 @@ def _may_be_a_copy(process: psutil.Process) -> bool:
     with contextlib.suppress(OSError):
         if os.readlink(f"/proc/{process.pid}/fd/0").startswith(("/dev/pts/", "/dev/tty")):
             return False  # The user is trying it in a terminal.
-    with contextlib.suppress(*_GONE):
+    with contextlib.suppress(*UNREADABLE):
         # A mark that we inherited ourselves says nothing.
         return process.environ().get(MARK_VARIABLE) in (None, os.environ.get(MARK_VARIABLE))
     return True
@@ -104,12 +104,6 @@ def _described(host: Host, process: psutil.Process, entries: list[tuple[Installe
 
 
 def _client_of(process: psutil.Process) -> Client | None:
-    with contextlib.suppress(*_GONE):
+    with contextlib.suppress(*UNREADABLE):
         return client_of(process)
     return None
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with contextlib.suppress(*_GONE):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 import psutil
 
-_GONE = (psutil.Error, OSError)
+from mcptray.common.running import UNREADABLE
+
 # A number that was freed and given out again between two refreshes is mistaken for at most this long.
 _TABLE_SECONDS = 300.0
 
@@ -15,7 +16,7 @@ _TABLE_SECONDS = 300.0
 def resident_bytes(processes: Iterable[psutil.Process]) -> int:
     total = 0
     for process in processes:
-        with contextlib.suppress(*_GONE):
+        with contextlib.suppress(*UNREADABLE):
             total += process.memory_info().rss
     return total
 
@@ -49,12 +50,12 @@ class ProcessTable:
     def _read_children(self) -> dict[int, list[psutil.Process]]:
         self._known = {pid: known for pid, known in self._known.items() if pid in self._pids}
         for pid in self._pids - self._known.keys():
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*UNREADABLE):
                 process = psutil.Process(pid)
                 self._known[pid] = (process, process.ppid())
         children = defaultdict(list)
         for process, parent in self._known.values():
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*UNREADABLE):
                 # On Windows an orphan keeps its parent's number, which a later process may have been given.
                 if parent in self._known and self._known[parent][0].create_time() <= process.create_time():
                     children[parent].append(process)
@@ -76,10 +77,10 @@ class TreeMeter:
     def sample(self) -> tuple[float, int]:
         """Percent of one core since the last sample (0 at the first), and resident bytes."""
         now, cpu_seconds, memory = time.monotonic(), {}, 0
-        with contextlib.suppress(*_GONE):
+        with contextlib.suppress(*UNREADABLE):
             self._update_members()
         for pid, member in self._members.items():
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*UNREADABLE):
                 times = member.cpu_times()
                 cpu_seconds[pid] = times.user + times.system
                 memory += member.memory_info().rss
@@ -98,7 +99,7 @@ class TreeMeter:
         self._members = {pid: member for pid, member in self._members.items() if pid in pids}
         parents = {}
         for pid in new_pids:
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*UNREADABLE):
                 process = psutil.Process(pid)
                 parents[process] = process.ppid()
         while joining := [process for process, parent in parents.items() if parent in self._members]:

@@ -14,6 +14,7 @@ import psutil
 from mcptray.common.managed import files
 from mcptray.common.managed.options import Order
 from mcptray.common.managed.reports import SessionReport
+from mcptray.common.running import UNREADABLE
 from mcptray.supervisor.incidents import Incidents
 from mcptray.supervisor.metrics import ProcessTable
 from mcptray.supervisor.state import State
@@ -200,6 +201,6 @@ def _is_its_relay(report: SessionReport) -> bool:
     """By its command line and not its age, which a change of the clock would upset."""
     try:
         words = psutil.Process(report.relay_pid).cmdline()
-    except (psutil.Error, OSError, ValueError, OverflowError):
+    except (*UNREADABLE, ValueError, OverflowError):
         return False
     return "--data" in words and "--client" in words and report.name in words

@@ -11,6 +11,7 @@ from typing import Literal
 
 import psutil
 
+from mcptray.common.running import UNREADABLE
 from mcptray_servers.calls import current_call
 from mcptray_servers.system.machine import SAMPLE_SECONDS, local_time
 
@@ -42,7 +43,7 @@ def top(order: Order, limit: int, name_part: str) -> ProcessList:
     # Not process_iter(): its objects are shared between calls, which would spoil each other's CPU readings.
     sampled = []
     for pid in filter(None, psutil.pids()):  # Process 0 stands for idle time.
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*UNREADABLE):
             process = psutil.Process(pid)
             if name_part.casefold() in _name(process).casefold():
                 process.as_dict(["cpu_percent"])
@@ -51,7 +52,7 @@ def top(order: Order, limit: int, name_part: str) -> ProcessList:
     found = []
     for process in sampled:
         current_call().check()
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*UNREADABLE):
             found.append(_describe(process))
     found.sort(key=lambda it: (it.cpu_percent if order == "cpu" else 0, it.memory_bytes), reverse=True)
     shown = found[: min(limit, MOST)]

@@ -225,9 +225,11 @@ def _is_being_written(file: ConfigFile) -> bool:
     target = os.path.realpath(file.path)
     with contextlib.suppress(OSError):
         if sys.platform != "win32" and time.time() - os.stat(target).st_mtime < _STILL_SECONDS:
-            import psutil
+            from mcptray.common.running import UNREADABLE, all_processes
 
-            # Only Linux gives the mode. The files of another user's process come as None.
-            opened = (it for process in psutil.process_iter(["open_files"]) for it in process.info["open_files"] or ())
-            return any(it.path == target and getattr(it, "mode", "w") != "r" for it in opened)
+            for process in all_processes():
+                with contextlib.suppress(*UNREADABLE):
+                    # Only Linux gives the mode.
+                    if any(it.path == target and getattr(it, "mode", "w") != "r" for it in process.open_files()):
+                        return True
     return False

@@ -7,8 +7,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-import psutil
-
 from mcptray.clients.editing.history import Change
 from mcptray.clients.launch.environment import assumed_environment, normalised
 from mcptray.clients.launch.own_variables import with_own_variables
@@ -18,6 +16,7 @@ from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.managed import files
 from mcptray.common.managed.reports import Incident
 from mcptray.common.regexes import regex
+from mcptray.common.running import UNREADABLE
 from mcptray.doctor.evidence import ClientView, PathSource, Use
 from mcptray.doctor.history.use import IN_SESSION, LAUNCH, use_of
 from mcptray.logs.calls import ToolListing
@@ -125,7 +124,7 @@ class Views:
 
 def _environment_of(host: Host, apps: list[RunningApp]) -> dict[str, str]:
     for app in sorted(apps, key=lambda app: -app.started):
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(*UNREADABLE):
             if "PATH" in (env := normalised(host, app.process.environ())):
                 return env
     return {}

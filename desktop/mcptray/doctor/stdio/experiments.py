@@ -1,7 +1,6 @@
 """Runs an entry, and where that fails, runs it again with one thing changed at a time."""
 
 import asyncio
-import contextlib
 import re
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -122,7 +121,9 @@ async def _after_failure(runner: Runner, evidence: Evidence) -> Evidence:
             return replace(evidence, experiments=found)
     port = stderr.port_in(collision)
     found = await _one_change(runner, evidence)
-    holder = await asyncio.to_thread(_port_holder, port) if port else None
+    from mcptray.common.running import listener_on
+
+    holder = await asyncio.to_thread(listener_on, port) if port else None
     return replace(evidence, experiments=replace(found, port_holder=holder))
 
 
@@ -202,21 +203,6 @@ async def _stress(runner: Runner, evidence: Evidence) -> Evidence:
             await holding
     found = replace(evidence.experiments, failed_discover=failed_discover, failed_twin=failed_twin)
     return replace(evidence, experiments=found)
-
-
-def _port_holder(port: int) -> tuple[int, str] | None:
-    import psutil
-
-    with contextlib.suppress(psutil.Error, OSError):
-        for connection in psutil.net_connections("tcp"):
-            if (
-                connection.status == psutil.CONN_LISTEN
-                and connection.laddr
-                and connection.laddr.port == port
-                and connection.pid
-            ):
-                return connection.pid, psutil.Process(connection.pid).name()
-    return None
 
 
 async def needed_variables(runner: Runner, evidence: Evidence) -> dict[str, str]:

@@ -1,18 +1,29 @@
-"""Sets up what `start.py` and `test.py` need, from nothing but Python. Does nothing when all is in place."""
+"""Sets up what `start.py` and `test.py` need, from nothing but Python. Does nothing when all is in place.
 
+It runs on Python 3.9, which is what a Mac comes with, and finds a newer one for the project.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
 import hashlib
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if sys.platform == "win32" else "bin")
 
 sys.path.insert(0, str(ROOT / "desktop"))
+from mcptray.system.pythons import OLDEST, is_from_store  # noqa: E402
 from mcptray.system.qt_libraries import DEBIAN_PACKAGES  # noqa: E402
 
 APP_PACKAGES = (*DEBIAN_PACKAGES, "fonts-dejavu-core")
@@ -21,6 +32,25 @@ TEST_PACKAGES = (
     *("xvfb", "openbox", "trayer", "xdotool"),
 )
 WINE_PACKAGES = ("wine", "wine64", "binutils-mingw-w64-x86-64")
+
+# Where installers put a Python, which an old terminal or a new account may not have on its PATH.
+_USUAL_FOLDERS = (
+    *("/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin", "/Library/Frameworks/Python.framework/Versions/*/bin"),
+    *("~/.local/bin", "~/.pyenv/versions/*/bin"),
+)
+_FETCHED_VERSION = "3.13"
+_DESCRIBE = (
+    "import importlib.util, json, sys;"
+    "print(json.dumps([sys._base_executable, sys.base_prefix, sys.version_info[:2],"
+    " bool(importlib.util.find_spec('ensurepip'))]))"
+)
+
+
+class Python(NamedTuple):
+    program: str
+    prefix: str
+    version: list[int]
+    has_ensurepip: bool
 
 
 def program(name: str) -> Path:
@@ -57,22 +87,62 @@ def install_packages(packages: Sequence[str]) -> None:
     say(f"Some system packages are missing. Install them with:\n  sudo apt-get update && sudo {' '.join(install)}")
 
 
+def suitable(*command: str | Path) -> Python | None:
+    """The Python behind that command, if it starts and mcptray runs on it."""
+    try:
+        answer = subprocess.run([*command, "-c", _DESCRIBE], stdin=subprocess.DEVNULL, capture_output=True).stdout
+        python = Python(*json.loads(answer.splitlines()[-1]))
+    except (OSError, ValueError, IndexError):
+        return None
+    return python if tuple(python.version) >= OLDEST and not is_from_store(python.prefix) else None
+
+
+def installed_pythons() -> Iterator[str]:
+    """This one, then the others. The oldest come first, since the newest Python waits months for some wheels."""
+    yield sys.executable
+    if sys.platform == "win32" and shutil.which("py"):
+        listed = subprocess.run(["py", "-0p"], capture_output=True, text=True, errors="replace").stdout
+        yield from reversed(re.findall(r"(?im)[a-z]:\\.*\.exe", listed))
+    usual = [folder for pattern in _USUAL_FOLDERS for folder in glob.glob(os.path.expanduser(pattern))]
+    for name in (*(f"python3.{minor}" for minor in range(OLDEST[1], 30)), "python3", "python"):
+        yield from filter(None, (shutil.which(name, path=folder) for folder in [*os.get_exec_path(), *usual]))
+
+
+def find_python() -> Python:
+    """Exits with one sentence if none is installed, and uv is not there to get one."""
+    if python := next(filter(None, map(suitable, installed_pythons())), None):
+        return python
+    if uv := shutil.which("uv"):
+        say(f"Getting Python {_FETCHED_VERSION} with uv.")
+        options = ("--no-project", "--isolated", "--python-preference", "only-managed", "--python", _FETCHED_VERSION)
+        if python := suitable(uv, "run", *options, "python"):
+            return python
+    if is_from_store(sys.base_prefix):
+        problem = "Microsoft Store's Python would hide mcptray's files from your AI clients"
+    else:
+        problem = f"mcptray needs Python {OLDEST[0]}.{OLDEST[1]} or later, and this is {sys.version.split()[0]}"
+    way_out = (
+        f"run `uv python install {_FETCHED_VERSION}`" if uv else "install one from https://www.python.org/downloads/"
+    )
+    sys.exit(f"{problem}: {way_out}, then run this again.")
+
+
 def prepare_environment(extra: str = "") -> None:
     """Installs the project into `.venv`, again whenever `pyproject.toml` changes or the checkout moves."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"mcptray needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     stamp = VENV / f"installed-{extra or 'app'}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted and program("mcptray").exists():
-        return
+    # None also when the Python that it was made from has been removed.
+    present = suitable(program("python"))
+    with contextlib.suppress(OSError):
+        if present and stamp.read_text() == wanted and program("mcptray").exists():
+            return
+    python = present or find_python()
     say(f"Setting up {VENV}. This takes a minute, once.")
-    try:
-        import ensurepip  # noqa: F401
-    except ImportError:
-        install_packages(["python3-venv"])
+    if not python.has_ensurepip:
+        install_packages([f"python3.{python.version[1]}-venv"])
     target = f".[{extra}]" if extra else "."
     steps: list[list[str | Path]] = [
-        [sys.executable, "-m", "venv", VENV],
+        [python.program, "-m", "venv", *([] if present else ["--clear"]), VENV],
         [program("python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target],
     ]
     for step in steps:

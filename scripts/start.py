@@ -4,7 +4,7 @@ import sys
 
 import bootstrap
 
+bootstrap.prepare_environment()
 if not sys.argv[1:]:
     bootstrap.install_packages(bootstrap.APP_PACKAGES)
-bootstrap.prepare_environment()
 bootstrap.become(bootstrap.program("mcptray"), *sys.argv[1:])

@@ -5,8 +5,8 @@ import sys
 
 import bootstrap
 
-bootstrap.install_packages([*bootstrap.APP_PACKAGES, *bootstrap.TEST_PACKAGES])
 bootstrap.prepare_environment("dev")
+bootstrap.install_packages([*bootstrap.APP_PACKAGES, *bootstrap.TEST_PACKAGES])
 os.chdir(bootstrap.ROOT)
 # Many tests wait for a child process, so there are more workers than cores.
 workers = min((os.cpu_count() or 1) + 2, 8)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -93,3 +94,20 @@ def test_a_managed_server_gets_its_key_from_the_keychain_and_off_writes_it_back(
         stripped.close()
     desktop.run("manage", "notes", "--off")
     assert file.read_bytes() == before
+
+
+def test_purge_empties_the_keychain_and_says_so_if_it_cannot(desktop):
+    def in_keychain(service):
+        ask = (sys.executable, "-m", "keyring", "get", service, "token")
+        return subprocess.run(ask, env=desktop.env, capture_output=True).returncode == 0
+
+    store = (
+        sys.executable,
+        "-c",
+        "import sys, mcptray.common.secrets as s; s.SecretStore(sys.argv[1]).set('token', 'x')",
+    )
+    for env, status in (({"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}, 1), ({}, 0)):
+        subprocess.run([*store, desktop.data_dir], env=desktop.env, check=True)
+        service = json.loads((desktop.data_dir / "secrets.json").read_bytes())["service"]
+        said = desktop.run("purge", "--yes", env=env, expect=status).stderr
+        assert in_keychain(service) == (service in said) == bool(status)

@@ -128,6 +128,8 @@ def doctor_command(
         doctor_output.show_totals(reports)
         if hint := _hint(reports, fixed, has_tried=fix and not dry_run):
             output.message(hint)
+    if old_copy := service.moving.offer():
+        problems.append(f"{old_copy}\n{tr('To use this copy instead, run `mcptray repoint`.')}")
     for problem in problems:
         output.message(problem, "warning")
     # An earlier change's warnings are about faults that the later ones have repaired.

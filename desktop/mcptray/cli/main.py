@@ -22,12 +22,13 @@ from mcptray.common.fields import FieldError
 from mcptray.common.i18n import set_language, tr, tr_noop
 from mcptray.common.stored import StoredFileError
 from mcptray.service.facade import Service
-from mcptray.system.host import Host
+from mcptray.system.host import Host, refuse_store_python
 
 # Module to the commands that it defines, each as a function named `<command>_command`.
 _COMMANDS = {
     "supervision": ("supervise", "status", "start", "stop", "restart", "processes"),
     "configs": ("clients", "list", "uninstall", "enable", "disable", "record", "detach"),
+    "leaving": ("repoint", "purge"),
     "managing": ("manage",),
     "updates": ("update", "rollback"),
     "servers": ("servers", "sync", "export"),
@@ -149,6 +150,8 @@ def mcptray(context: click.Context, hidden: bool) -> None:
         from mcptray.gui.start import open_app
 
         context.exit(open_app(context.obj, hidden=hidden))
+    if context.invoked_subcommand not in ("detach", "purge"):
+        refuse_store_python()
     context.obj.preferences.get()
     if context.invoked_subcommand != "supervise":
         context.with_resource(one_action())

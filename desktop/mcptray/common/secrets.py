@@ -63,6 +63,22 @@ class SecretStore:
                 with contextlib.suppress(Exception):
                     _keyring(index).delete_password(index["service"], name)
 
+    def clear(self) -> None:
+        """Empties our part of the keychain, before the data folder is deleted. Raises StoredFileError if any stay."""
+        index = self._load()
+        for name in index["keychain"]:
+            with contextlib.suppress(Exception):  # Also raised for one that is gone already.
+                _keyring(index).delete_password(index["service"], name)
+            try:
+                stays = _keyring(index).get_password(index["service"], name) is not None
+            except Exception:
+                stays = True
+            if stays:
+                raise stored.StoredFileError(
+                    tr("The keychain refused. In its own program, delete the items of {name}.", name=index["service"])
+                )
+        self.path.unlink(missing_ok=True)
+
     def names(self) -> list[str]:
         index = self._load()
         return sorted([*index["keychain"], *index["file"]])

@@ -6,9 +6,10 @@ from functools import partial
 from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
+from mcptray.clients.editing.plan import Plan
 from mcptray.clients.editing.seen import Vanished
 from mcptray.common.i18n import tr
-from mcptray.gui.applying import plan_and_apply
+from mcptray.gui.applying import apply_plans, plan_and_apply
 from mcptray.gui.context import Context, Notice, Place
 from mcptray.gui.jobs import timer
 from mcptray.gui.looks import file_title
@@ -41,6 +42,7 @@ class Alerts(QWidget):
         self._context = context
         self._roster = roster
         self._page = ""
+        self._keeps_old_copy = False
         self._column = column(spacing=TIGHT)
         self.setLayout(self._column)
         roster.files_changed.connect(self._fill)
@@ -57,8 +59,30 @@ class Alerts(QWidget):
             text = tr("The config file of {clients} is broken.", clients=", ".join(map(file_title, files.broken)))
             banners.append(Banner(text, "bad", button(tr("Diagnose"), self._context.diagnose)))
         banners += [Banner(text, "bad") for text in files.damage[:1]]
+        if files.old_copy and not self._keeps_old_copy:
+            answers = button(tr("Use this copy"), self._repoint), button(tr("Not now"), self._keep_old_copy)
+            banners.append(Banner(files.old_copy, "info", *answers))
         refill(self._column, *banners)
         self._column.setContentsMargins(PAGE, WIDE if banners else 0, PAGE, 0)
+
+    def _repoint(self) -> None:
+        context, service = self._context, self._context.service
+
+        def shortcuts(applied: object = True) -> None:
+            if applied:
+                context.run(context, service.desktop.repoint, lambda _: context.edited.emit())
+
+        def entries(plans: list[Plan]) -> None:
+            if plans:
+                apply_plans(context, self, plans, shortcuts, title=tr("Pointed the entries at this copy of mcptray"))
+            else:
+                shortcuts()
+
+        context.run(self, service.moving.plan, entries)
+
+    def _keep_old_copy(self) -> None:
+        self._keeps_old_copy = True
+        self._fill()
 
     def _vanished(self, vanished: Vanished) -> Banner:
         context, configs = self._context, self._context.service.configs

@@ -17,10 +17,12 @@ from mcptray.gui.roster import Roster
 from mcptray.gui.theme import Tone, apply_theme, prefer_chinese_glyphs
 from mcptray.gui.tray import Tray
 from mcptray.gui.updates import UpdateWatcher
+from mcptray.gui.widgets.dialogs import inform
 from mcptray.gui.window import Window
 from mcptray.service.facade import Service
 
 if TYPE_CHECKING:
+    from mcptray.clients.editing.plan import Applied
     from mcptray.doctor.findings import Report
 
 # At login the desktop's tray may appear after we do.
@@ -55,8 +57,8 @@ class Desktop(QObject):
         self._preferences = service.preferences.get()
         self._translator = QTranslator(self)
         self._notified_place = Place("home")
-        self._was_shown = False
         self._was_active = False
+        self._was_shown = self._is_closed = False
         app.setStyle("Fusion")
         app.setWindowIcon(app_icon())
         app.setQuitOnLastWindowClosed(False)
@@ -75,6 +77,7 @@ class Desktop(QObject):
         self.updates = UpdateWatcher(self.context, self.roster)
         self.updates.raised.connect(self._show_in_tray)
         self.context.navigated.connect(self.show)
+        self.context.detached_for_good.connect(self._remove)
         self.context.preferences_changed.connect(self._follow_preferences)
         app.styleHints().colorSchemeChanged.connect(self._use_theme)
         if service.host.os == "macos":
@@ -100,12 +103,12 @@ class Desktop(QObject):
 
     def show(self) -> None:
         # A window that has just closed counts as active until the desktop says otherwise.
-        if not (self.window.isVisible() and self.window.isActiveWindow()):
+        if not (self._is_closed or (self.window.isVisible() and self.window.isActiveWindow())):
             self.window.bring_up()
 
     def ask_and_quit(self) -> bool:
         """False if the user is asked first, about what they have not saved."""
-        if self.window.ask_about_unsaved(self.quit):
+        if not self._is_closed and self.window.ask_about_unsaved(self.quit):
             return False
         self.quit()
         return True
@@ -113,14 +116,25 @@ class Desktop(QObject):
     def quit(self) -> None:
         self._app.exit(0)
 
-    def close(self) -> None:
+    def close(self, *, wait_for_threads: bool = False) -> None:
         """Returns once every child of ours has ended."""
+        if self._is_closed:
+            return
+        self._is_closed = True
         self.tray.hide()
         self._remember_geometry()
         self.window.hide()
         self.roster.stop()
         self.context.jobs.wait_for(self._service.supervision.close())
-        self.context.jobs.close()
+        self.context.jobs.close(wait_for_threads=wait_for_threads)
+
+    def _remove(self, applied: "list[Applied]") -> None:
+        # Whatever still ran would write the data folder again.
+        self.close(wait_for_threads=True)
+        removal = self._service.removal
+        farewell = removal.delete(applied)
+        self._farewell = inform(None, "\n".join([farewell.title, *farewell.left, *farewell.advice]))
+        self._farewell.finished.connect(lambda: (self.quit(), removal.hand_over()))
 
     def _new_window(self, geometry: str) -> Window:
         window = Window(self.context, self.roster, geometry)

@@ -65,6 +65,8 @@ class Context(QObject):
     undo_requested = Signal(list)
     profile_requested = Signal(str)
     preferences_changed = Signal()
+    # With what was applied. The app is to stop, and to delete all that is ours.
+    detached_for_good = Signal(list)
 
     def __init__(self, service: Service) -> None:
         super().__init__()

@@ -80,12 +80,14 @@ class JobRunner(QObject):
 
         return post
 
-    def close(self) -> None:
+    def close(self, *, wait_for_threads: bool = False) -> None:
         """Cancels what still runs and waits for it to clean up, so that no probe's child outlives the app."""
         self._closed = True
         self.wait_for(_cancel_other_tasks())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
+        if wait_for_threads:
+            self._loop.run_until_complete(self._loop.shutdown_default_executor())
         self._loop.close()
 
     def _submit(self, work: Work[T]) -> concurrent.futures.Future[T]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
-from mcptray.system.host import Host
+from mcptray.system.host import Host, refuse_store_python
 from mcptray.system.qt_libraries import DEBIAN_PACKAGES
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def open_app(service: Service, *, hidden: bool) -> int:
 def _run(service: Service, *, hidden: bool) -> int:
     import asyncio
 
+    refuse_store_python()
     # Damaged preferences are refused before anything has started.
     service.preferences.get()
     join_desktop()

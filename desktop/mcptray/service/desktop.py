@@ -1,5 +1,7 @@
 """mcptray's place on the desktop: starting at login, and the applications menu."""
 
+from pathlib import Path
+
 from mcptray.system import shortcuts
 from mcptray.system.host import Host
 from mcptray.system.programs import own_program
@@ -29,3 +31,16 @@ class DesktopService:
             shortcuts.add_menu_entry(self._host, own_program(_WINDOWED_PROGRAM))
         else:
             shortcuts.remove(shortcuts.menu_entry(self._host))
+
+    def stale_shortcuts(self) -> list[Path]:
+        """Those that open another copy of mcptray."""
+        paths = (shortcuts.login_item(self._host), shortcuts.menu_entry(self._host))
+        return [path for path in paths if shortcuts.starts_another(path, own_program(_WINDOWED_PROGRAM))]
+
+    def repoint(self) -> None:
+        stale = self.stale_shortcuts()
+        if shortcuts.login_item(self._host) in stale:
+            self.set_start_at_login(True)
+        if shortcuts.menu_entry(self._host) in stale:
+            self.set_menu_entry(False)
+            self.set_menu_entry(True)

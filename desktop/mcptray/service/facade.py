@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from mcptray.service.locking import LockService
     from mcptray.service.logs import LogService
     from mcptray.service.managing import ManagingService
+    from mcptray.service.moving import MovingService
     from mcptray.service.profiles import ProfileService
     from mcptray.service.recording import RecordingService
+    from mcptray.service.removal import RemovalService
     from mcptray.service.secrets import SecretService
     from mcptray.service.servers import Inventory
     from mcptray.service.stocktaking import Stocktaking
@@ -51,7 +53,9 @@ class Service:
     def _stocktaking(self) -> Stocktaking:
         from mcptray.service.stocktaking import Stocktaking
 
-        return Stocktaking(self.host, self.configs, self.bundled, self.preferences, self.profiles, lambda: self.hiding)
+        return Stocktaking(
+            self.host, self.configs, self.bundled, self.preferences, self.profiles, self.moving, lambda: self.hiding
+        )
 
     @cached_property
     def profiles(self) -> ProfileService:
@@ -114,6 +118,18 @@ class Service:
         from mcptray.service.detaching import DetachService
 
         return DetachService(self.host, self.configs, self.recording, self.managing)
+
+    @cached_property
+    def removal(self) -> RemovalService:
+        from mcptray.service.removal import RemovalService
+
+        return RemovalService(self.host, self.configs, self.detaching, self.supervision)
+
+    @cached_property
+    def moving(self) -> MovingService:
+        from mcptray.service.moving import MovingService
+
+        return MovingService(self.configs, self.desktop)
 
     @cached_property
     def managing(self) -> ManagingService:

@@ -222,6 +222,8 @@ class Inventory:
     projects: tuple[str, ...] = ()
     # A message for each file of ours that cannot be read, and without which the rest goes on.
     damage: tuple[str, ...] = ()
+    # What still starts another copy of mcptray, in words.
+    old_copy: str = ""
     # By `place_of`.
     verdicts: Mapping[str, Verdict | None] = field(default_factory=dict)
     meanings: Mapping[tuple[ConfigFile, str], Entry] = field(default_factory=dict, repr=False)

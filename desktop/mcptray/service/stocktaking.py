@@ -12,6 +12,7 @@ from mcptray.clients.wrapping.relay import relay_invocation
 from mcptray.common.stored import StoredFileError
 from mcptray.service.bundled import BundledService
 from mcptray.service.configs import ConfigService
+from mcptray.service.moving import MovingService
 from mcptray.service.preferences import PreferenceStore
 from mcptray.service.profiles import ProfileService
 from mcptray.service.servers import Inventory, Listed
@@ -34,6 +35,7 @@ class Stocktaking:
     _bundled: BundledService
     _preferences: PreferenceStore
     _profiles: ProfileService
+    _moving: MovingService
     # Called only if a server is managed, since it is slow to import.
     _hiding: Callable[[], HidingService]
 
@@ -68,6 +70,7 @@ class Stocktaking:
             tuple(vanished),
             tuple(self._preferences.get().projects),
             tuple(damage),
+            old_copy=self._moving.offer(listings),
             verdicts=verdicts,
             meanings={(it.file, it.entry.name): meaning(host, it, keys) for it in theirs},
             keys=keys,

@@ -7,11 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from mcptray.common.errors import McptrayError
+from mcptray.common.i18n import tr
 from mcptray.common.stored import DATA_VARIABLE, usual_data_dir
+from mcptray.system.pythons import is_from_store
 
 OperatingSystem = Literal["linux", "macos", "windows"]
 
 _SYSTEMS: dict[str, OperatingSystem] = {"win32": "windows", "darwin": "macos"}
+
+
+def refuse_store_python() -> None:
+    if is_from_store(sys.base_prefix):
+        raise McptrayError(
+            tr("Microsoft Store's Python would hide mcptray's files from your AI clients."),
+            tr(
+                "Use mcptray's Windows installer, or install mcptray again with a Python from python.org. "
+                "Until then, only `mcptray detach` and `mcptray purge` work."
+            ),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Starting at login, and our entry in the applications menu. Each is a file, so being there is being switched on."""
 
+import html
+import os
 import plistlib
 import re
 import shlex
@@ -56,6 +58,19 @@ def add_menu_entry(host: Host, program: Path) -> None:
     script = contents / "MacOS" / "mcptray"
     _write(script, f"#!/bin/sh\nexec {shlex.join(_command(host, program))}\n".encode())
     script.chmod(0o755)
+
+
+def starts_another(shortcut: Path, program: Path) -> bool:
+    """Whether we wrote that shortcut, and for another copy than `program`."""
+    try:
+        data = (shortcut / "Contents" / "MacOS" / "mcptray" if shortcut.is_dir() else shortcut).read_bytes()
+    except OSError:
+        return False
+    if program.stem.encode() not in data or (shortcut.is_dir() and not data.startswith(b"#!")):
+        return False
+    path = str(program)
+    texts = (html.escape(path, quote=False), shlex.quote(path), _exec_word(path).replace("\\", "\\\\"))
+    return not any(it in data for it in (path.encode("utf-16-le", "replace"), *map(os.fsencode, texts)))
 
 
 def remove(shortcut: Path) -> None:

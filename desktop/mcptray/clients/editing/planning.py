@@ -115,7 +115,6 @@ class _Servers:
 class Planner:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._host = host
         self._parking = Parking(host)
         self._history = History(host)
         self._seen = SeenEntries(host)

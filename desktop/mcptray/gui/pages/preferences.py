@@ -7,16 +7,12 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from mcptray import __version__
 from mcptray.common.i18n import LANGUAGES, tr
-from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Place
 from mcptray.gui.page import Page, Shared, titled
 from mcptray.gui.theme import GAP, TIGHT
 from mcptray.gui.widgets.buttons import button, check_box, choice_box, text_box
-from mcptray.gui.widgets.code import DiffView
-from mcptray.gui.widgets.dialogs import confirm
-from mcptray.gui.widgets.layout import STRETCH, Part, card, column, holder, row, scrolling
+from mcptray.gui.widgets.layout import STRETCH, Part, card, column, row, scrolling
 from mcptray.gui.widgets.text import label
-from mcptray.service.detaching import Detachment
 from mcptray.service.preferences import PUBLIC_REGISTRY
 
 
@@ -71,16 +67,23 @@ class PreferencesPage(Page):
                 ),
                 self._registry,
             ),
+            _section(tr("Keyboard"), label(_shortcuts(service.host.os == "macos"), "quiet", wrap=True)),
             _section(
-                tr("Before you uninstall"),
+                tr("Stop using mcptray"),
                 label(
-                    tr("Takes the bundled servers out of every client, and the relay from in front of other servers."),
+                    tr(
+                        "Both give your own servers their own commands and keys back. "
+                        "Removing also deletes what mcptray has stored. You see the details first."
+                    ),
                     "quiet",
                     wrap=True,
                 ),
-                row(button(tr("Take mcptray out of every client…"), self._plan_detach, "danger"), STRETCH),
+                row(
+                    button(tr("Take mcptray out of every client…"), self._detach),
+                    button(tr("Remove mcptray…"), self._remove, "danger"),
+                    STRETCH,
+                ),
             ),
-            _section(tr("Keyboard"), label(_shortcuts(service.host.os == "macos"), "quiet", wrap=True)),
         )
         about = tr("mcptray {version} keeps its data in {folder}", version=__version__, folder=service.host.data_dir)
         self.setLayout(column(scrolling(titled(tr("Preferences"), about, *sections, STRETCH))))
@@ -114,28 +117,15 @@ class PreferencesPage(Page):
             self._edits.clear()
         self.context.preferences_changed.emit()
 
-    def _plan_detach(self) -> None:
-        self.context.run(self, self.context.service.detaching.plan, self._ask_to_detach)
+    def _detach(self) -> None:
+        from mcptray.gui.removing import offer_detach
 
-    def _ask_to_detach(self, detachment: Detachment) -> None:
-        if detachment.is_empty:
-            self.context.notify(tr("No client depends on mcptray."))
-            return
-        words = "\n".join(filter(None, [detachment.notice, *detachment.faults]))
-        message = tr("Take mcptray out of every client?") + "\n" + tr("Any server not named here goes on working.")
-        diff = "".join(plan.diff for plan in detachment.plans)
-        parts = [scrolling(column(label(words, wrap=True), STRETCH))] if words else []
-        detail = holder(column(*parts, *([DiffView(diff, most_lines=12)] if diff else [])))
-        save = partial(self.context.service.detaching.save_disabled, detachment)
-        detach = partial(self.context.run, self, save, lambda _: self._detach(detachment))
-        confirm(self, message, tr("Take it out"), detach, detail=detail)
+        offer_detach(self.context, self)
 
-    def _detach(self, detachment: Detachment) -> None:
-        if detachment.plans:
-            apply_plans(self.context, self, detachment.plans)
-        elif detachment.disabled:
-            folder = next(iter(detachment.disabled)).parent
-            self.context.notify(tr("Saved disabled servers in {path}", path=folder))
+    def _remove(self) -> None:
+        from mcptray.gui.removing import offer_removal
+
+        offer_removal(self.context, self)
 
 
 def _section(title: str, *parts: Part) -> QWidget:

@@ -1,6 +1,6 @@
 """Questions and file pickers. None of them blocks: each calls back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from PySide6.QtCore import QDir, Qt
@@ -45,19 +45,26 @@ def confirm(
     return dialog
 
 
-def inform(parent: QWidget, message: str) -> None:
-    """The first line of `message` is the heading, and each other a paragraph."""
-    title, *paragraphs = filter(None, message.split("\n"))
-    dialog = QDialog(parent.window())
-    dialog.setWindowTitle(tr("Details"))
-    words = column(*(label(text, wrap=True) for text in paragraphs), STRETCH)
+def paragraphs(texts: Iterable[str]) -> QWidget:
+    """For a dialog. As tall as the texts, and scrolling only if they are long."""
+    words = column(*(label(text, wrap=True) for text in texts), STRETCH)
     body = scrolling(words)
     body.setFixedHeight(max(0, min(words.heightForWidth(_WIDE_DIALOG - 3 * PAGE), _TALLEST_TEXT)))
+    return body
+
+
+def inform(parent: QWidget | None, message: str) -> QDialog:
+    """The first line of `message` is the heading, and each other a paragraph."""
+    title, *rest = filter(None, message.split("\n"))
+    dialog = QDialog(parent.window() if parent else None)
+    dialog.setWindowTitle(tr("Details") if parent else "mcptray")
+    body = paragraphs(rest)
     close = button(tr("Close"), dialog.reject, "primary")
     heading = label(title, "heading", wrap=True)
     dialog.setLayout(column(heading, (body, 1), row(STRETCH, close), spacing=WIDE, margin=PAGE))
     heading.setMinimumWidth(_WIDE_DIALOG - 2 * PAGE)
     present(dialog, close)
+    return dialog
 
 
 def present(dialog: QDialog, harmless: QWidget) -> None:

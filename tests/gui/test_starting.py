@@ -38,6 +38,37 @@ main()
     assert (done.returncode, done.stdout) == (0, "[]\n"), done.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows gives every program the user's variables")
+@pytest.mark.parametrize("terminal", ["", "xterm"])
+def test_started_from_the_desktop_it_has_the_variables_of_the_login_shell(sandbox, terminal):
+    sandbox.write(
+        ".profile", 'echo Hello; export CODEX_HOME="$HOME/工作" PATH="$HOME/bin:$PATH" TWO="a\nb" MCPTRAY_HOME=/other'
+    )
+    script = """
+import json, sys
+from mcptray.cli.main import main
+from mcptray.gui.application import Desktop
+from mcptray.supervisor.recipe import bundled_recipes
+
+def start(desktop, hidden):
+    service = desktop.context.service
+    print(json.dumps([str(service.configs.file("codex").path.parent), bundled_recipes(service.host)["system"].env]))
+    sys.exit()
+
+Desktop.start = start
+main()
+"""
+    env = OFFSCREEN | {"SHELL": "/bin/sh", "TERM": terminal}
+    codex, env = json.loads(sandbox.start(sys.executable, "-c", script, env=env, stdout=subprocess.PIPE).stdout.read())
+    has_shells = (
+        codex == str(sandbox.home / "工作"),
+        str(sandbox.home / "bin") in env["PATH"],
+        env.get("TWO") == "a\nb",
+    )
+    assert has_shells == (not terminal,) * 3
+    assert env["MCPTRAY_HOME"] == str(sandbox.data_dir)
+
+
 def test_what_keeps_the_window_from_opening_is_told_without_a_console_too(service, sandbox, monkeypatch):
     sandbox.write(sandbox.data_dir / "preferences.json", "{")
     monkeypatch.setattr(start, "alert_without_console", (told := []).append)

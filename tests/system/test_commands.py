@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from mcptray.system import commands
+from mcptray.system import commands, login_shell
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs executable modes and shell scripts")
 
@@ -41,7 +41,7 @@ def test_the_login_shell_knows_more_folders(sandbox):
 
 @posix_only
 def test_a_login_shell_that_hangs_is_given_up(sandbox, monkeypatch):
-    monkeypatch.setattr(commands, "_SHELL_SECONDS", 0.1)
+    monkeypatch.setattr(login_shell, "_SHELL_SECONDS", 0.1)
     host = sandbox.host(SHELL=str(program(sandbox, "shell", "#!/bin/sh\nsleep 600")))
     assert commands.user_path(host).startswith("/usr/bin:/bin")
 

@@ -13,6 +13,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.service.facade import Service
 from mcptray.system.host import Host, refuse_store_python
+from mcptray.system.login_shell import as_in_a_terminal
 from mcptray.system.qt_libraries import DEBIAN_PACKAGES
 
 if TYPE_CHECKING:
@@ -40,9 +41,11 @@ def _run(service: Service, *, hidden: bool) -> int:
     # Damaged preferences are refused before anything has started.
     service.preferences.get()
     join_desktop()
-    service.started_from_desktop = True
     if asyncio.run(service.supervision.raise_running()):
         return 0
+    # Scripts need the shell's PATH, and a variable such as CODEX_HOME says which file a client reads.
+    service = Service(as_in_a_terminal(service.host))
+    service.started_from_desktop = True
     # What is made while starting stays for good, so no collection need ever walk it.
     gc.disable()
     app = _start_qt(service.host)

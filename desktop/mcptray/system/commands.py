@@ -1,16 +1,14 @@
 """Finding programs as a shell would, and Windows' `cmd /c`."""
 
-import functools
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
 from mcptray.system.host import Host
+from mcptray.system.login_shell import login_variables
 
 _DEFAULT_PATHEXT = ".COM;.EXE;.BAT;.CMD"
-_SHELL_SECONDS = 5
-_PATH_MARK = "mcptray-path:"
 
 # Where installers put launchers, under the home folder.
 _HOME_FOLDERS = (
@@ -53,7 +51,7 @@ def user_path(host: Host) -> str:
     """Our PATH, then the login shell's, then the folders that installers are known to use."""
     folders = path_folders(host, host.getenv("PATH"))
     if not host.is_windows:
-        folders += path_folders(host, _login_shell_path(tuple(host.env.items())))
+        folders += path_folders(host, login_variables(host).get("PATH", ""))
     folders += [str(folder) for folder in _known_folders(host) if os.path.isdir(folder)]
     return host.path_separator.join(dict.fromkeys(folders))
 
@@ -155,32 +153,3 @@ def _known_folders(host: Host) -> list[Path]:
     nvm = host.folder_from("NVM_DIR", host.home / ".nvm").glob("versions/node/*/bin")
     newest_first = sorted(nvm, key=lambda bin: [int(part) for part in re.findall(r"\d+", bin.parent.name)])[::-1]
     return [*folders, *newest_first, *map(Path, _POSIX_FOLDERS)]
-
-
-@functools.cache
-def _login_shell_path(environment: tuple[tuple[str, str], ...]) -> str:
-    """An app that is started from the desktop has none of what the shell's start-up files add."""
-    import signal
-    import subprocess
-    import sys
-    import tempfile
-
-    env = dict(environment)
-    if sys.platform == "win32" or not env.get("SHELL"):
-        return ""
-    # Interactive too, since nvm and its like are set up in .bashrc and .zshrc. printenv, since fish's $PATH is a list.
-    command = [env["SHELL"], "-i", "-l", "-c", f"echo {_PATH_MARK}; /usr/bin/printenv PATH"]
-    # Not a pipe, which an agent that the start-up files leave running would hold open.
-    with tempfile.TemporaryFile() as output:
-        try:
-            quiet = subprocess.DEVNULL
-            shell = subprocess.Popen(command, env=env, stdin=quiet, stdout=output, stderr=quiet, start_new_session=True)
-        except OSError:
-            return ""
-        try:
-            shell.wait(_SHELL_SECONDS)
-        except subprocess.TimeoutExpired:
-            os.killpg(shell.pid, signal.SIGKILL)
-            shell.wait()
-        output.seek(0)
-        return os.fsdecode(output.read()).partition(f"{_PATH_MARK}\n")[2].partition("\n")[0]

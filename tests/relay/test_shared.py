@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import random
+import shlex
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,17 @@ import pytest
 
 from mcptray.common.managed.options import Order
 from mcptray.common.secrets import SecretStore
-from tests.support.managing import close, connect, journal, notified, set_options, stored, wait_for_report, warm_up
+from tests.support.managing import (
+    STATEFUL,
+    close,
+    connect,
+    journal,
+    notified,
+    set_options,
+    stored,
+    wait_for_report,
+    warm_up,
+)
 from tests.support.rpc import LEGACY, MODERN, text_of
 from tests.support.supervising import (
     app_fixture,  # noqa: F401
@@ -186,3 +197,11 @@ def test_random_kills_lose_double_and_misdeliver_no_request_and_leave_no_process
     for process in (supervisor, *(client.process for client in clients)):
         process.kill()
     wait_until(lambda: not started_in(sandbox), "every process of the sandbox to end")
+
+
+@posix_only
+def test_a_shared_server_is_found_on_its_clients_path_and_not_the_apps(sandbox, sharing):
+    program = sandbox.write("only/here/notes-server", f'#!/bin/sh\nexec {shlex.join(map(str, STATEFUL))} "$@"\n')
+    program.chmod(0o755)
+    client = connect(sandbox, server=["notes-server"], env={"PATH": f"{program.parent}:{sandbox.env['PATH']}"})
+    assert client.data("who")["pid"] == wait_for_report(sandbox, is_shared=True, state="running")["pid"]

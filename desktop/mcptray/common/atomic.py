@@ -21,6 +21,7 @@ StrPath = str | os.PathLike[str]
 
 # Windows keeps a user's folders private by itself. There, 0o700 from an elevated terminal would lock the user out.
 _PRIVATE_FOLDER = 0o777 if sys.platform == "win32" else 0o700
+_JUNCTION = 0xA0000003
 _PAUSE_SECONDS = 0.05
 _TEMPORARY_NAME = re.compile(r"\.mcptray-[0-9a-f]{12}\.tmp")
 # A temporary file that nobody has written for this long has lost its process.
@@ -54,13 +55,38 @@ def make_private_folder(path: StrPath) -> None:
 @contextlib.contextmanager
 def scratch_folder(parent: StrPath) -> Iterator[str]:
     """For what is then moved into `parent`. On Windows it would take along the rights of a folder of `tempfile`'s."""
-    import shutil
-
     make_private_folder(folder := os.path.join(parent, f".unfinished-{os.urandom(4).hex()}"))
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            remove_folder(folder)
+
+
+def remove_folder(path: StrPath) -> None:
+    """With all that is in it. Windows balks at a long path, at a read-only file, and at one that is open."""
+    import shutil
+
+    if sys.platform != "win32":
+        return shutil.rmtree(path)
+    whole = os.path.abspath(path)
+    whole = whole if whole.startswith("\\\\") else "\\\\?\\" + whole
+
+    def insist(remove: Callable[[str], object], name: str, _: object) -> None:
+        if remove not in (os.unlink, os.rmdir):
+            raise
+        os.chmod(name, stat.S_IWRITE)
+        when_free(lambda: remove(name))
+
+    return shutil.rmtree(whole, onerror=insist)
+
+
+def is_link(path: StrPath) -> bool:
+    """A junction is one too, though Python calls it a folder and walks into it."""
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+    return False
 
 
 @contextlib.contextmanager

@@ -3,12 +3,12 @@
 import asyncio
 import os
 import re
-import shutil
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from mcptray.common.atomic import is_link, remove_folder
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import check_values
 from mcptray.common.i18n import tr
@@ -174,10 +174,10 @@ def _depth(finding: Finding) -> int:
 def clear_cache(folder: Path) -> None:
     # The path came from a server's stderr, so nothing but one package's folder in an npx cache may go.
     real = Path(os.path.realpath(folder))
-    if real.parent.name != "_npx" or folder.is_symlink():
+    if real.parent.name != "_npx" or is_link(folder):
         raise McptrayError(tr("{path} is not a folder of npx's cache.", path=folder))
     if real.exists():
-        shutil.rmtree(real)
+        remove_folder(real)
 
 
 async def install_packages(host: Host, argv: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from mcptray.common.atomic import make_private_folder, replacing
+from mcptray.common.atomic import is_link, make_private_folder, remove_folder, replacing
 from mcptray.common.managed import files
 from mcptray.common.managed.locks import MANIFEST, Copy
 
@@ -58,7 +58,8 @@ def hand_over(source: str | Path, target: str | Path, *, only_newer: bool = Fals
 
 
 def discard(folder: str | Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        remove_folder(folder)
 
 
 def sweep(parent: str, kept: Collection[str]) -> None:
@@ -98,7 +99,7 @@ def _running_texts() -> str:
 def _files_in(root: str | Path) -> Iterator[tuple[str, os.stat_result]]:
     """By relative path, without links."""
     for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if name not in _CACHES]
+        folders[:] = [name for name in folders if name not in _CACHES and not is_link(os.path.join(folder, name))]
         inside = folder[len(str(root)) + 1 :]
         for name in names:
             with contextlib.suppress(OSError):

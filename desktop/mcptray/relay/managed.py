@@ -21,7 +21,7 @@ _INCIDENTAL = (
     r"|(XDG|XPC|SSH|DBUS|WAYLAND|GNOME|KDE|GIO|WT|ITERM|TMUX|VSCODE|ELECTRON|MCPTRAY)(_.*)?|.*_(SESSION|PID|PORT_ID)(_ID)?"
     r"|(LOCAL)?APPDATA|SYSTEM(ROOT|DRIVE)|PROGRAM.*|PROCESSOR_.*|COMSPEC|WINDIR|INVOCATION_ID|JOURNAL_STREAM"
     r"|AI_AGENT|CLAUDECODE|CLAUDE_PROJECT_DIR|CLAUDE_CODE_(?!OAUTH).*|COREPACK_ENABLE_AUTO_PIN"
-    r"|NoDefaultCurrentDirectoryInExePath"
+    r"|NoDefaultCurrentDirectoryInExePath|SESSIONNAME|EFC_.*|CHROME_CRASHPAD_PIPE_NAME|SECURITYSESSIONID|LaunchInstanceID"
 )
 # What counts as source in a watched folder. Not data or logs, which the server itself may write there.
 _SOURCE_FILE = (

@@ -65,11 +65,15 @@ else:
             "setsigdef": (signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and a child would inherit that.
             "setsigmask": (),  # Likewise those that the relay holds.
         }
+        # `posix_spawnp` looks in our own PATH. A shared server's is its client's, and ours may be the desktop's.
+        folders = [] if "/" in command[0] else env.get("PATH", os.defpath).split(":")
+        places = (os.path.join(folder or ".", command[0]) for folder in folders)
+        program = next((it for it in places if os.path.isfile(it) and os.access(it, os.X_OK)), command[0])
         try:
             try:
-                return os.posix_spawnp(command[0], command, env, setsid=True, **options)
+                return os.posix_spawnp(program, command, env, setsid=True, **options)
             except NotImplementedError:  # A Python that was built for an old C library, as uv's are.
-                return os.posix_spawnp(command[0], command, env, setpgroup=0, **options)
+                return os.posix_spawnp(program, command, env, setpgroup=0, **options)
         except OSError as error:
             if error.errno != errno.ENOEXEC or command[0] == "/bin/sh":
                 raise

@@ -1,7 +1,6 @@
 """Servers' timelines, and what can be counted from them. All of it works with the app closed."""
 
 import contextlib
-import shutil
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from mcptray.clients.table import CLIENTS
 from mcptray.clients.wrapping.relay import relay_invocation, without_relay
-from mcptray.common.atomic import replacing
+from mcptray.common.atomic import remove_folder, replacing
 from mcptray.common.bundled.instances import Instances
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import McptrayError, NotFoundError
@@ -96,7 +95,7 @@ class LogService:
         """Deletes our files for a server. The clients' own logs stay."""
         folder = Path(server_folder(self._host.data_dir, name))
         if folder.exists():
-            shutil.rmtree(folder)
+            remove_folder(folder)
         with self._counting:
             self._counts.pop(name, None)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from mcptray.clients.launch.environment import normalised
 from mcptray.clients.launch.launch import Launch
 from mcptray.model import Installed
 from mcptray.supervisor.process_matching import is_launcher
@@ -54,7 +55,9 @@ def _has_variables(host: Host, env: dict[str, str], installed: Installed, launch
     home = "USERPROFILE" if os.name == "nt" else "HOME"
     if home in env and home not in installed.entry.env and Path(env[home]) != host.home:
         return False
-    literal = {name: value for name, value in installed.entry.env.items() if launch.env.get(name) == value}
+    literal = {
+        name: value for name, value in normalised(host, installed.entry.env).items() if launch.env.get(name) == value
+    }
     # Launchers add to PATH.
     return all(env.get(name) == value for name, value in literal.items() if name.upper() != "PATH")
 

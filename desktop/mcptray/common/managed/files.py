@@ -11,7 +11,7 @@ from mcptray.common.endpoint import file_name_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, BinaryIO
 
     from mcptray.common.atomic import StrPath
 
@@ -37,10 +37,19 @@ def stamp(path: StrPath) -> tuple[int, ...] | None:
 
 
 def read(path: StrPath) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError, RecursionError), open(path, "rb") as file:
+    with contextlib.suppress(OSError, ValueError, RecursionError), _opened(path) as file:
         if isinstance(fields := json.load(file), dict) and fields.get("version") == FORMAT_VERSION:
             return fields
     return {}
+
+
+def _opened(path: StrPath) -> BinaryIO:
+    try:
+        return open(path, "rb")
+    except PermissionError:  # On Windows, it is being replaced. Read as empty, it would show hidden tools again.
+        from mcptray.common.atomic import open_to_read
+
+        return open_to_read(path)
 
 
 def write(path: StrPath, fields: dict[str, Any]) -> None:

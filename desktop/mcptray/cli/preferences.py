@@ -20,6 +20,7 @@ _PREFERENCES = (
     Field("registry_url", ""),
     Field("start_at_login", "", "boolean"),
     Field("menu_entry", "", "boolean"),
+    Field("secrets_in_file", "", "boolean"),
 )
 
 
@@ -36,9 +37,15 @@ def preferences_command(service: Service, assignments: tuple[str, ...], as_json:
         service.desktop.set_start_at_login(changes.pop("start_at_login"))
     if "menu_entry" in changes:
         service.desktop.set_menu_entry(changes.pop("menu_entry"))
+    if "secrets_in_file" in changes:
+        service.preferences.allow_secrets_in_file(changes.pop("secrets_in_file"))
     stored = service.preferences.update(**changes) if changes else service.preferences.get()
-    shortcuts = {"start_at_login": service.desktop.starts_at_login(), "menu_entry": service.desktop.has_menu_entry()}
-    values = {field.key: (vars(stored) | shortcuts)[field.key] for field in _PREFERENCES}
+    elsewhere = {
+        "start_at_login": service.desktop.starts_at_login(),
+        "menu_entry": service.desktop.has_menu_entry(),
+        "secrets_in_file": service.preferences.allows_secrets_in_file(),
+    }
+    values = {field.key: (vars(stored) | elsewhere)[field.key] for field in _PREFERENCES}
     if as_json:
         output.as_json(values)
     else:

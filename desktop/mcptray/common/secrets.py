@@ -3,17 +3,21 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, TypedDict
 
 from mcptray.common import stored
 from mcptray.common.atomic import make_private_folder
+from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 
 FORMAT_VERSION = 1
 _BUS = "DBUS_SESSION_BUS_ADDRESS"
+# Windows takes 2,560 bytes, and a character can be four.
+_LONGEST_ITEM = 640 if sys.platform == "win32" else sys.maxsize
 
 Place = Literal["keychain", "file"]
 
@@ -23,6 +27,8 @@ class _File(TypedDict, total=False):
     bus: str
     keychain: list[str]
     file: dict[str, str]
+    parts: dict[str, list[str]]
+    allow_file: bool
 
 
 class SecretStore:
@@ -40,28 +46,37 @@ class SecretStore:
         if name not in index["keychain"]:
             return index["file"].get(name)  # type: ignore[no-any-return]
         try:
-            return _keyring(index).get_password(index["service"], name)  # type: ignore[no-any-return]
+            return _read_items(index, _items_of(index, name))
         except Exception as error:  # Each backend has errors of its own, outside keyring's hierarchy.
             message = tr("The keychain cannot be read ({reason}). Unlock it and try again.", reason=error)
             raise stored.StoredFileError(message) from error
 
     def set(self, name: str, value: str) -> Place:
+        """Raises McptrayError if there is a keychain and it refuses, unless the user has allowed the file."""
         with self._changing() as index:
-            if not _put_in_keychain(index, name, value):
-                index["keychain"] = sorted({*index["keychain"]} - {name})
+            earlier, items = _items_of(index, name), _put_in_keychain(index, name, value)
+            _forget(index, name)
+            if not items:
                 index["file"][name] = value
-                return "file"
-            index["keychain"] = sorted({*index["keychain"], name})
-            index["file"].pop(name, None)
-            return "keychain"
+            else:
+                index["keychain"] = sorted([*index["keychain"], name])
+                index["parts"] |= {name: items} if len(items) > 1 else {}
+        if items:
+            _delete_items(index, {*earlier} - {*items})
+        return "keychain" if items else "file"
+
+    def allows_file(self) -> bool:
+        """Whether a secret that the keychain refuses may go to the file."""
+        return bool(self._load()["allow_file"])
+
+    def allow_file(self, is_allowed: bool) -> None:
+        with self._changing() as index:
+            index["allow_file"] = is_allowed
 
     def delete(self, name: str) -> None:
         with self._changing() as index:
-            index["file"].pop(name, None)
-            if name in index["keychain"]:
-                index["keychain"].remove(name)
-                with contextlib.suppress(Exception):
-                    _keyring(index).delete_password(index["service"], name)
+            _delete_items(index, _items_of(index, name))
+            _forget(index, name)
 
     def clear(self) -> None:
         """Empties our part of the keychain, before the data folder is deleted. Raises StoredFileError if any stay."""
@@ -94,7 +109,7 @@ class SecretStore:
         # Named after the data folder, so that two homes that share a keychain keep their secrets apart.
         service = "mcptray-" + hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:12]
         saved = stored.load(self.path, FORMAT_VERSION, _File)
-        return {"service": service, "bus": "", "keychain": [], "file": {}} | saved
+        return {"service": service, "bus": "", "keychain": [], "file": {}, "parts": {}, "allow_file": False} | saved
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[dict[str, Any]]:
@@ -108,14 +123,56 @@ class SecretStore:
             stored.save(self.path, FORMAT_VERSION, index)
 
 
-def _put_in_keychain(index: dict[str, Any], name: str, value: str) -> bool:
+def _items_of(index: dict[str, Any], name: str) -> list[str]:
+    """The names under which the keychain has a secret: its own, or one for each part of a long one."""
+    return index["parts"].get(name, [name]) if name in index["keychain"] else []  # type: ignore[no-any-return]
+
+
+def _forget(index: dict[str, Any], name: str) -> None:
+    index["keychain"] = [other for other in index["keychain"] if other != name]
+    index["parts"].pop(name, None)
+    index["file"].pop(name, None)
+
+
+def _put_in_keychain(index: dict[str, Any], name: str, value: str) -> list[str]:
+    """Returns its items, or none if the secret must go to the file."""
+    parts = {name: value}
+    if len(value) > _LONGEST_ITEM:
+        # Under new names, so that the old value stays whole until the new one is.
+        starts = range(0, len(value), _LONGEST_ITEM)
+        parts = {f"part-{os.urandom(8).hex()}": value[start : start + _LONGEST_ITEM] for start in starts}
     try:
         keyring = _keyring(index)
-        keyring.set_password(index["service"], name, value)
-        # The backend that `keyring --disable` chooses takes any secret, and keeps none.
-        return bool(keyring.get_password(index["service"], name) == value)
+        keyring.get_keyring()
     except Exception:
-        return False
+        return []
+    try:
+        for item, part in parts.items():
+            keyring.set_password(index["service"], item, part)
+        # The backend that `keyring --disable` chooses takes any secret, and keeps none.
+        return list(parts) if _read_items(index, parts) == value else []
+    except Exception as error:
+        _delete_items(index, parts.keys() - {name})
+        if index["allow_file"] or isinstance(error, keyring.errors.NoKeyringError):
+            return []
+        raise McptrayError(
+            tr("The keychain refused to keep a secret ({reason}).", reason=error),
+            tr(
+                "Unlock it or allow mcptray, and try again. To use a private file instead, switch that on in "
+                "Preferences, or run `mcptray preferences secrets_in_file=true`."
+            ),
+        ) from error
+
+
+def _read_items(index: dict[str, Any], items: Iterable[str]) -> str | None:
+    parts = [_keyring(index).get_password(index["service"], item) for item in items]
+    return None if None in parts else "".join(parts)
+
+
+def _delete_items(index: dict[str, Any], items: Iterable[str]) -> None:
+    for item in items:
+        with contextlib.suppress(Exception):
+            _keyring(index).delete_password(index["service"], item)
 
 
 def _keyring(index: dict[str, Any]) -> ModuleType:

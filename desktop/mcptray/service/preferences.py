@@ -1,5 +1,6 @@
 """The user's own choices, kept in `preferences.json`."""
 
+import contextlib
 import locale
 import threading
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -46,6 +47,19 @@ class PreferenceStore:
             updated = replace(self.get(), **changes)
             stored.save(self._path, FORMAT_VERSION, stored.load(self._path, FORMAT_VERSION) | asdict(updated))
         return updated
+
+    def allows_secrets_in_file(self) -> bool:
+        """This one is kept with the secrets, where the bridge and the servers find it too."""
+        from mcptray.common.secrets import SecretStore
+
+        with contextlib.suppress(stored.StoredFileError):  # Whatever needs a secret says that the file is damaged.
+            return SecretStore(self._host.data_dir).allows_file()
+        return False
+
+    def allow_secrets_in_file(self, is_allowed: bool) -> None:
+        from mcptray.common.secrets import SecretStore
+
+        SecretStore(self._host.data_dir).allow_file(is_allowed)
 
     def language(self, system_locale: str = "") -> str:
         """The chosen language, or else that of the user's locale."""

@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,12 +27,14 @@ _TAIL_BYTES = 16 * 1024
 _TAIL_LINES = 20
 _LAST_WORDS_SECONDS = 0.3
 _STOP_GRACE_SECONDS = 1.0
+_KEYCHAIN_SECONDS = 5.0
 
 
 class SupervisedServer:
     def __init__(self, recipe: Recipe, data_dir: Path, policy: Policy, on_change: Callable[[], None]) -> None:
         self.recipe = recipe
         self._secret_settings: tuple[str, ...] = ()
+        self._awaits_keychain = False
         self._data_dir = data_dir
         self._policy = policy
         self._on_change = on_change
@@ -63,6 +67,10 @@ class SupervisedServer:
             last_stderr=self._last_stderr,
             is_test_copy=self.recipe.is_test_copy,
         )
+        if self._awaits_keychain and self.state is State.STARTING:
+            return replace(
+                status, health_problem=tr("It is waiting for the keychain. Answer its prompt, or unlock it.")
+            )
         if (monitor := self._monitor) is None:
             return status
         return replace(
@@ -95,8 +103,7 @@ class SupervisedServer:
     async def _keep_running(self) -> None:
         async with self._slot:
             if not self.recipe.is_test_copy:
-                instances = Instances(self._data_dir)
-                self._secret_settings = await asyncio.to_thread(instances.secret_settings, self.recipe.name)
+                self._secret_settings = await self._read_secret_settings()
             log = LogWriter(self._data_dir, self.recipe.name, secrets=self.secrets)
             try:
                 await self._run_process(log)
@@ -109,6 +116,28 @@ class SupervisedServer:
                 raise
             finally:
                 await asyncio.to_thread(log.close)
+
+    async def _read_secret_settings(self) -> tuple[str, ...]:
+        found: Future[tuple[str, ...]] = Future()
+        found.set_running_or_notify_cancel()
+
+        def read() -> None:
+            try:
+                found.set_result(Instances(self._data_dir).secret_settings(self.recipe.name))
+            except Exception as error:
+                found.set_exception(error)
+
+        # Not asyncio's threads, for which quitting would wait as long as the keychain's prompt is open.
+        threading.Thread(target=read, daemon=True).start()
+        reading = asyncio.wrap_future(found)
+        try:
+            if not (await asyncio.wait([reading], timeout=_KEYCHAIN_SECONDS))[0]:
+                self._awaits_keychain = True
+                self._on_change()
+            return await reading
+        finally:
+            reading.cancel()
+            self._awaits_keychain = False
 
     async def _run_process(self, log: LogWriter) -> None:
         self._stderr_tail = b""

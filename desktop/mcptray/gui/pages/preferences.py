@@ -54,6 +54,11 @@ class PreferencesPage(Page):
                     now.check_updates,
                     lambda on: service.preferences.update(check_updates=on),
                 ),
+                self._switch(
+                    tr("Keep a secret in a private file if the keychain refuses it"),
+                    service.preferences.allows_secrets_in_file(),
+                    service.preferences.allow_secrets_in_file,
+                ),
             ),
             _section(
                 tr("Registry address"),

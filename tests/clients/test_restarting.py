@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import subprocess
 import sys
 
@@ -87,11 +88,68 @@ def test_a_change_while_it_runs_warns_and_survives_our_restart(sandbox, configs,
 
 
 def test_a_client_that_will_not_quit_is_not_killed(sandbox, configs, claude, monkeypatch):
-    monkeypatch.setattr(restarting, "QUIT_SECONDS", 0.3)
+    monkeypatch.setattr(restarting, "LINGER_SECONDS", 0.1)
+    monkeypatch.setattr(restarting, "QUIT_SECONDS", 0.2)
     file = claude(mood="stubborn")
     with pytest.raises(McptrayError, match="did not quit"):
         configs.apply(configs.plan.put(file, NEW), restart=True)
     assert json.loads(file.path.read_bytes()) == OLD and info(configs).running
+
+
+@pytest.mark.parametrize("is_forced", [True, False])
+def test_a_client_that_only_hides_is_waited_for_or_ended_at_the_users_word(sandbox, claude, monkeypatch, is_forced):
+    monkeypatch.setattr(restarting, "LINGER_SECONDS", 0.1)
+    file, service, told = claude(mood="stubborn"), Service(sandbox.host()), []
+
+    def answer(lingering):
+        told.append(lingering.text)
+        lingering.end() if is_forced else psutil.Process(starts(sandbox)[0]).kill()
+
+    service.on_lingering = answer
+    service.configs.apply(service.configs.plan.put(file, NEW), restart=True)
+    assert len(told) == 1 and "Quit Claude Desktop from its tray icon" in told[0]
+    assert list(json.loads(file.path.read_bytes())["mcpServers"]) == ["old", "new"] and len(starts(sandbox)) == 2
+
+
+def test_on_a_terminal_the_user_is_asked_before_a_client_is_ended(sandbox, claude):
+    claude(mood="stubborn")
+    script = (
+        "from mcptray.clients import restarting as r; r.LINGER_SECONDS = r.SETTLE_SECONDS = 0; import mcptray.__main__"
+    )
+    keyboard, terminal = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    command = sandbox.start(sys.executable, "-c", script, "clients", "--restart", "claude-desktop", **streams)
+    os.close(terminal)
+    with open(keyboard, "r+b", 0) as screen:
+        shown = b""
+        while b"End it by force?" not in shown:
+            shown += screen.read(1000)
+        assert psutil.Process(starts(sandbox)[0]).status() != psutil.STATUS_ZOMBIE
+        screen.write(b"y\n")
+        with contextlib.suppress(OSError):
+            while screen.read(1000):
+                pass
+    assert command.wait() == 0
+    wait_until(lambda: len(starts(sandbox)) == 2)
+
+
+def test_a_client_that_psutil_loses_sight_of_while_it_quits_is_started_again(sandbox, configs, claude, monkeypatch):
+    file, ask, cmdline = claude(), restarting._ask_to_quit, psutil.Process.cmdline
+
+    def stumbling(process):
+        if process.pid == starts(sandbox)[0]:
+            raise SystemError("as on macOS")
+        return cmdline(process)
+
+    def ask_and_stumble(process):
+        monkeypatch.setattr(psutil.Process, "cmdline", stumbling)
+        ask(process)
+
+    monkeypatch.setattr(restarting, "_ask_to_quit", ask_and_stumble)
+    configs.apply(configs.plan.put(file, NEW), restart=True)
+    monkeypatch.setattr(psutil.Process, "cmdline", cmdline)
+    written = json.loads(file.path.read_bytes())
+    assert (written["saved"], list(written["mcpServers"]), len(starts(sandbox))) == (True, ["old", "new"], 2)
 
 
 def test_reading_back_notices_a_wipe(configs, claude):
@@ -131,7 +189,7 @@ def test_a_client_is_known_by_its_programs_path(program, client_id):
 
 
 @pytest.mark.parametrize(
-    ("os", "program", "command"),
+    ("system", "program", "command"),
     [
         ("macos", "/Applications/Claude.app/Contents/MacOS/Claude", ["/usr/bin/open", "/Applications/Claude.app"]),
         (
@@ -141,8 +199,8 @@ def test_a_client_is_known_by_its_programs_path(program, client_id):
         ),
     ],
 )
-def test_an_app_is_started_the_way_its_system_does_it(sandbox, os, program, command):
-    assert restarting.start_command(sandbox.host(os), program, [program]) == command
+def test_an_app_is_started_the_way_its_system_does_it(sandbox, system, program, command):
+    assert restarting.start_command(sandbox.host(system), program, [program]) == command
 
 
 def test_on_the_command_line_the_restart_is_offered_and_then_made(sandbox, claude):

@@ -1,10 +1,14 @@
 """Notices, diffs and findings, as the window shows them."""
 
 import re
+import sys
 
+import psutil
 import pytest
 from PySide6.QtWidgets import QComboBox, QStackedWidget
 
+from mcptray.clients.restarting import Lingering
+from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import retranslated, set_language, tr
 from mcptray.gui.widgets.code import DiffView
 from tests.support.widgets import click, named, see, until
@@ -66,3 +70,12 @@ def test_joined_and_nested_sentences_are_retranslated_and_a_servers_own_words_ar
 
     written, expected = text(old), text(new)
     assert retranslated(written, old) == expected
+
+
+def test_a_client_that_does_not_quit_is_ended_only_by_a_click(open_app, sandbox, service):
+    window, client = open_app().window, sandbox.start(sys.executable, "-c", "import time; time.sleep(300)")
+    service.on_lingering(Lingering(client_by_id("claude-desktop"), (psutil.Process(client.pid),)))
+    named(window, "End it by force")
+    assert client.poll() is None
+    click(window, "End it by force")
+    until(lambda: client.poll() is not None)

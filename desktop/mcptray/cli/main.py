@@ -10,7 +10,7 @@ import io
 import os
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,6 +23,9 @@ from mcptray.common.i18n import set_language, tr, tr_noop
 from mcptray.common.stored import StoredFileError
 from mcptray.service.facade import Service
 from mcptray.system.host import Host, refuse_store_python
+
+if TYPE_CHECKING:
+    from mcptray.clients.restarting import Lingering
 
 # Module to the commands that it defines, each as a function named `<command>_command`.
 _COMMANDS = {
@@ -66,6 +69,7 @@ _CLICK_TEXTS = (
 class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.obj = Service(Host.current())
+        ctx.obj.on_lingering = _offer_to_end
         with contextlib.suppress(StoredFileError):  # Told once a command runs, so that `--help` works all the same.
             set_language(ctx.obj.preferences.language())
         _translate_click()
@@ -112,6 +116,12 @@ class _Commands(click.Group):
                 ctx.exit(1)
             output.error(tr("The system refused: {reason}", reason=error))
             ctx.exit(1)
+
+
+def _offer_to_end(lingering: "Lingering") -> None:
+    output.message(lingering.text, "warning")
+    if output.agrees(tr("End it by force?")):
+        lingering.end()
 
 
 def _translate_click() -> None:

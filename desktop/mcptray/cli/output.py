@@ -22,6 +22,7 @@ _COLOURS: dict[Tone, str | None] = {
     "quiet": "bright_black",
 }
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_spinners: list[Any] = []
 
 
 class Cell(NamedTuple):
@@ -53,7 +54,13 @@ def is_interactive() -> bool:
 
 def agrees(question: str) -> bool:
     """False where nobody can be asked."""
-    return is_interactive() and click.confirm(printable(question), err=True)
+    if not is_interactive():
+        return False
+    with contextlib.ExitStack() as paused:
+        for spinner in _spinners:  # It would draw over the question.
+            spinner.stop()
+            paused.callback(spinner.start)
+        return click.confirm(printable(question), err=True)
 
 
 def result(text: str = "", tone: Tone = "plain") -> None:
@@ -111,4 +118,8 @@ def progress(text: str) -> Iterator[Callable[[str], None]]:
     from rich.text import Text
 
     with Console(stderr=True).status(Text(printable(text))) as status:
-        yield lambda update: status.update(Text(printable(update), no_wrap=True, overflow="ellipsis"))
+        _spinners.append(status)
+        try:
+            yield lambda update: status.update(Text(printable(update), no_wrap=True, overflow="ellipsis"))
+        finally:
+            _spinners.remove(status)

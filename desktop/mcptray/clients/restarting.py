@@ -1,4 +1,4 @@
-"""Quits a client and starts it again. It is only ever asked to quit, since it may hold unsaved work."""
+"""Quits a client and starts it again. It may hold unsaved work, so only the user can have it ended by force."""
 
 import contextlib
 import os
@@ -19,11 +19,12 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.traits import Client
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.common.running import UNREADABLE
+from mcptray.common.running import UNREADABLE, is_alive
 from mcptray.model import ConfigFile
 from mcptray.system.host import Host
 
-QUIT_SECONDS = 30.0
+LINGER_SECONDS = 5.0
+QUIT_SECONDS = 90.0
 START_SECONDS = 30.0
 SETTLE_SECONDS = 4.0
 
@@ -34,12 +35,35 @@ class _Launch:
     env: dict[str, str]
 
 
-def restart_and_apply(host: Host, plan: Plan, write: Callable[[Plan], Applied]) -> Applied:
+@dataclass(frozen=True)
+class Lingering:
+    """A client that was asked to quit, and has not. On Windows, asking only hides Claude Desktop in its tray."""
+
+    client: Client
+    _processes: tuple[psutil.Process, ...]
+
+    @property
+    def text(self) -> str:
+        return tr(
+            "Quit {client} from its tray icon or its menu.\n"
+            "It is still running, and mcptray is waiting. Ending it by force loses what it has not saved.",
+            client=self.client.title,
+        )
+
+    def end(self) -> None:
+        for process in self._processes:
+            with contextlib.suppress(*UNREADABLE):
+                process.kill()
+
+
+def restart_and_apply(
+    host: Host, plan: Plan, write: Callable[[Plan], Applied], on_lingering: Callable[[Lingering], object]
+) -> Applied:
     client, file = client_by_id(plan.file.client), plan.file
     if not running_clients(host)[client.id]:
         return write(plan)
     _require_readable(file, plan.after)
-    with _closed(host, client):
+    with _closed(host, client, on_lingering):
         applied = write(plan)
         written = snapshot_of(file, read_content(file.path)).servers
     _let_it_settle()
@@ -80,14 +104,21 @@ def _require_readable(file: ConfigFile, content: bytes | None) -> None:
 
 
 @contextlib.contextmanager
-def _closed(host: Host, client: Client) -> Iterator[None]:
+def _closed(host: Host, client: Client, on_lingering: Callable[[Lingering], object]) -> Iterator[None]:
     """The client is closed inside the block, and started again after it whatever happens there."""
-    launch = None
-    for app in running_clients(host)[client.id]:
+    launch, processes = None, tuple(app.process for app in running_clients(host)[client.id])
+
+    def has_quit() -> bool:
+        # A process can stop telling which program it is before it has written its file.
+        return not (any(map(is_alive, processes)) or running_clients(host)[client.id])
+
+    for process in processes:
         with contextlib.suppress(*UNREADABLE):
-            launch = launch or _launch_of(host, app.process)
-            _ask_to_quit(app.process)
-    if not _wait_for(lambda: not running_clients(host)[client.id], QUIT_SECONDS):
+            launch = launch or _launch_of(host, process)
+            _ask_to_quit(process)
+    if not _wait_for(has_quit, LINGER_SECONDS):
+        on_lingering(Lingering(client, processes))
+    if not _wait_for(has_quit, QUIT_SECONDS):
         raise McptrayError(
             tr("{client} did not quit.", client=client.title),
             tr("Nothing was changed. Quit it from its menu or its tray icon, then try again."),

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -14,6 +15,9 @@ from mcptray.gui.theme import Tone
 from mcptray.gui.widgets.form import Edits
 from mcptray.model import ConfigFile
 from mcptray.service.facade import Service
+
+if TYPE_CHECKING:
+    from mcptray.clients.restarting import Lingering
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ class Context(QObject):
         self.jobs = JobRunner(self.report)
         self.run = self.jobs.run
         self.unsaved = Unsaved()
+        service.on_lingering = self.jobs.on_gui(self, self._offer_to_end)
 
     def notify(self, text: str, tone: Tone = "good") -> None:
         self.noticed.emit(Notice(text, tone))
@@ -87,6 +92,9 @@ class Context(QObject):
 
     def open_server(self, name: str, tab: str = "") -> None:
         self.navigated.emit(Place("server", name, tab))
+
+    def _offer_to_end(self, lingering: "Lingering") -> None:
+        self.noticed.emit(Notice(lingering.text, "warning", {tr("End it by force"): lingering.end}))
 
 
 def explain(error: Exception) -> str:

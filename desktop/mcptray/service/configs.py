@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mcptray.clients.editing.history import Action, Change, History
     from mcptray.clients.editing.plan import Applied, Plan
     from mcptray.clients.editing.planning import Planner
+    from mcptray.clients.restarting import Lingering
 
 ALL_CLIENTS = "all"
 
@@ -44,7 +45,8 @@ class ClientInfo:
 
 
 class ConfigService:
-    def __init__(self, host: Host, preferences: PreferenceStore) -> None:
+    def __init__(self, host: Host, preferences: PreferenceStore, on_lingering: Callable[[Lingering], object]) -> None:
+        self._on_lingering = on_lingering
         self._host = host
         self._preferences = preferences
         self._parking = Parking(self._host)
@@ -176,7 +178,7 @@ class ConfigService:
         if restart and unaware_pids:
             from mcptray.clients.restarting import restart_and_apply
 
-            return restart_and_apply(self._host, plan, self._write)
+            return restart_and_apply(self._host, plan, self._write, self._on_lingering)
         applied = self._write(plan, unaware_pids)
         if applied.change_id is not None and unaware_pids:
             warning = tr(
@@ -211,7 +213,9 @@ class ConfigService:
                         # One restart serves all the changes to that file.
                         group = [plan, *(it for it in pending if it.file == plan.file)]
                         pending = [it for it in pending if it.file != plan.file]
-                        applied.append(restart_and_apply(self._host, group[-1], partial(write_all, group)))
+                        applied.append(
+                            restart_and_apply(self._host, group[-1], partial(write_all, group), self._on_lingering)
+                        )
                     else:
                         applied.append(self.apply(plan))
                 except McptrayError as error:
@@ -235,7 +239,7 @@ class ConfigService:
         from mcptray.clients import restarting
 
         restarting.require_restartable(self._host, client_by_id(client_id))
-        restarting.restart_and_apply(self._host, self.plan.keep(self.file(client_id)), self._write)
+        restarting.restart_and_apply(self._host, self.plan.keep(self.file(client_id)), self._write, self._on_lingering)
 
     def history(self, change_id: int | None = None) -> list[Change]:
         """Newest first. With an id, only that change."""

@@ -15,6 +15,9 @@ from mcptray.service.preferences import PreferenceStore
 from mcptray.system.host import Host
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from mcptray.clients.restarting import Lingering
     from mcptray.service.bundled import BundledService
     from mcptray.service.configs import ConfigService
     from mcptray.service.desktop import DesktopService
@@ -44,6 +47,8 @@ class Service:
         self.preferences = PreferenceStore(host)
         # The window sets this, before the doctor is first used.
         self.started_from_desktop = False
+        # Called, on the thread that waits, when a client that is being restarted does not quit.
+        self.on_lingering: Callable[[Lingering], object] = lambda _: None
 
     def inventory(self) -> Inventory:
         """Reads every file, and starts nothing. `Inventory.servers` joins the entries into servers."""
@@ -85,7 +90,7 @@ class Service:
     def configs(self) -> ConfigService:
         from mcptray.service.configs import ConfigService
 
-        return ConfigService(self.host, self.preferences)
+        return ConfigService(self.host, self.preferences, lambda it: self.on_lingering(it))
 
     @cached_property
     def bundled(self) -> BundledService:

@@ -74,6 +74,10 @@ def test_a_long_secret_is_kept_in_parts_of_which_none_is_left_behind(keychain, s
     assert store.get("key") == "".join(keychain.items.values()) == LONG
     store.delete("key")
     assert keychain.items == {}
+    keychain.room = 99
+    store.set("key", LONG)
+    store.clear()
+    assert keychain.items == {}
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows' Credential Manager")

@@ -81,7 +81,7 @@ class SecretStore:
     def clear(self) -> None:
         """Empties our part of the keychain, before the data folder is deleted. Raises StoredFileError if any stay."""
         index = self._load()
-        for name in index["keychain"]:
+        for name in (item for secret in index["keychain"] for item in _items_of(index, secret)):
             with contextlib.suppress(Exception):  # Also raised for one that is gone already.
                 _keyring(index).delete_password(index["service"], name)
             try:

@@ -41,7 +41,8 @@ def test_one_click_on_the_first_page_installs_and_undo_gives_back_the_bytes(open
     window = open_app().window
 
     click(window, "Install in Codex")
-    until(lambda: "Welcome" not in visible_text(window))
+    see_row(window, "system", "Codex")
+    assert "Welcome" not in visible_text(window)
     assert config.read_bytes().startswith(mine.encode())
     assert b"[mcp_servers.system]\r\n" in config.read_bytes()
 

@@ -13,7 +13,8 @@ from mcptray.service.removal import OWN_NAMES
 from mcptray.system import shortcuts
 from mcptray.system.installation import Installation
 from tests.support.leaving import KEY, OWN_ENTRY, in_use
-from tests.support.supervising import App
+from tests.support.managing import connect, wait_for_report
+from tests.support.supervising import App, wait_until_gone
 
 
 def everything(folder):
@@ -56,6 +57,16 @@ def test_nothing_is_deleted_if_it_cannot_get_out_of_every_client(sandbox, host, 
         assert "nothing was deleted" in sandbox.run("purge", "--yes", expect=1).stderr
     assert file.read_bytes() == before
     assert shortcuts.login_item(host).exists() and (sandbox.data_dir / "history.json").exists()
+
+
+def test_an_open_session_is_ended_so_that_it_writes_nothing_again(sandbox):
+    session = connect(sandbox, env={"TOOLS": "a"})
+    server = session.data("a")["pid"]
+    wait_for_report(sandbox, pid=server)
+    assert "ended in Cursor" in sandbox.run("purge", "--yes").stdout
+    session.process.wait()
+    wait_until_gone(server)
+    assert not sandbox.data_dir.exists()
 
 
 def test_an_entry_that_appears_after_the_question_stops_it(sandbox, service, file):

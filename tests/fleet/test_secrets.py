@@ -6,6 +6,7 @@ import pytest
 
 from mcptray.clients.wrapping.bridge import bridged_entry, without_bridge
 from mcptray.clients.wrapping.managed import as_meant, key_labels
+from mcptray.common.bundled.instances import Instances
 from mcptray.common.managed.options import Order
 from mcptray.common.secrets import SecretStore
 from mcptray.model import Entry
@@ -89,6 +90,20 @@ def test_a_header_changes_also_behind_the_bridge(sandbox, service):
     change(service, "api", secret.name, NEW_KEY)
     headers = [without_bridge(service.host, it).headers for it in entries(service, "api").values()]
     assert headers == [{"Authorization": f"Bearer {NEW_KEY}"}] * 2
+
+
+def test_a_bundled_server_s_password_is_undone_like_any_key(sandbox, service, host):
+    service.bundled.save("shop", "mysql", {"user": "u", "database": "d", "password": OLD_KEY})
+    sandbox.run("install", "shop", "--client", "cursor", "--client", "codex", "--no-check")
+    instances, revisions = Instances(host.data_dir), set()
+    for command, password in ((("secrets", "set", "shop", "MYSQL_PASSWORD"), NEW_KEY), (("undo",), OLD_KEY)):
+        revisions.add(instances.get("shop").revision)
+        sandbox.run(*command, stdin=NEW_KEY)
+        now = instances.get("shop")
+        assert instances.values(now)["password"] == password and now.revision not in revisions
+    assert len(service.configs.find("shop")) == 2
+    said = sandbox.run("history").stdout
+    assert "Changed MYSQL_PASSWORD of shop" in said and OLD_KEY not in (host.data_dir / "history.json").read_text()
 
 
 def test_a_bundled_server_s_password(sandbox, service):

@@ -1,5 +1,6 @@
 """With the real npm and uv."""
 
+import asyncio
 import base64
 import json
 import shutil
@@ -7,6 +8,10 @@ from pathlib import Path
 
 import psutil
 
+from mcptray.catalog.draft import Draft
+from mcptray.model import Entry
+from mcptray.service.facade import Service
+from mcptray.service.proposals import Request
 from mcptray.system.programs import own_program
 from tests.locking.conftest import only
 from tests.support.waiting import wait_until
@@ -147,3 +152,31 @@ def test_npm_gets_the_entrys_token_and_tag_runs_scripts_and_notes_follow_from_np
     user.connect().data("about", note=", and since")
     sandbox.run("manage", "notes", "--no-lock")
     assert any(path.read_text() == "from before, and since" for path in sandbox.home.glob(".npm/_npx/*/*/*/notes.txt"))
+
+
+def test_a_setting_that_is_added_to_the_entry_ends_its_lock_and_an_inherited_one_does_not(user, sandbox):
+    sandbox.run("manage", "notes")
+    setting = {"UV_HTTP_TIMEOUT": "99", "npm_config_fund": "false"}
+    sandbox.env |= setting
+    assert user.is_locked(user.about())
+    for name in setting:
+        del sandbox.env[name]
+
+    sandbox.write(".cursor/mcp.json", {"mcpServers": {"notes": user.entry() | {"env": setting}}})
+    assert not user.is_locked(user.about())
+    assert sandbox.json("servers")["servers"][0]["version"] is None
+    sandbox.run("manage", "notes")
+    assert user.is_locked(user.about())
+
+
+@only("uv")
+def test_installing_it_managed_tells_each_step_and_the_version_or_why_it_is_not_locked(user, sandbox):
+    draft, notes = Draft(Entry("again", user.launcher[0], (*user.launcher[1:], "notes"))), []
+    service = Service(sandbox.host())
+    proposal = service.installing.propose(Request(draft, ["cursor"], manage=True))
+    ready = asyncio.run(service.installing.get_ready(proposal, on_progress=lambda it: notes.append(it.note)))
+    assert "Installing notes…" in notes and ready.locked == ("again is locked at 1.0.0.",)
+
+    words = (*user.launcher, "--directory", sandbox.home, "notes")
+    said = sandbox.run("install", "third", "--client", "cursor", "--manage", "--", *words).stderr
+    assert "third is not locked. It uses the option --directory." in said

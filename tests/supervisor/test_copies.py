@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -141,7 +140,7 @@ def test_only_the_entrys_own_orphan_is_ended(sandbox, service, entry, folder, co
         copies = service.supervision.copies()
         assert [(copy.pid, copy.is_leftover) for copy in copies] == [(process.pid, True)] * is_leftover
         for copy in copies:
-            end_tree(replace(copy, started_at=copy.started_at - 5))  # As if its id had been given out again.
+            end_tree(copy.pid, copy.started_at - 5)  # As if its id had been given out again.
             assert is_alive(process.pid)
             service.supervision.end_leftover(copy)
         assert is_alive(process.pid) != is_leftover

@@ -272,7 +272,7 @@ def _apply(
         raise McptrayError(tr("“{fix}” was tried, and did not help.", fix=fix.summary), still)
     if dry_run:
         return AppliedFix(planned, None)
-    return _run(lambda _: doctor.apply_fix(planned, restart=restart, allow_secret=allow_secret))
+    return _run(lambda tell: doctor.apply_fix(planned, restart=restart, allow_secret=allow_secret, on_progress=tell))
 
 
 def _answers(questions: Sequence[Field], given: dict[str, str]) -> dict[str, str]:

@@ -517,4 +517,6 @@ def _get_ready(service: Service, proposal: Proposal, *, check: bool) -> Ready:
         raise McptrayError(error.title, error.remedy + "\n" + tr("To write it anyway, add --no-check.")) from error
     if ready.tools:
         output.message(tr("{name} starts. Tools: {count}.", name=name, count=ready.tools))
+    for text in ready.locked:
+        output.message(text)
     return ready

@@ -1,6 +1,6 @@
 """What the doctor says: findings, and the report on one entry."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
@@ -150,6 +150,11 @@ class Progress:
     note: str = ""
     # This entry is done.
     report: Report | None = None
+
+
+def notes_to(on_progress: Callable[[Progress], None] | None, file: ConfigFile, server: str) -> Callable[[str], None]:
+    """For work that tells its progress as plain text."""
+    return lambda note: on_progress(Progress(file, server, note=note)) if on_progress else None
 
 
 def severity_of(outcome: Outcome) -> Severity:

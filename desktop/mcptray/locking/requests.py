@@ -11,8 +11,7 @@ from mcptray.clients.launch.launch import Launch, launch_for
 from mcptray.clients.wrapping.relay import Wrapping, spelt_out, without_relay
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
-from mcptray.common.managed.locks import Call, digest_without_logins
-from mcptray.common.managed.references import references_in
+from mcptray.common.managed.locks import Call, digest_without_logins, settings_in
 from mcptray.model import Entry, Installed
 from mcptray.system.commands import is_cmd, unwrap_cmd
 from mcptray.system.host import Host
@@ -38,7 +37,6 @@ _NOT_LOCKABLE = {
     "uv": r"(?:-[cb]|--(?:with-editable|with-requirements|env-file|directory|project"
     r"|(?:build-)?constraints?|overrides?))(?:=.*)?",
 }
-_SETTINGS = r"(?i)npm_config_.*|UV_.*"
 _PATH_OPTIONS = ("--cache", "--userconfig", "--cache-dir", "--config-file", "--find-links", "-f", "--python", "-p")
 
 
@@ -152,11 +150,10 @@ class Site:
         if not any(re.search(pattern, word) for pattern in special for word in args):
             call.special = "|".join(special)
         own = {name.upper() for name in self.installed.entry.env}
-        # Not those with a key in them, which says who asks and not for what.
-        settings = (
-            name for name, value in self.launch.env.items() if re.match(_SETTINGS, name) and not references_in(value)
-        )
+        settings = settings_in(self.launch.env)
         call.variables = sorted(name for name in settings if name.upper() in own)
+        call.inherited = sorted(digest for name, digest in settings.items() if name.upper() not in own)
+        call.sources = [str(self.installed.file.path)]
         call.digest = call.digest_of(self.command, self.launch.env)
         return call
 

@@ -105,5 +105,5 @@ class LockStore:
 
 
 def users_of(lock: Lock, sites: Iterable[Site]) -> list[Site]:
-    calls = ((site, lock.call_for(site.command, site.launch.env)) for site in sites)
+    calls = ((site, lock.call_for(site.command, site.launch.env, site.installed.entry.env)) for site in sites)
     return [site for site, call in calls if call and not call.local_install(str(site.launch.cwd))]

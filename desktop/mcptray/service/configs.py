@@ -323,6 +323,10 @@ class ConfigService:
                 self.set_project(plan.file.folder, listed=True)
 
         applied, file = write_plan(self._host, plan, remember_project, unaware_pids), plan.file
+        if plan.rekeys:
+            from mcptray.common.bundled.instances import Instances
+
+            Instances(self._host.data_dir).follow(plan.rekeys)
         for name in plan.names if plan.rekeys else ():
             VerdictStore(self._host).forget(name)
             with contextlib.suppress(OSError):  # The next process has the key all the same.

@@ -20,7 +20,7 @@ from mcptray.doctor.config.check import FileCheck, check_file
 from mcptray.doctor.config.evidence import files_with_decoys
 from mcptray.doctor.diagnosis import Diagnosis
 from mcptray.doctor.examination import ExaminationOptions
-from mcptray.doctor.findings import Finding, Progress, Report
+from mcptray.doctor.findings import Finding, Progress, Report, notes_to
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.glance import glance
 from mcptray.doctor.history.client_views import Views
@@ -102,8 +102,8 @@ class Manager(Protocol):
     """The managing service, which itself needs the doctor for its check."""
 
     def plan_manage(self, installed: Installed) -> Plan: ...
-    async def ready_plan(self, installed: Installed) -> Plan: ...
-    async def lock_as_released(self, installed: Installed) -> Plan: ...
+    async def ready_plan(self, installed: Installed, on_progress: OnProgress | None) -> Plan: ...
+    async def lock_as_released(self, installed: Installed, on_progress: OnProgress | None) -> Plan: ...
 
 
 class DoctorService:
@@ -179,16 +179,23 @@ class DoctorService:
         diagnosis = await self._diagnosis([report.installed] if report.installed else [], options)
         return await self._planned(report, await fixing.treat(diagnosis, report, step, warnings_too=False))
 
-    async def apply_fix(self, planned: PlannedFix, *, restart: bool = False, allow_secret: bool = False) -> AppliedFix:
+    async def apply_fix(
+        self,
+        planned: PlannedFix,
+        *,
+        restart: bool = False,
+        allow_secret: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> AppliedFix:
         """With `restart`, a client that would overwrite the edit is quit first and started again afterwards."""
         configs, change, plan = self._configs, planned.fix.change, planned.plan
         if plan is None:
-            await self._act(planned.report, change)
+            await self._act(planned.report, change, on_progress)
             return AppliedFix(planned, None)
         if isinstance(change, fixes.ManageEntry) and planned.report.installed:
-            plan = await self.manager().ready_plan(planned.report.installed)
+            plan = await self.manager().ready_plan(planned.report.installed, on_progress)
         if isinstance(change, fixes.LockAsReleased) and planned.report.installed:
-            plan = await self.manager().lock_as_released(planned.report.installed)
+            plan = await self.manager().lock_as_released(planned.report.installed, on_progress)
         if isinstance(change, fixes.BridgeEntry):
             from mcptray.clients.wrapping.bridge import bridged_entry
 
@@ -360,7 +367,7 @@ class DoctorService:
                 return configs.plan.restore(file, [entry.name for entry in entries])
         return None
 
-    async def _act(self, report: Report, change: fixes.FixChange) -> None:
+    async def _act(self, report: Report, change: fixes.FixChange, on_progress: OnProgress | None) -> None:
         match change:
             case fixes.RestartClient():
                 await asyncio.to_thread(self._configs.restart_client, report.client)
@@ -374,7 +381,10 @@ class DoctorService:
                 await asyncio.to_thread(fixing.clear_cache, folder)
                 await self.check(report.installed)  # Lets the download finish, which a client might not.
             case fixes.ReinstallLocked() if report.server:
-                if failures := [it.message for it in await self.locking().reinstall(report.server) if it.failed]:
+                outcomes = await self.locking().reinstall(
+                    report.server, notes_to(on_progress, report.file, report.server)
+                )
+                if failures := [it.message for it in outcomes if it.failed]:
                     raise McptrayError(*failures[0].split("\n", 1))
             case fixes.InstallPackages(argv):
                 await fixing.install_packages(self._host, argv)

@@ -302,7 +302,11 @@ class LockService:
             await self._exchange_files(name, lock.copies[0], sites, is_back=False)
         lock.about.unused_since = 0.0
         for _, wish in wishes:
-            lock.calls = [call for call in lock.calls if call.digest != wish.call.digest] + [wish.call]
+            new = wish.call
+            for same in (call for call in lock.calls if call.digest == new.digest):
+                new.sources = sorted({*new.sources, *same.sources})
+                new.inherited = sorted({*new.inherited, *same.inherited})
+            lock.calls = [call for call in lock.calls if call.digest != new.digest] + [new]
         self._store.save(name, locks)
         now = lock.copies[0].release
         return [Outcome(name, tr("{name} is locked at {version}.", name=name, version=now), version=now)]

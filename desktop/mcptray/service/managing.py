@@ -172,12 +172,12 @@ class ManagingService:
             [it for it in ordered if isinstance(it, Plan)], [it for it in ordered if not isinstance(it, Plan)], locks
         )
 
-    async def ready_plan(self, installed: Installed) -> Plan:
+    async def ready_plan(self, installed: Installed, on_progress: Callable[[Progress], None] | None = None) -> Plan:
         """`get_ready` for one entry, which raises its failure."""
-        prepared = await self.get_ready([installed])
+        prepared = await self.get_ready([installed], on_progress=on_progress)
         if prepared.failures:
             raise prepared.failures[0]
-        return prepared.plans[0].with_warnings(lock.message for lock in prepared.locks if lock.failed)
+        return prepared.plans[0].with_warnings(lock.message for lock in prepared.locks if not lock.version)
 
     def options(self, name: str) -> Options:
         """Raises StoredFileError, which names a damaged file."""
@@ -225,17 +225,21 @@ class ManagingService:
             await self._locking().release(installed.entry.name)
         return plan, await self.remember(plan, installed.entry.name, on_progress)
 
-    async def lock_as_released(self, installed: Installed) -> Plan:
+    async def lock_as_released(
+        self, installed: Installed, on_progress: Callable[[Progress], None] | None = None
+    ) -> Plan:
         """Locks it with the dependencies of its release day, which a trial must prove. The plan then manages it."""
         import asyncio
 
+        from mcptray.doctor.findings import notes_to
+
         name, plan = installed.entry.name, await asyncio.to_thread(self.plan_manage, installed)
-        entries = _managed_in(plan, name)
-        for outcome in await self._locking().lock(name, entries, keys=plan.keys, as_released=True):
+        entries, tell = _managed_in(plan, name), notes_to(on_progress, plan.file, name)
+        for outcome in await self._locking().lock(name, entries, tell, keys=plan.keys, as_released=True):
             if outcome.failed or not outcome.version:
                 raise McptrayError(*outcome.message.split("\n", 1))
         await asyncio.to_thread(self.set_options, name, lock=True)
-        await self.remember(plan, name)
+        await self.remember(plan, name, on_progress)
         return plan
 
     async def remember(
@@ -244,14 +248,10 @@ class ManagingService:
         """Locks the managed entry that `plan` leaves in its file, and has its lists remembered. No key stays stored."""
         import asyncio
 
-        from mcptray.doctor.findings import Progress
+        from mcptray.doctor.findings import notes_to
         from mcptray.service.remembering import remember
 
-        def tell(note: str) -> None:
-            if on_progress:
-                on_progress(Progress(plan.file, name, note=note))
-
-        entries = _managed_in(plan, name)
+        entries, tell = _managed_in(plan, name), notes_to(on_progress, plan.file, name)
         outcomes = await self._locking().lock(name, entries, tell, keys=plan.keys, version=version)
         for installed in entries:
             if installed.entry.enabled:

@@ -32,6 +32,7 @@ from mcptray.system.launchers import is_package_launcher
 if TYPE_CHECKING:
     from mcptray.doctor.findings import Progress, Report
     from mcptray.service.doctor import DoctorService
+    from mcptray.service.locking import Outcome
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Ready:
     plans: tuple[Plan, ...]
     # None if it was not checked.
     tools: int | None
+    # At which version it is locked. Why it is not is among the first plan's warnings.
+    locked: tuple[str, ...] = ()
 
 
 class CheckFailedError(McptrayError):
@@ -107,7 +110,9 @@ class Manager(Protocol):
     """What installing needs of the managing service."""
 
     def obstacle(self, installed: Installed) -> McptrayError | None: ...
-    async def remember(self, plan: Plan, name: str, *, version: str) -> object: ...
+    async def remember(
+        self, plan: Plan, name: str, on_progress: Callable[[Progress], None] | None, *, version: str
+    ) -> list[Outcome]: ...
 
 
 @dataclass(eq=False)
@@ -153,10 +158,15 @@ class Proposer:
                 raise
             checked = await self._check(proposal, on_progress) if check else Ready(tuple(proposal.plans), None)
             undo.pop_all()
+        locks: list[Outcome] = []
         for target in proposal.targets if check else ():
-            await self._managing.remember(target.plan, target.entry.name, version=proposal.request.version)
+            version = proposal.request.version
+            locks += await self._managing.remember(target.plan, target.entry.name, on_progress, version=version)
         notices = await asyncio.to_thread(self._save_settings if draft.kind else self._save_headers, proposal)
-        return _with_notices(checked, notices)
+        locked = tuple(dict.fromkeys(it.message for it in locks if it.version))
+        return _with_notices(
+            replace(checked, locked=locked), [*(it.message for it in locks if not it.version), *notices]
+        )
 
     def _target(self, request: Request, values: Mapping[str, Any], file: ConfigFile) -> PlannedEntry:
         host, draft = self._host, request.draft

@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from mcptray.clients.editing.plan import Applied
-from mcptray.clients.table import client_by_id
+from mcptray.clients.table import CLIENTS, client_by_id
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.common.secrets import SecretStore
@@ -81,10 +81,19 @@ class RemovalService:
         titles = (client_by_id(plan.file.client).title for plan in plans if self._configs.needs_quit(plan))
         to_restart = tuple(dict.fromkeys(titles))
         restarts = [tr("{client} will be quit and started again.", client=title) for title in to_restart]
+        in_session = self._supervision.session_clients()
+        if connected := ", ".join(it.title for it in CLIENTS if it.id in in_session):
+            restarts.append(
+                tr(
+                    "The servers that run through mcptray are ended in {clients}. Restart those clients.",
+                    clients=connected,
+                )
+            )
         paragraphs = [
             detachment.notice,
             tr("Any other server goes on working.") if detachment.losses else tr("No server will stop working."),
-            "\n".join([*dict.fromkeys(warning for plan in plans for warning in plan.warnings), *restarts]),
+            *restarts,
+            _listed(tr("Afterwards:"), [*dict.fromkeys(warning for plan in plans for warning in plan.warnings)]),
             self._deletions(),
             self._why_data_stays(),
             "" if self._removes_program else self._how_to_finish(),
@@ -111,7 +120,15 @@ class RemovalService:
     def delete(self, applied: list[Applied]) -> Farewell:
         """Takes what `detach` returned. One thing that cannot be deleted does not hold up the others."""
         left = []
-        for step in (self._delete_secrets, self._delete_shortcuts, self._delete_data, self._delete_program):
+        # A relay would write the data folder again, and show the tools that were hidden.
+        end_sessions = self._supervision.end_sessions
+        for step in (
+            end_sessions,
+            self._delete_secrets,
+            self._delete_shortcuts,
+            self._delete_data,
+            self._delete_program,
+        ):
             try:
                 step()
             except McptrayError as error:
@@ -142,7 +159,7 @@ class RemovalService:
         lines += [tr("The shortcut {path}", path=path) for path in self._shortcuts()]
         if self._removes_program:
             lines.append(tr("The program, in {folder}", folder=self.installation.folder))
-        return "\n".join([tr("This will be deleted:"), *(f"• {line}" for line in lines)]) if lines else ""
+        return _listed(tr("This will be deleted:"), lines)
 
     def _how_to_finish(self) -> str:
         return tr("The last step is yours, to remove the program itself. {how}", how=self.installation.how_to_remove)
@@ -220,6 +237,10 @@ class RemovalService:
                 return
         if folder.exists():
             raise McptrayError(self._how_to_finish())
+
+
+def _listed(heading: str, lines: list[str]) -> str:
+    return "\n".join([heading, *(f"• {line}" for line in lines)]) if lines else ""
 
 
 def _refusal(*reasons: str) -> McptrayError:

@@ -16,7 +16,7 @@ from mcptray.clients.table import client_by_id
 from mcptray.clients.wrapping.bridge import bridge_invocation, bridged_entry, check_remote
 from mcptray.clients.wrapping.managed import filled, key_store
 from mcptray.clients.wrapping.relay import behind_same_relay, relay_invocation
-from mcptray.common.bundled.instances import Instances
+from mcptray.common.bundled.instances import Instances, secret_name
 from mcptray.common.bundled.kinds import kinds
 from mcptray.common.errors import ConflictError, NotFoundError, UsageError
 from mcptray.common.fields import Field
@@ -78,7 +78,7 @@ class Rekeying:
     plans: list[Plan]
     # About entries that are left alone, and other places that hold the old value.
     warnings: list[str]
-    # For a bundled server: its name, and the setting to save.
+    # For a bundled server with no plan: its name, and the setting to save.
     setting: tuple[str, dict[str, str]] | None = field(default=None, repr=False)
 
 
@@ -116,7 +116,12 @@ class SecretService:
         value, title = _checked(value), tr("Changed {variable} of {name}", variable=variable, name=name)
         if setting := self._setting(name, variable):
             old = [it.value for it in self.all() if (it.server, it.name) == (name, setting.key)]
-            return Rekeying(title, [], self._still_held(old, value, name, ()), (name, {setting.key: value}))
+            held_elsewhere, users = self._still_held(old, value, name, ()), self._bundled.installed_in(name)
+            # History is kept by client's file, so a server that no client has is saved as a setting.
+            if users and old and old != [value]:
+                same = self._configs.plan.put(users[0].file, users[0].entry, overwrite=True, summary=title)
+                return Rekeying(title, [same.with_rekeys({secret_name(name, setting.key): value})], held_elsewhere)
+            return Rekeying(title, [], held_elsewhere, (name, {setting.key: value}))
         entries, keys = self._entries(name, variable, clients, project)
         if only:
             entries = [it for it in entries if it.file in {holder.installed.file for holder in only.holders}]

@@ -5,6 +5,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mcptray.clients.wrapping.relay import relay_invocation, without_relay
@@ -168,7 +169,25 @@ class SupervisionService:
                         tr("Process {pid} is in use by {owner}.", pid=copy.pid, owner=current.owner),
                         tr("Quit that program, or disable the server in it."),
                     )
-                end_tree(current)
+                end_tree(current.pid, current.started_at)
+
+    def session_clients(self) -> list[str]:
+        """The ids of the clients that have a relay of this data folder running."""
+        return sorted({report.client for report in self._board.reports()})
+
+    def end_sessions(self) -> None:
+        """Ends those relays, with the servers that they have started."""
+        import psutil
+
+        from mcptray.supervisor.copies import end_tree
+
+        def end(pid: int) -> None:
+            with contextlib.suppress(psutil.Error):
+                end_tree(pid, psutil.Process(pid).create_time())
+
+        # Together, since each may take seconds.
+        with ThreadPoolExecutor(32) as pool:
+            list(pool.map(end, [report.relay_pid for report in self._board.reports()]))
 
     @property
     def _supervisor(self) -> Supervisor | RemoteSupervisor:

@@ -45,11 +45,11 @@ def find_copies(host: Host, installed: Sequence[Installed]) -> list[Copy]:
     return sorted(copies, key=lambda copy: (copy.server, copy.started_at))
 
 
-def end_tree(copy: Copy) -> None:
+def end_tree(pid: int, started_at: float) -> None:
     """Asks first, and kills what is still there after a moment."""
     try:
-        root = psutil.Process(copy.pid)
-        left = [root, *root.children(recursive=True)] if root.create_time() == copy.started_at else []
+        root = psutil.Process(pid)
+        left = [root, *root.children(recursive=True)] if root.create_time() == started_at else []
     except psutil.NoSuchProcess:
         return
     for end in (psutil.Process.terminate, psutil.Process.kill):

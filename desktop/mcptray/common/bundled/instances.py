@@ -1,7 +1,7 @@
 """Bundled servers that have been set up: one file each, which the app writes and the server reads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import GenericAlias
@@ -70,7 +70,7 @@ class Instances:
 
     def secret(self, instance: Instance, key: str) -> str | None:
         """This may wait for the keychain."""
-        return self.secrets.get(_secret_name(instance.name, key))
+        return self.secrets.get(secret_name(instance.name, key))
 
     def secret_settings(self, name: str) -> tuple[str, ...]:
         """The values that must not appear in that server's log. This may wait for the keychain."""
@@ -83,7 +83,7 @@ class Instances:
 
     def places(self, instance: Instance) -> dict[str, Place]:
         """Where each of its secrets is kept."""
-        places = {key: self.secrets.place(_secret_name(instance.name, key)) for key in instance.secret_keys}
+        places = {key: self.secrets.place(secret_name(instance.name, key)) for key in instance.secret_keys}
         return {key: place for key, place in places.items() if place}
 
     def save(self, name: str, kind: str, values: Mapping[str, Any]) -> Instance:
@@ -93,20 +93,27 @@ class Instances:
             field.key for field in kinds()[kind].fields if field.type == "secret" and field.key in values
         )
         for key in secret_keys:
-            self.secrets.set(_secret_name(name, key), values[key])
+            self.secrets.set(secret_name(name, key), values[key])
         settings = {key: value for key, value in values.items() if key not in secret_keys}
         new = Instance(name, kind, settings, secret_keys, old.revision + 1)
         fields = {"kind": kind, "settings": settings, "secrets": secret_keys, "revision": new.revision}
         stored.save(self._path(name), FORMAT_VERSION, fields)
         for key in set(old.secret_keys) - set(secret_keys):
-            self.secrets.delete(_secret_name(name, key))
+            self.secrets.delete(secret_name(name, key))
         return new
+
+    def follow(self, changed_secrets: Collection[str]) -> None:
+        """Gives a new revision to each instance with one of these secrets, so that its server restarts."""
+        for name in self.names():
+            if any(it.startswith(secret_name(name, "")) for it in changed_secrets):
+                fields = stored.load(self._path(name), FORMAT_VERSION, _File)
+                stored.save(self._path(name), FORMAT_VERSION, fields | {"revision": fields.get("revision", 0) + 1})
 
     def remove(self, name: str) -> None:
         if instance := self.get(name):
             when_free(lambda: self._path(name).unlink(missing_ok=True))
             for key in instance.secret_keys:
-                self.secrets.delete(_secret_name(name, key))
+                self.secrets.delete(secret_name(name, key))
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{quote(name, safe='')}.json"
@@ -125,5 +132,5 @@ def check_instance_name(name: str, kind: Kind) -> None:
         raise UsageError(tr("The name “{name}” belongs to a bundled server.", name=name), tr("Choose another name."))
 
 
-def _secret_name(instance: str, key: str) -> str:
+def secret_name(instance: str, key: str) -> str:
     return f"server/{instance}/{key}"

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 
 from mcptray.common.managed import files
+from mcptray.common.managed.references import references_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Collection, Mapping, Sequence
     from typing import Any
 
     from mcptray.common.atomic import StrPath
 
 # In a copy's folder: the size of each file that was installed.
 MANIFEST = "installed.json"
+_SETTINGS = r"(?i)npm_config_|UV_"
 # Other files may be a server's settings or data, which it is free to change.
 _CODE = (".js", ".cjs", ".mjs", ".node", "package.json", ".py", ".pyd", ".so", ".exe")
 
@@ -24,6 +27,12 @@ _CODE = (".js", ".cjs", ".mjs", ".node", "package.json", ".py", ".pyd", ".so", "
 def digest_without_logins(words: object) -> str:
     """The `user:password@` of a registry's URL says who asks, and not for what."""
     return files.digest(re.sub(r'(?<=://)[^/"]*@', "", json.dumps(words)))
+
+
+def settings_in(env: Mapping[str, str]) -> dict[str, str]:
+    """npm's and uv's settings, each with a digest. Not one that holds a key, which says who asks and not for what."""
+    found = (item for item in env.items() if re.match(_SETTINGS, item[0]) and not references_in(item[1]))
+    return {name: digest_without_logins([name.upper(), value]) for name, value in found}
 
 
 class Copy(files.Record):
@@ -74,6 +83,10 @@ class Call(files.Record):
     args: list[str] = []  # noqa: RUF012
     # Those of the entry's variables that are settings of the launcher.
     variables: list[str] = []  # noqa: RUF012
+    # The digests of the settings that it had from elsewhere.
+    inherited: list[str] = []  # noqa: RUF012
+    # The clients' files that have it.
+    sources: list[str] = []  # noqa: RUF012
     # A pattern for arguments that the launcher or cmd would act on, and not pass along.
     special: str = ""
     # Where a project would have its own install, which the launcher prefers.
@@ -82,10 +95,24 @@ class Call(files.Record):
     def digest_of(self, command: Sequence[str], env: Mapping[str, str]) -> str:
         return digest_without_logins([command[: self.stop], [env.get(name) for name in self.variables]])
 
-    def fits(self, command: Sequence[str], env: Mapping[str, str]) -> bool:
+    def fits(self, command: Sequence[str], env: Mapping[str, str], own: Collection[str] | None = None) -> bool:
+        """`own` are the names of the entry's variables, which a relay does not know."""
         if self.digest != self.digest_of(command, env):
             return False
+        new = [name for name, it in settings_in(env).items() if name not in self.variables and it not in self.inherited]
+        if new and (self._is_written(new) if own is None else {*map(str.upper, new)} & {*map(str.upper, own)}):
+            return False
         return not (self.special and any(re.search(self.special, word) for word in command[self.stop :]))
+
+    def _is_written(self, names: Sequence[str]) -> bool:
+        """A setting that the client only passes on from its own environment must not end a lock."""
+        pattern = os.fsencode(rf"(?i)(?<!\w)(?:{'|'.join(map(re.escape, names))})[\"']?\s*[:=]")
+        for path in self.sources:
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                # Without its zeros, UTF-16 reads as ASCII.
+                if re.search(pattern, file.read().replace(b"\0", b"")):
+                    return True
+        return False
 
     def local_install(self, folder: str) -> str:
         """The project's own install in that folder or above it, or an empty string."""
@@ -111,8 +138,10 @@ class Lock:
         calls, copies = [vars(call) for call in self.calls], [vars(copy) for copy in self.copies]
         return {"about": vars(self.about), "calls": calls, "copies": copies}
 
-    def call_for(self, command: Sequence[str], env: Mapping[str, str]) -> Call | None:
-        return next((call for call in self.calls if call.fits(command, env)), None)
+    def call_for(
+        self, command: Sequence[str], env: Mapping[str, str], own: Collection[str] | None = None
+    ) -> Call | None:
+        return next((call for call in self.calls if call.fits(command, env, own)), None)
 
     @staticmethod
     def folder(data_dir: StrPath, name: str) -> str:

@@ -3,13 +3,13 @@
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 from mcptray.clients.editing.plan import Plan
 from mcptray.common.errors import McptrayError
 from mcptray.common.fields import FieldError, check_values
 from mcptray.common.i18n import tr
-from mcptray.doctor.findings import Finding, Report
+from mcptray.doctor.findings import Finding, Progress, Report
 from mcptray.doctor.fixes import Fix, PutEntry
 from mcptray.doctor.ids import FindingId
 from mcptray.gui.applying import announce, apply_plans, ask_about_secret, ask_to_restart
@@ -20,7 +20,7 @@ from mcptray.gui.widgets.buttons import Kind, button
 from mcptray.gui.widgets.code import DiffView
 from mcptray.gui.widgets.finding import FindingCard
 from mcptray.gui.widgets.form import FieldForm
-from mcptray.gui.widgets.layout import STRETCH, Flow, Part, add, column, holder, refill, row
+from mcptray.gui.widgets.layout import Flow, Part, add, column, holder, refill, row
 from mcptray.gui.widgets.notices import Banner, busy_bar
 from mcptray.gui.widgets.text import label
 from mcptray.service.doctor import AppliedFix, PlannedFix
@@ -141,8 +141,13 @@ class FixableFinding(FindingCard):
         )
 
     def _apply(self, planned: PlannedFix, restart: bool, *, allow_secret: bool = False) -> None:
-        self._wait(tr("Applying the fix…"))
-        applying = self._doctor.apply_fix(planned, restart=restart, allow_secret=allow_secret)
+        status = self._wait(tr("Applying the fix…"))
+
+        def show(progress: Progress) -> None:
+            status.setText(progress.note or status.text())
+
+        on_progress = self._context.jobs.on_gui(status, show)
+        applying = self._doctor.apply_fix(planned, restart=restart, allow_secret=allow_secret, on_progress=on_progress)
         self._context.run(self, applying, self._applied, self._failed)
 
     def _applied(self, done: AppliedFix) -> None:
@@ -156,10 +161,11 @@ class FixableFinding(FindingCard):
     def _failed(self, error: Exception) -> None:
         self._offer(explain(error))
 
-    def _wait(self, text: str, *actions: QWidget) -> None:
-        bar = busy_bar()
-        self._show(row(label(text, "quiet"), STRETCH, *actions), bar)
+    def _wait(self, text: str, *actions: QWidget) -> QLabel:
+        bar, status = busy_bar(), label(text, "quiet", wrap=True)
+        self._show(row((status, 1), *actions), bar)
         bar.show()
+        return status
 
     def _cancel(self) -> QWidget:
         return button(tr("Cancel"), self._offer)

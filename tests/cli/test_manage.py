@@ -75,6 +75,14 @@ def test_it_lists_with_no_process_hides_tools_and_gives_the_same_bytes_back(sand
     assert file.read_bytes() == before
 
 
+def test_managing_keeps_the_verdict_of_its_check_and_a_copy_warns_once(sandbox):
+    sandbox.write(CURSOR, {"mcpServers": {"notes": ENTRY | {"env": {"GITHUB_TOKEN": KEY}}}})
+    sandbox.run("manage", "notes")
+    assert sandbox.json("servers")["servers"][0]["verdict"] == "healthy"
+    copied = sandbox.run("install", "notes", "--client", "codex", "--client", "zed", "--no-check")
+    assert copied.stderr.count("No keychain is available") == 1
+
+
 def test_a_server_that_fails_its_check_is_left_alone(sandbox):
     broken = {"command": PYTHON, "args": ["-c", "raise SystemExit(3)"], "env": {"GITHUB_TOKEN": KEY}}
     file = sandbox.write(CURSOR, {"mcpServers": {"notes": broken, "web": {"url": "http://127.0.0.1:9/mcp"}}})

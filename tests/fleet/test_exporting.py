@@ -42,7 +42,7 @@ def test_a_set_up_moves_to_another_home(sandbox, service, tmp_path):
     )
     service.configs.apply_all(map(service.managing.plan_manage, service.configs.find("notes")))
     service.hiding.set_hidden("notes", ["write"], offered=["write"])
-    service.bundled.save("files", "files", {"root": [str(sandbox.home / "notes")]})
+    service.bundled.save("files", "files", {"root": [str(sandbox.home / "notes")], "credentials": True})
     sandbox.run("install", "files", "--client", "cursor", "--no-check")
     service.profiles.save("work")
 
@@ -51,7 +51,8 @@ def test_a_set_up_moves_to_another_home(sandbox, service, tmp_path):
     assert json.loads(text)["mcpServers"]["notes"]["args"][0] == "~/server.py"
     write_servers(other, there, cursor={}, codex={})
     path = other.write("set-up.json", text)
-    assert "--set NOTES_API_KEY" in other.run("import", path, expect=2).stderr
+    asked = other.run("import", path, expect=2).stderr
+    assert "--set NOTES_API_KEY" in asked and "--set write=false --set credentials=true" in asked
     assert "broken would not work" in other.run("import", path, "--set", f"NOTES_API_KEY={NEW_KEY}", expect=1).stderr
 
     codex = entries(there, "notes")["codex"]

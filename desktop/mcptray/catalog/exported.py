@@ -3,6 +3,7 @@
 A secret stands as `<YOUR_NAME>`, the home folder as `~`, and a client's variable as `${NAME}`.
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -212,7 +213,8 @@ def _entry(name: str, raw: _Entry) -> Entry:
 def _serving(name: str, kind: str, settings: Mapping[str, Any]) -> Entry:
     """A bundled server as a command line, for the user to read."""
     pairs = ((key, one) for key, value in settings.items() for one in (value if isinstance(value, list) else [value]))
-    return Entry(name, "mcptray", ("serve", kind, *(word for key, one in pairs for word in ("--set", f"{key}={one}"))))
+    texts = (f"{key}={json.dumps(one) if isinstance(one, bool) else one}" for key, one in pairs)
+    return Entry(name, "mcptray", ("serve", kind, *(word for text in texts for word in ("--set", text))))
 
 
 def _at_home(host: Host, text: str) -> str:

@@ -53,7 +53,7 @@ def carry_out_all(service: Service, plans: Sequence[Plan], *, restart: bool = Fa
         results, failures = service.configs.apply_all(plans, restart=restart)
     for applied in results:
         _report(applied)
-    warn([*dict.fromkeys(warning for applied in results for warning in applied.warnings)])
+    warn([warning for applied in results for warning in applied.warnings])
     for advice in dict.fromkeys(applied.advice for applied in results if applied.advice):
         output.message(advice)
     for client in () if restart else running:
@@ -118,5 +118,9 @@ def _agrees_to_restart(plan: Plan) -> bool:
 
 
 def warn(warnings: Sequence[str]) -> None:
+    """Each once in a command, however many clients it concerns."""
+    given: set[str] = click.get_current_context().meta.setdefault("warnings", set())
     for warning in warnings:
-        output.message(tr("Warning: {text}", text=warning), "warning")
+        if warning not in given:
+            given.add(warning)
+            output.message(tr("Warning: {text}", text=warning), "warning")

@@ -210,9 +210,11 @@ class ManagingService:
         import asyncio
 
         from mcptray.service.proposals import CheckFailedError
+        from mcptray.service.verdicts import VerdictStore
 
         plan = await asyncio.to_thread(self.plan_manage, installed, allow_project=allow_project)
         await asyncio.to_thread(self.options, installed.entry.name)
+        report = None
         if installed.entry.enabled:
             report = await self._doctor().check(installed, on_progress=on_progress)
             faults = [found.id for found in report.findings if found.severity == "error"]
@@ -223,7 +225,12 @@ class ManagingService:
             await asyncio.to_thread(self.set_options, installed.entry.name, **options)
         if options.get("lock") is False:
             await self._locking().release(installed.entry.name)
-        return plan, await self.remember(plan, installed.entry.name, on_progress)
+        outcomes = await self.remember(plan, installed.entry.name, on_progress)
+        # A warning may be one that managing cures, so only the next diagnosis can judge that.
+        if report and report.verdict == "healthy":
+            for managed in _managed_in(plan, installed.entry.name):
+                await asyncio.to_thread(VerdictStore(self._host).remember_trial, report, managed)
+        return plan, outcomes
 
     async def lock_as_released(
         self, installed: Installed, on_progress: Callable[[Progress], None] | None = None

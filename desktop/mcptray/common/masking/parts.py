@@ -170,6 +170,8 @@ def _secret_parts(text: str, label: str, start: int = 0, end: int | None = None)
     if patterns.is_reference(value) or not re.search(r"\w" if literal != value else r"\S", literal):
         return []
     is_password = re.search("pass|pw", label.lower())
+    if not is_password and value.lower() in ("true", "false"):
+        return []  # A switch, such as `credentials=true`, which whoever approves the entry must see.
     is_file = patterns.is_path(value) and (not is_password or re.fullmatch(r"[\w~./\\:-]+[/\\][a-z_.-]+", value))
     is_setting = patterns.is_filler(value) or (not is_password and re.fullmatch(r"\d|on|off|oauth2?|auto", value))
     if is_file or is_setting or patterns.is_sample(value) or (literal != value and len(literal) < 12):

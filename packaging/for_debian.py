@@ -4,7 +4,7 @@ from pathlib import Path
 
 import runtime
 import toolbox
-from toolbox import BUILD, ICONS, PYTHON, VERSION, write
+from toolbox import BUILD, ICONS, PYTHON, VERSION, link, write
 
 from mcptray.system.qt_libraries import DEBIAN_PACKAGES
 
@@ -28,8 +28,8 @@ def build() -> Path:
     python = f"/opt/mcptray/runtime/{BUILD}/bin/python{PYTHON}"
     for program in toolbox.PROGRAMS:
         write(packaged / "bin" / program, f"#!{python} -I\n{runtime.launching_script(program)}", 0o755)
-        _link(home / "bin" / program, f"../runtime/current/bin/{program}")
-    _link(root / "usr" / "bin" / "mcptray", "/opt/mcptray/bin/mcptray")
+        link(home / "bin" / program, f"../runtime/current/bin/{program}")
+    link(root / "usr" / "bin" / "mcptray", "/opt/mcptray/bin/mcptray")
 
     write(share / "applications" / "mcptray.desktop", _filled("mcptray.desktop"))
     write(share / "icons/hicolor/256x256/apps/mcptray.png", (ICONS / "app.png").read_bytes())
@@ -49,8 +49,3 @@ def _filled(name: str, **values: str) -> str:
     for key, value in values.items():
         text = text.replace(f"@{key}@", value)
     return text
-
-
-def _link(path: Path, target: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.symlink_to(target)

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import runtime
 import toolbox
-from toolbox import HERE, OLDEST_MACOS, PYTHON, VERSION, write
+from toolbox import HERE, OLDEST_MACOS, PYTHON, VERSION, link, write
 
 from mcptray.system.icon_files import BUNDLE_ID, macos_icon
 
-_BINARIES = ("bin/python3", f"bin/python{PYTHON}", "lib/*.dylib", "lib/ossl-modules")
+_EXECUTABLE = "mcptray-app"
+_BINARIES = ("lib/*.dylib", "lib/ossl-modules")
 # By Apple's name for the processor: conda's, and that of uv and zig.
 _PLATFORMS = {"arm64": ("osx-arm64", "aarch64"), "x86_64": ("osx-64", "x86_64")}
 _ABOUT = {
     "CFBundleName": "mcptray",
     "CFBundleIdentifier": BUNDLE_ID,
-    "CFBundleExecutable": "mcptray-app",
+    "CFBundleExecutable": _EXECUTABLE,
     "CFBundleIconFile": "mcptray",
     "CFBundlePackageType": "APPL",
     "CFBundleVersion": VERSION,
@@ -41,14 +42,10 @@ def build(processor: str) -> Path:
     write(resources / "mcptray.icns", macos_icon((toolbox.ICONS / "app.png").read_bytes()))
     write(app / "Contents" / "Info.plist", plistlib.dumps(_ABOUT))
 
-    # zig compiles for macOS on any system.
-    zig = toolbox.tool_from_wheel("ziglang==0.17.*") / "ziglang" / "zig"
-    (programs := app / "Contents" / "MacOS").mkdir()
-    for program in toolbox.PROGRAMS:
-        defines = (f'-DPYTHON="{PYTHON}"', f"-DSCRIPT={json.dumps(runtime.launching_script(program))}")
-        # The padding leaves room for codesign's own header.
-        options = ("-target", f"{cpu}-macos.{OLDEST_MACOS}", "-Os", "-Wall", "-Werror", "-Wl,-headerpad,0x1000")
-        toolbox.run(zig, "cc", *options, *defines, HERE / "app" / "launcher.c", "-o", programs / program)
+    _compile_launcher(cpu, app / "Contents" / "MacOS" / _EXECUTABLE)
+    for program in set(toolbox.PROGRAMS) - {_EXECUTABLE}:
+        link(app / "Contents" / "MacOS" / program, _EXECUTABLE)
+    link(resources / "runtime" / "bin" / f"python{PYTHON}", f"../../../MacOS/{_EXECUTABLE}")
 
     if sys.platform == "darwin":
         image = toolbox.DIST / f"mcptray-{VERSION}-{processor}.dmg"
@@ -56,3 +53,14 @@ def build(processor: str) -> Path:
         return image
     print("The app is not sealed, so macOS would call it damaged. Build it on a Mac to use it.")
     return app
+
+
+def _compile_launcher(cpu: str, launcher: Path) -> None:
+    """With zig, which compiles for macOS on any system."""
+    zig = toolbox.tool_from_wheel("ziglang==0.17.*") / "ziglang" / "zig"
+    rows = (f'{{"{program}", {json.dumps(runtime.launching_script(program))}}}' for program in toolbox.PROGRAMS)
+    defines = (f'-DPYTHON="{PYTHON}"', f"-DPROGRAMS={', '.join(rows)}")
+    # The padding leaves room for codesign's own header.
+    options = ("-target", f"{cpu}-macos.{OLDEST_MACOS}", "-Os", "-Wall", "-Werror", "-Wl,-headerpad,0x1000")
+    launcher.parent.mkdir()
+    toolbox.run(zig, "cc", *options, *defines, HERE / "app" / "launcher.c", "-o", launcher)

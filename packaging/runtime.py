@@ -58,7 +58,7 @@ def assemble(target: Target, runtime: Path) -> None:
 
     site = library / "site-packages"
     platform = ("--python-platform", target.wheel_platform, "--python-version", PYTHON, "--only-binary", ":all:")
-    wanted = (_our_wheel(), *target.requirements)
+    wanted = (str(_our_wheel()), *target.requirements)
     toolbox.uv("pip", "install", "--no-compile-bytecode", *platform, "--target", site, *wanted)
     # Each of these names the machine that built it.
     remove(site / "bin", site / ".lock", *site.glob("*.dist-info/direct_url.json"), *site.glob("*/uv_cache.json"))

@@ -104,5 +104,10 @@ def write(path: Path, content: str | bytes, mode: int = 0o644) -> None:
     path.chmod(mode)
 
 
+def link(path: Path, target: str | Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
 def size_of(path: Path) -> int:
     return sum(inner.lstat().st_size for inner in (path, *path.rglob("*")) if not inner.is_dir())

@@ -1,6 +1,7 @@
-// Starts one of mcptray's programs. Python runs inside this process, and is not started in its place, because macOS
-// gives a menu-bar icon and notifications only to the bundle's own executable.
-// The build defines PYTHON, the version, and SCRIPT, the program.
+// The app's only executable. Its other programs, and its Python, are links to this, told apart by their names.
+// Python runs inside this process, because macOS gives a menu-bar icon and notifications only to the bundle's own
+// executable, and the keychain asks before it shows an item to any executable but the one that stored it.
+// The build defines PYTHON, the version, and PROGRAMS, each name with its script.
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -8,36 +9,55 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+
+static const struct { char *name, *script; } programs[] = {PROGRAMS};
 
 static int fail(const char *reason) {
     fprintf(stderr, "mcptray cannot start: %s\nInstall mcptray again.\n", reason);
     return 1;
 }
 
+// None for Python itself. A user's own link, of whatever name, gets the first.
+static char *script_for(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    for (size_t index = 0; index < sizeof programs / sizeof *programs; index++)
+        if (strcmp(name, programs[index].name) == 0) return programs[index].script;
+    return strncmp(name, "python", 6) == 0 ? NULL : programs[0].script;
+}
+
 int main(int argc, char **argv) {
-    char started[PATH_MAX], contents[PATH_MAX], library[PATH_MAX + 64], python[PATH_MAX + 64];
+    char started[PATH_MAX], contents[PATH_MAX], home[PATH_MAX + 32], library[PATH_MAX + 64], python[PATH_MAX + 64];
     uint32_t size = sizeof started;
-    // Resolved, since a link on PATH may lead here.
-    if (_NSGetExecutablePath(started, &size) != 0 || !realpath(started, contents)) return fail("its path is unknown");
+    if (argc < 1 || _NSGetExecutablePath(started, &size) != 0 || !realpath(started, contents))
+        return fail("its path is unknown");
     for (int level = 0; level < 2; level++) {
         char *slash = strrchr(contents, '/');
         if (!slash) return fail("it is outside its bundle");
         *slash = '\0';
     }
-    snprintf(library, sizeof library, "%s/Resources/runtime/lib/libpython" PYTHON ".dylib", contents);
-    snprintf(python, sizeof python, "%s/Resources/runtime/bin/python" PYTHON, contents);
+    snprintf(home, sizeof home, "%s/Resources/runtime", contents);
+    snprintf(library, sizeof library, "%s/lib/libpython" PYTHON ".dylib", home);
+    snprintf(python, sizeof python, "%s/bin/python" PYTHON, home);
 
     // Global, for Python's extension modules to find it.
     void *loaded = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
-    int (*python_main)(int, char **) = loaded ? (int (*)(int, char **))dlsym(loaded, "Py_BytesMain") : NULL;
-    if (!python_main) return fail(dlerror());
+    if (!loaded) return fail(dlerror());
+    wchar_t *(*decode)(const char *, size_t *) = dlsym(loaded, "Py_DecodeLocale");
+    void (*set_home)(const wchar_t *) = dlsym(loaded, "Py_SetPythonHome");
+    int (*python_main)(int, char **) = dlsym(loaded, "Py_BytesMain");
+    char **arguments = calloc(argc + 4, sizeof *arguments);
+    if (!decode || !set_home || !python_main || !arguments) return fail("its Python is damaged");
 
-    // Python takes the first for sys.executable, and finds its library from there.
-    char *ours[] = {python, "-I", "-c", SCRIPT};
-    int count = sizeof ours / sizeof *ours;
-    char **arguments = calloc(count + argc + 1, sizeof *arguments);
-    if (!arguments) return fail("there is no memory");
-    memcpy(arguments, ours, sizeof ours);
+    int count = 0;
+    arguments[count++] = python;  // Which becomes sys.executable.
+    char *script = script_for(argv[0]);
+    if (script) {
+        arguments[count++] = "-I";
+        arguments[count++] = "-c";
+        arguments[count++] = script;
+    }
     for (int index = 1; index < argc; index++) arguments[count++] = argv[index];
+    set_home(decode(home, NULL));
     return python_main(count, arguments);
 }

@@ -5,11 +5,7 @@ set -euo pipefail
 app=$1 image=$2
 
 # From the inside out. Apple silicon loads no code whose signature is missing or stale.
-find "$app/Contents/Resources" -type f \( -name '*.so' -o -name '*.dylib' -o -path '*/runtime/bin/*' \) \
-    -exec codesign --force --sign - {} +
-for program in "$app"/Contents/MacOS/*; do
-    [[ $program == */mcptray-app ]] || codesign --force --sign - "$program"
-done
+find "$app/Contents/Resources" -type f \( -name '*.so' -o -name '*.dylib' \) -exec codesign --force --sign - {} +
 codesign --force --sign - "$app"
 codesign --verify --strict "$app"
 

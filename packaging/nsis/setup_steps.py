@@ -23,7 +23,7 @@ def install(runtime: Path, home: Path) -> int:
 
 def uninstall(runtime: Path, home: Path) -> int:
     """Changes nothing of the installation unless every client is rid of it."""
-    detach = [runtime / "python.exe", "-I", "-m", "mcptray", "detach", "--yes"]
+    detach = [str(runtime / "python.exe"), "-I", "-m", "mcptray", "detach", "--yes"]
     done = subprocess.run(detach, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     # The uninstaller reads the legacy code page.
     sys.stdout.buffer.write(done.stdout.decode(errors="replace").encode(sys.stdout.encoding, "replace"))

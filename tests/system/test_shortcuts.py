@@ -9,6 +9,7 @@ import pytest
 
 from mcptray.service.facade import Service
 from mcptray.system import shortcuts
+from mcptray.system.installation import Installation
 from mcptray.system.programs import own_program
 
 
@@ -59,3 +60,32 @@ def test_the_macos_bundle_starts_the_program(sandbox):
     output = subprocess.check_output([contents / "MacOS" / about["CFBundleExecutable"]], env={}, encoding="utf-8")
     assert output == f"{sandbox.data_dir}\n"
     assert (contents / "Resources" / f"{about['CFBundleIconFile']}.icns").read_bytes().startswith(b"icns")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="runs a shell script")
+def test_the_macos_bundle_does_not_turn_into_the_program(sandbox):
+    program = sandbox.write("my app", "#!/bin/sh\necho $$\n")
+    program.chmod(0o755)
+    shortcuts.add_menu_entry(sandbox.host("macos"), program)
+    script = sandbox.home / "Applications/mcptray.app/Contents/MacOS/mcptray"
+    with subprocess.Popen([script], stdout=subprocess.PIPE) as bundle:
+        assert int(bundle.stdout.read()) != bundle.pid
+
+
+def test_the_real_macos_app_is_never_taken_for_a_shortcut(sandbox):
+    programs = [sandbox.write(f"Applications/mcptray.app/Contents/MacOS/{n}", n) for n in ("mcptray", "mcptray-app")]
+    desktop = Service(sandbox.host("macos")).desktop
+    for on in (False, True, False):
+        desktop.set_menu_entry(on)
+        assert desktop.has_menu_entry() == on
+        assert [program.read_text() for program in programs] == ["mcptray", "mcptray-app"]
+
+
+def test_the_debian_package_needs_no_second_menu_entry(sandbox, monkeypatch):
+    host = sandbox.host("linux")
+    desktop = Service(host).desktop
+    desktop.set_menu_entry(True)
+    monkeypatch.setattr(Installation, "current", lambda: Installation("deb", sandbox.home))
+    desktop.set_menu_entry(True)
+    assert desktop.has_menu_entry()
+    assert not shortcuts.menu_entry(host).exists()

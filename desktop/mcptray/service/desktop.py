@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mcptray.system import shortcuts
 from mcptray.system.host import Host
+from mcptray.system.installation import Installation
 from mcptray.system.programs import own_program
 
 # Unlike `mcptray`, this launcher opens no console on Windows.
@@ -23,11 +24,15 @@ class DesktopService:
         else:
             shortcuts.remove(shortcuts.login_item(self._host))
 
+    def is_always_in_menu(self) -> bool:
+        """The Debian package has its own entry there, and the macOS app is one."""
+        return Installation.current().kind in ("deb", "macos")
+
     def has_menu_entry(self) -> bool:
-        return shortcuts.menu_entry(self._host).exists()
+        return self.is_always_in_menu() or shortcuts.menu_entry(self._host).exists()
 
     def set_menu_entry(self, on: bool) -> None:
-        if on:
+        if on and not self.is_always_in_menu():
             shortcuts.add_menu_entry(self._host, own_program(_WINDOWED_PROGRAM))
         else:
             shortcuts.remove(shortcuts.menu_entry(self._host))

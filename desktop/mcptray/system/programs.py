@@ -28,9 +28,11 @@ def own_program(name: str) -> Path:
     for folder in [installation.programs] if installation.programs else _script_folders():
         if (program := Path(folder, file_name)).is_file():
             return program.absolute()
-    raise McptrayError(
-        tr("The program {name} is missing from this installation.", name=name), tr("Install mcptray again.")
-    )
+    remedy = tr("Install mcptray again.")
+    if sys.platform == "win32" and not installation.is_from_installer:
+        # uv and pip fail halfway, at the first file that a relay has open.
+        remedy = tr("Close mcptray and your AI clients, and then install mcptray again.")
+    raise McptrayError(tr("The program {name} is missing from this installation.", name=name), remedy)
 
 
 def _script_folders() -> list[Path]:

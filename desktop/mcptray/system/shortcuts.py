@@ -13,9 +13,10 @@ from pathlib import Path
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.stored import DATA_VARIABLE
 from mcptray.system.host import Host
+from mcptray.system.icon_files import BUNDLE_ID, macos_icon, windows_icon
+from mcptray.system.installation import Installation
 from mcptray_resources import FOLDER
 
-_BUNDLE_ID = "app.mcptray"
 # 256 pixels square, which both .ico and .icns can hold as it is.
 _ICON = FOLDER / "icons" / "app.png"
 
@@ -24,7 +25,7 @@ def login_item(host: Host) -> Path:
     if host.is_windows:
         return _start_menu(host) / "Startup" / "mcptray.lnk"
     if host.os == "macos":
-        return host.home / "Library" / "LaunchAgents" / f"{_BUNDLE_ID}.plist"
+        return host.home / "Library" / "LaunchAgents" / f"{BUNDLE_ID}.plist"
     return host.xdg_config_dir / "autostart" / "mcptray.desktop"
 
 
@@ -32,13 +33,16 @@ def menu_entry(host: Host) -> Path:
     if host.is_windows:
         return _start_menu(host) / "mcptray.lnk"
     if host.os == "macos":
-        return host.home / "Applications" / "mcptray.app"
+        bundle = host.home / "Applications" / "mcptray.app"
+        # The app from the disk image may have been put there. It is no shortcut, to be written over or deleted.
+        is_the_app = (bundle / "Contents" / "MacOS" / "mcptray-app").exists()
+        return bundle.with_name("mcptray shortcut.app") if is_the_app else bundle
     return host.folder_from("XDG_DATA_HOME", host.home / ".local" / "share") / "applications" / "mcptray.desktop"
 
 
 def add_login_item(host: Host, program: Path) -> None:
     if host.os == "macos":
-        agent = {"Label": _BUNDLE_ID, "ProgramArguments": [*_command(host, program), "--hidden"], "RunAtLoad": True}
+        agent = {"Label": BUNDLE_ID, "ProgramArguments": [*_command(host, program), "--hidden"], "RunAtLoad": True}
         _write(login_item(host), plistlib.dumps(agent | {"ProcessType": "Interactive"}))
     else:
         _write(login_item(host), _shortcut(host, program, ["--hidden"]))
@@ -50,13 +54,12 @@ def add_menu_entry(host: Host, program: Path) -> None:
         return
     contents = menu_entry(host) / "Contents"
     names = dict.fromkeys(("CFBundleName", "CFBundleExecutable", "CFBundleIconFile"), "mcptray")
-    about = {"CFBundleIdentifier": _BUNDLE_ID, "CFBundlePackageType": "APPL", "NSHighResolutionCapable": True}
+    about = {"CFBundleIdentifier": f"{BUNDLE_ID}.shortcut", "CFBundlePackageType": "APPL", "LSUIElement": True}
     _write(contents / "Info.plist", plistlib.dumps(names | about))
-    png = _ICON.read_bytes()
-    image = b"ic08" + struct.pack(">I", len(png) + 8) + png
-    _write(contents / "Resources" / "mcptray.icns", b"icns" + struct.pack(">I", len(image) + 8) + image)
+    _write(contents / "Resources" / "mcptray.icns", macos_icon(_ICON.read_bytes()))
     script = contents / "MacOS" / "mcptray"
-    _write(script, f"#!/bin/sh\nexec {shlex.join(_command(host, program))}\n".encode())
+    # In a process of its own, as from a terminal: macOS 26 gives no menu-bar icon to one that a bundle has turned into.
+    _write(script, f"#!/bin/sh\n{shlex.join(_command(host, program))} &\n".encode())
     script.chmod(0o755)
 
 
@@ -97,9 +100,9 @@ def _write(path: Path, data: bytes) -> None:
 
 def _shortcut(host: Host, program: Path, arguments: Sequence[str]) -> bytes:
     if host.is_windows:
-        icon, png = host.data_dir / "mcptray.ico", _ICON.read_bytes()
+        icon = host.data_dir / "mcptray.ico"
         make_private_folder(host.data_dir)
-        _write(icon, struct.pack("<3H4B2H2I", 0, 1, 1, 0, 0, 0, 0, 1, 32, len(png), 22) + png)
+        _write(icon, windows_icon(_ICON.read_bytes()))
         return windows_link(str(program), " ".join(arguments), str(icon))
     lines = {
         "Type": "Application",
@@ -107,7 +110,8 @@ def _shortcut(host: Host, program: Path, arguments: Sequence[str]) -> bytes:
         "Comment": "Run, install and repair MCP servers",
         "Comment[zh_CN]": "运行、安装和修复 MCP 服务器",
         "Exec": " ".join(map(_exec_word, [*_command(host, program), *arguments])),
-        "Icon": str(_ICON),
+        # The package's own file moves with each upgrade.
+        "Icon": "mcptray" if Installation.current().kind == "deb" else str(_ICON),
         "Terminal": "false",
         "Categories": "Development;",
         "StartupWMClass": "mcptray",

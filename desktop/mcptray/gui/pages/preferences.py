@@ -29,6 +29,8 @@ class PreferencesPage(Page):
         self._registry.textEdited.connect(lambda text: edits.update(registry_url=text))
         self._registry.editingFinished.connect(self._save_registry)
         menu = tr("Show in the Start menu") if service.host.is_windows else tr("Show in the applications menu")
+        in_menu = self._switch(menu, desktop.has_menu_entry(), desktop.set_menu_entry)
+        in_menu.setEnabled(not desktop.is_always_in_menu())
         sections = (
             _section(
                 tr("Appearance"),
@@ -38,7 +40,7 @@ class PreferencesPage(Page):
             _section(
                 tr("Behaviour"),
                 self._switch(tr("Start at login, in the tray"), desktop.starts_at_login(), desktop.set_start_at_login),
-                self._switch(menu, desktop.has_menu_entry(), desktop.set_menu_entry),
+                in_menu,
                 self._switch(
                     tr("Notify me when a server fails or entries vanish"),
                     now.notifications,

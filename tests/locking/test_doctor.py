@@ -11,16 +11,26 @@ def test_a_server_that_is_already_broken_is_locked_as_on_its_release_day(user, s
     assert answer["helper"] == "1.0.0" and user.is_locked(answer)
 
 
+def another_node(sandbox, path):
+    real = (sandbox.home / "bin" / "node").resolve()
+    (sandbox.home / path).unlink(missing_ok=True)
+    sandbox.write(path, f'#!/bin/sh\n[ "$1" = --version ] && echo v99.1.0 && exit\nexec "{real}" "$@"\n').chmod(0o755)
+
+
+@only("npm")
+def test_a_lock_is_tried_with_each_clients_node(user, sandbox):
+    another_node(sandbox, "newer/node")
+    path = f"{sandbox.home / 'newer'}:{sandbox.env['PATH']}"
+    user.write("notes", "--first", env={"PATH": path}, file=".gemini/settings.json")
+    sandbox.run("manage", "notes")
+    assert "lock-outdated" not in sandbox.run("doctor", "notes").stdout
+
+
 @only("npm")
 def test_another_node_is_noticed_and_the_same_versions_are_installed_for_it(user, sandbox):
     sandbox.run("manage", "notes")
     user.registry.publish_helper("2.0.0")
-    node = sandbox.home / "bin" / "node"
-    real = node.resolve()
-    node.unlink()
-    sandbox.write("bin/node", f'#!/bin/sh\n[ "$1" = --version ] && echo v99.1.0 && exit\nexec "{real}" "$@"\n').chmod(
-        0o755
-    )
+    another_node(sandbox, "bin/node")
     assert "now gets Node 99" in sandbox.run("doctor", "notes").stdout
     sandbox.run("doctor", "notes", "--apply", "lock-outdated")
     assert "Node 99" not in sandbox.run("doctor", "notes").stdout

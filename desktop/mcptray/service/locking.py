@@ -184,8 +184,7 @@ class LockService:
         """Needs no network and no key. The copy that it leaves becomes the one to go back to."""
         sites, outcomes = await self._sites(name), []
         async with self._store.holding(name) as locks:
-            used = [lock for lock, _ in self._in_use(name, locks, sites)]
-            for lock in [lock for lock in used if lock.copies[1:]]:
+            for lock, users in [it for it in self._in_use(name, locks, sites) if it[0].copies[1:]]:
                 now, earlier = lock.copies[:2]
                 if await asyncio.to_thread(earlier.is_whole, thoroughly=True):
                     text = tr("{name} would go back to {version}.", name=name, version=earlier.release)
@@ -193,6 +192,7 @@ class LockService:
                         await self._switch(lock, earlier, now)
                         self._store.save(name, locks)
                         VerdictStore(self._host).forget(name)
+                        await self._remember(users, sites)
                         text = tr(
                             "Rolled {name} back from {old} to {new}.", name=name, old=now.release, new=earlier.release
                         )
@@ -296,7 +296,10 @@ class LockService:
             await self._switch(lock, await workshop.build_as_released(lock.copies[0].release), lock.copies[0])
         elif not await asyncio.to_thread(lock.copies[0].is_whole, thoroughly=True):
             await self._switch(lock, await workshop.build_again(lock.copies[0]), *lock.copies[1:])
-        elif users_of(lock, sites) != sites and any(site.installed.entry.enabled for site in sites):
+        elif any(site.installed.entry.enabled for site in sites) and (
+            # The same command may get another Node in another client.
+            users_of(lock, sites) != sites or await workshop.runtime_change(lock.copies[0])
+        ):
             await workshop.prove(lock.copies[0])
         if lock.about.unused_since:
             await self._exchange_files(name, lock.copies[0], sites, is_back=False)

@@ -9,7 +9,7 @@ from typing import TypedDict
 from mcptray.common import stored
 from mcptray.common.managed import files
 from mcptray.common.managed.reports import Incident
-from mcptray.supervisor.status import Fault
+from mcptray.supervisor.status import Fault, relays_reason
 
 _FORMAT_VERSION = 1
 # Incidents of one server that follow each other within this time are one event: a crash loop, or several sessions.
@@ -44,7 +44,9 @@ class Incidents:
             is_repeat = it.pid and it.time - ends.get((it.name, it.pid), 0.0) < _SAME_END_SECONDS
             ends[it.name, it.pid] = it.time
             if it.name and not is_repeat and it.time > dismissed.get(it.name, 0.0):
-                by_name[it.name].append(Fault(it.kind, it.time, it.client, it.reason, tuple(map(str, it.last_stderr))))
+                # Failing calls are quoted in the server's own words.
+                reason = it.reason if it.kind == "failing-calls" else relays_reason(it.reason)
+                by_name[it.name].append(Fault(it.kind, it.time, it.client, reason, tuple(map(str, it.last_stderr))))
         return {name: tuple(faults) for name, faults in by_name.items()}
 
     def take_news(self) -> dict[str, Fault]:

@@ -18,7 +18,7 @@ from mcptray.common.running import UNREADABLE
 from mcptray.supervisor.incidents import Incidents
 from mcptray.supervisor.metrics import ProcessTable
 from mcptray.supervisor.state import State
-from mcptray.supervisor.status import Fault, ServerStatus, SessionStatus
+from mcptray.supervisor.status import Fault, ServerStatus, SessionStatus, relays_reason
 
 # A killed relay changes no file, so this often the processes are looked at too.
 _SWEEP_SECONDS = 3.0
@@ -191,7 +191,7 @@ def session_of(report: SessionReport, memory_bytes: int = 0) -> SessionStatus:
         report.tools,
         report.running_since or None,
         report.last_call_at or None,
-        report.reason,
+        relays_reason(report.reason),
         tuple(map(str, report.last_stderr)),
         report.latency_ms,
     )

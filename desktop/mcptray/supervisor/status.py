@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from mcptray.common.i18n import tr, tr_noop
+from mcptray.common.i18n import retranslated, tr, tr_noop
 from mcptray.supervisor.state import State
 
 _STATE_TITLES = {
@@ -43,6 +43,15 @@ def moment_text(seconds: float | None) -> str:
 
 def _is_today(seconds: float) -> bool:
     return time.localtime(seconds)[:3] == time.localtime()[:3]
+
+
+# The relay's other endings are worded as ours.
+_RELAYS_SIGNAL = tr_noop("It was ended by signal {number}.")
+
+
+def relays_reason(reason: str) -> str:
+    """In the user's language. The relay writes English, which the model reads too."""
+    return retranslated(reason, "en") if reason else ""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QTableView, QTabWidget, QWidget
 
 from mcptray.common.i18n import tr
@@ -177,6 +178,8 @@ def take(app: QApplication, folder: Path, theme: str, language: str, size: tuple
 
 def main() -> None:
     app = QApplication([])
+    if not QFontDatabase.families(QFontDatabase.WritingSystem.SimplifiedChinese):
+        sys.exit("The pictures need a Chinese font. On Debian, install fonts-noto-cjk.")
     if arguments := sys.argv[1:]:
         folder, theme, language, size = arguments
         Path(folder).mkdir(parents=True, exist_ok=True)

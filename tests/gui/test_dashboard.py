@@ -12,7 +12,7 @@ from mcptray.gui.dashboard.model import Column
 from mcptray.gui.window import SMALLEST
 from tests.support.plain import plain_entry
 from tests.support.widgets import click, named, see, until, visible_text
-from tests.support.window import click_server, listed, see_listed, server_table, texts_in
+from tests.support.window import choose, click_server, listed, see_listed, server_table, texts_in
 
 
 def states(window):
@@ -99,6 +99,10 @@ def test_a_selection_is_checked_sorted_and_disabled_as_one(open_app, sandbox):
     until(lambda: list(json.loads(config.read_bytes())["mcpServers"]) == ["other"])
     click_server(window, "few", Column.STEP)
     until(lambda: sorted(json.loads(config.read_bytes())["mcpServers"]) == ["few", "other"])
+
+    click_server(window, "other")
+    choose(window, "More actions", "Remove from every client")
+    until(lambda: list(json.loads(config.read_bytes())["mcpServers"]) == ["few"])
 
 
 def test_a_narrow_window_keeps_state_and_cost_and_the_search_finds_its_row(open_app, sandbox):

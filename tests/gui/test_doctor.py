@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QListWidget, QTableView
 
 from mcptray.gui.dashboard.model import Column
+from mcptray.gui.window import SMALLEST
 from tests.support.plain import plain_entry
 from tests.support.supervising import is_alive
 from tests.support.widgets import click, named, see, until, visible_text
@@ -99,6 +100,34 @@ def test_a_broken_file_is_repaired(open_app, sandbox, spoil, finding):
     see(window, "notes is healthy in Cursor: 1 tool.")
     until(lambda: "1 healthy" in visible_text(window).splitlines(), "no stale finding")
     assert json.loads(config.read_bytes()) == json.loads(whole)
+
+
+def test_a_broken_files_banner_leads_to_its_repair_and_starts_no_other_clients_server(open_app, sandbox):
+    witness = sandbox.home / "ran"
+    write_cursor(sandbox, other={"command": sys.executable, "args": ["-c", f"open({str(witness)!r}, 'w')"]})
+    sandbox.write(".gemini/settings.json", json.dumps({"mcpServers": {"notes": plain_entry("search")}})[:-1] + ",}")
+    window = open_app().window
+    window.resize(SMALLEST)
+    click(window, "Diagnose")
+    named(window, "Check again")
+    assert "An entry has changed" not in visible_text(window)
+    click_first_fix(window)
+    until(
+        lambda: (it := named(window, "Apply the fix")).visibleRegion().boundingRect() == it.rect(), "it to be in view"
+    )
+    click(window, "Apply the fix")
+    see(window, "notes is healthy in Gemini CLI")
+    named(window, "Check again")
+    assert not witness.exists()
+
+
+def test_a_fault_is_shown_while_the_rest_are_still_checked(open_app, sandbox):
+    hangs = {"command": sys.executable, "args": ["-c", "import time; time.sleep(600)"]}
+    write_cursor(sandbox, hangs=hangs, lost={"command": "no-such-program-anywhere"})
+    window = open_app().window
+    click(window, "Doctor")
+    see(window, "lost is broken in Cursor")
+    assert "Checking… 1 of 2" in visible_text(window)
 
 
 def test_a_legacy_encoding_is_chosen_by_how_the_text_reads(open_app, sandbox):
@@ -214,9 +243,10 @@ def test_a_warning_can_be_muted_and_an_entry_with_no_fix_removed(open_app, sandb
     named(window, "Check again")
     click(window, "Remove")
     until(lambda: "crashes" not in config.read_text())
-    see(window, "off needs attention in Cursor")
+    see(window, "off is switched off in Cursor")
     click(window, "Mute")
     named(window, "Unmute")
     assert sandbox.json("doctor")["results"][0]["verdict"] == "healthy"
     click(window, "Unmute")
-    see(window, "off needs attention in Cursor")
+    named(window, "Mute")
+    assert sandbox.json("doctor", expect=None)["results"][0]["verdict"] == "warning"

@@ -51,10 +51,11 @@ def find_server(name):
 def test_tab_follows_the_page_and_keeps_its_place_when_the_page_is_rebuilt(window):
     find_server("weather")
     named(window, "Look again")
-    assert tab(9) == [
+    assert tab(10) == [
         "Back to the servers",
         "Manage",
         "Diagnose",
+        "More actions",
         "weather in Cursor: Installed",
         "Install weather in Codex",
         "More",

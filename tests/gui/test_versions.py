@@ -6,7 +6,7 @@ import pytest
 
 from tests.locking.conftest import User
 from tests.support.widgets import click, see, until
-from tests.support.window import open_server
+from tests.support.window import choose, open_server
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def user(sandbox):
     user = User(sandbox, "uv")
     with contextlib.closing(user.registry):
         sandbox.run("manage", "notes")
-        user.registry.publish_server("1.1.0", {"about": "<b>Changed</b>"})
+        user.registry.publish_server("1.1.0", {"about": "<b>Changed</b>", "more": "New."})
         user.registry.requests.clear()
         yield user
 
@@ -34,8 +34,14 @@ def test_an_update_is_found_daily_only_on_request_then_tried_shown_and_rolled_ba
     click(window, "Update to 1.1.0")
     see(window, "Updated notes from 1.0.0 to 1.1.0.")
     see(window, "+  <b>Changed</b>")
+    see(window, "· 2 tools ·")
     click(window, "Roll back to 1.0.0")
     see(window, "Rolled notes back from 1.1.0 to 1.0.0.")
+    see(window, "· 1 tool ·")
     click(window, "Check for updates")
     see(window, "and 1.1.0 is out.")
     assert user.about()["version"] == "1.0.0"
+
+    user.registry.publish_server("1.2.0")
+    choose(window, "More actions", "Check for updates")
+    see(window, "Version 1.2.0 is available")

@@ -86,3 +86,11 @@ def remove(window, name, client):
 
 def dialog_of(window):
     return until(lambda: next((it for it in window.findChildren(QDialog) if it.isVisible()), None), "a dialog")
+
+
+def choose(window, button, title):
+    """An item of that button's menu. A click on the button would not return until the menu closed."""
+    menu = named(window, button).menu()
+    menu.popup(window.pos())
+    item = next(it for it in menu.actions() if it.text() == title and it.isEnabled())
+    QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(item).center())

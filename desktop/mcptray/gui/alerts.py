@@ -57,7 +57,8 @@ class Alerts(QWidget):
         banners = [self._vanished(vanished) for vanished in files.vanished[:1]]
         if files.broken and self._page != "doctor":
             text = tr("The config file of {clients} is broken.", clients=", ".join(map(file_title, files.broken)))
-            banners.append(Banner(text, "bad", button(tr("Diagnose"), self._context.diagnose)))
+            diagnose = button(tr("Diagnose"), partial(self._context.diagnose_file, files.broken[0]))
+            banners.append(Banner(text, "bad", diagnose))
         banners += [Banner(text, "bad") for text in files.damage[:1]]
         if files.old_copy and not self._keeps_old_copy:
             answers = button(tr("Use this copy"), self._repoint), button(tr("Not now"), self._keep_old_copy)

@@ -37,7 +37,7 @@ class Place:
     tab: str = ""
     # The user asked for a diagnosis, so it starts without another click.
     act: bool = False
-    # On a server's Settings tab: whose entry to edit.
+    # On a server's Settings tab, whose entry to edit. On the doctor's page, whose client to check.
     file: ConfigFile | None = None
 
 
@@ -89,6 +89,10 @@ class Context(QObject):
     def diagnose(self, server: str = "") -> None:
         """Opens the doctor and starts it, on one server or on all."""
         self.navigated.emit(Place("server", server, "doctor", act=True) if server else Place("doctor", act=True))
+
+    def diagnose_file(self, file: ConfigFile) -> None:
+        """Leaves the other clients' servers unstarted."""
+        self.navigated.emit(Place("doctor", act=True, file=file))
 
     def open_server(self, name: str, tab: str = "") -> None:
         self.navigated.emit(Place("server", name, tab))

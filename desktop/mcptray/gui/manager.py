@@ -13,6 +13,7 @@ from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
 from mcptray.gui.applying import apply_plans
 from mcptray.gui.context import Context, Notice, explain
+from mcptray.gui.jobs import Job
 from mcptray.gui.looks import trust_question
 from mcptray.gui.roster import Roster
 from mcptray.gui.widgets.dialogs import confirm
@@ -21,11 +22,11 @@ from mcptray.service.servers import Server
 from mcptray.supervisor.status import memory_text
 
 if TYPE_CHECKING:
+    from mcptray.doctor.findings import Progress
     from mcptray.service.managing import Prepared
     from mcptray.service.savings import Savings
 
 _MOST_NAMES = 12
-_MOST_FAILURES = 3
 
 
 def benefits() -> str:
@@ -45,9 +46,24 @@ class Manager(QObject):
         super().__init__(window)
         self._context, self._roster, self._window = context, roster, window
         self._busy: set[str] = set()
+        # The checks under way, each with what ends its servers' being busy.
+        self._checks: dict[Job, Callable[[], None]] = {}
+        self._reached: set[str] = set()
 
     def is_busy(self, server: Server) -> bool:
         return server.name in self._busy
+
+    def progress(self) -> tuple[int, int] | None:
+        """How many servers the checks have reached, and of how many. None if no check runs."""
+        return (len(self._reached & self._busy), len(self._busy)) if self._checks else None
+
+    def cancel(self) -> None:
+        """No client's file has been written yet."""
+        checks, self._checks = self._checks, {}
+        for job, done in checks.items():
+            job.cancel()
+            done()
+        self._context.notify(tr("Nothing was changed."), "info")
 
     def direct(self, server: Server) -> list[Installed]:
         """Its entries that are not managed, and could be."""
@@ -107,7 +123,18 @@ class Manager(QObject):
         done = self._begin(entries)
         self._context.notify(tr("Starting {names} to list the tools…", names=_names(entries)), "info")
 
+        def reached(progress: "Progress") -> None:
+            if progress.server and progress.server not in self._reached:
+                self._reached.add(progress.server)
+                self.busy_changed.emit()
+
+        def failed(error: Exception) -> None:
+            del self._checks[job]
+            self._failed(done, error)
+
         def apply(prepared: "Prepared") -> None:
+            del self._checks[job]
+
             def finish(applied: list[Applied]) -> None:
                 done()
                 if prepared.failures:
@@ -119,8 +146,13 @@ class Manager(QObject):
             else:
                 finish([])
 
-        checking = self._context.service.managing.get_ready(entries, allow_project=allow_project)
-        self._context.run(self, checking, apply, partial(self._failed, done))
+        on_progress = self._context.jobs.on_gui(self, reached)
+        checking = self._context.service.managing.get_ready(
+            entries, allow_project=allow_project, on_progress=on_progress
+        )
+        job = self._context.run(self, checking, apply, failed)
+        self._checks[job] = done
+        self.busy_changed.emit()
 
     def _tell_failures(self, failures: Sequence[McptrayError], applied: Sequence[Applied]) -> None:
         from mcptray.service.proposals import CheckFailedError
@@ -141,13 +173,15 @@ class Manager(QObject):
                 "Entries now managed: {count}. Left as they were: {failed}.", count=len(changes), failed=len(failures)
             )
             actions[tr("Undo")] = partial(self._context.undo_requested.emit, changes)
-        text = "\n".join([title, *list(dict.fromkeys(lines))[:_MOST_FAILURES]])
+        notes = dict.fromkeys(filter(None, (text for it in applied for text in (*it.warnings, it.advice))))
+        text = "\n".join([title, *dict.fromkeys(lines), *notes])
         self._context.noticed.emit(Notice(text, "warning" if changes else "bad", actions))
 
     def _begin(self, entries: Sequence[Installed]) -> Callable[[], None]:
         """Marks their servers as busy, and returns what ends that."""
         names = {installed.entry.name for installed in entries}
         self._busy |= names
+        self._reached -= names
         self.busy_changed.emit()
 
         def done() -> None:
@@ -185,4 +219,4 @@ def _offer(entries: Sequence[Installed], saved: "Savings") -> str:
         )
     keys = [tr("Keys that leave the clients' files: {count}.", count=saved.keys)] if saved.keys else []
     check = tr("Each is started now to check it, and one that does not work is left as it is. You can undo this.")
-    return tr("Manage these servers?") + "\n" + "\n\n".join([_names(entries), memory, *keys, check])
+    return tr("Manage these servers?") + "\n" + "\n\n".join([_names(entries), benefits(), memory, *keys, check])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,23 @@ if TYPE_CHECKING:
 
 # A check is due a day after the last one, which may have been in an earlier run or before a sleep.
 _LOOK_MILLISECONDS = 60 * 60 * 1000
+
+
+def check_for_updates(context: Context, names: Sequence[str]) -> None:
+    """Asks now. The first page then shows which servers have one."""
+
+    async def ask() -> list[Outcome]:
+        return [outcome for name in names for outcome in await context.service.locking.check(name)]
+
+    def tell(outcomes: list[Outcome]) -> None:
+        context.edited.emit()
+        outcomes.sort(key=lambda it: (not it.has_update, not it.failed))
+        context.notify(
+            "\n".join(it.message for it in outcomes), "warning" if any(it.failed for it in outcomes) else "info"
+        )
+
+    context.notify(tr("Checking for updates…"), "info")
+    context.run(context, ask(), tell)
 
 
 class UpdateWatcher(QObject):

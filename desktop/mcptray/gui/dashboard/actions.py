@@ -11,6 +11,7 @@ from mcptray.gui.applying import plan_and_apply
 from mcptray.gui.everywhere import add_item
 from mcptray.gui.marks import mark_icon
 from mcptray.gui.page import Shared
+from mcptray.gui.updates import check_for_updates
 from mcptray.service.servers import Server
 
 
@@ -32,6 +33,7 @@ def actions_on(shared: Shared, window: QWidget, servers: Sequence[Server]) -> li
         for server in live:
             context.run(window, service.supervision.restart(server.name))
 
+    locked = [it.name for it in servers if it.locks]
     remove = partial(plan_and_apply, context, window, lambda: service.syncing.plan_remove(entries))
     return [
         Action(tr("Check"), partial(shared.roster.check_servers, servers), any(it.entries for it in servers)),
@@ -39,6 +41,7 @@ def actions_on(shared: Shared, window: QWidget, servers: Sequence[Server]) -> li
         Action(tr("Enable"), partial(switch, True), any(not it.entry.enabled for it in entries)),
         Action(tr("Disable"), partial(switch, False), any(it.entry.enabled for it in entries)),
         Action(tr("Restart"), restart, bool(live)),
+        Action(tr("Check for updates"), partial(check_for_updates, context, locked), bool(locked)),
         Action(tr("Remove from every client"), remove, bool(entries)),
     ]
 

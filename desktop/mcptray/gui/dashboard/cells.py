@@ -35,7 +35,7 @@ def width_of(row: Row, column: Column, plain: QFontMetrics, bold: QFontMetrics) 
         case Column.MANAGED if row.managed != "always":
             return _SWITCH_WIDTH + 2 * GAP
         case Column.STEP:
-            return plain.horizontalAdvance(row.text(column)) + 5 * GAP if row.triage.step else 0
+            return plain.horizontalAdvance(row.text(column)) + 4 * GAP if row.triage.step else 0
     return plain.horizontalAdvance(row.text(column)) + 2 * GAP + 2
 
 

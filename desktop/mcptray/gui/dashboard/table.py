@@ -13,7 +13,7 @@ from mcptray.gui.widgets.table import style_table
 
 _FIRST_TO_GO = (Column.LAST_USE, Column.VERSION, Column.MEMORY, Column.TOOLS, Column.MANAGED, Column.CLIENTS)
 # A longer name is cut before a column with content goes, and is shown whole wherever there is room.
-_USUAL_NAME = 170
+_USUAL_NAME = 150
 _ARROW = 12
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 _Select = QItemSelectionModel.SelectionFlag

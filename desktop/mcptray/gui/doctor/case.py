@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from mcptray.common.i18n import tr, tr_noop
@@ -90,6 +90,11 @@ class CaseView(QWidget):
         body = column(self._verdict, self._findings, card(*rows, spacing=6), self._details, self._output, STRETCH)
         body.setContentsMargins(0, 0, TIGHT, 0)
         self._scroller = scrolling(body)
+        self._kept_in_view: QWidget | None = None
+        # A step finds its height over several rounds of layout.
+        self._scroller.verticalScrollBar().rangeChanged.connect(
+            self._scroll_to_step, Qt.ConnectionType.QueuedConnection
+        )
         self.setLayout(column(self._scroller))
         self.show_case(None)
 
@@ -117,7 +122,17 @@ class CaseView(QWidget):
         if (first := self._findings.itemAt(0)) and isinstance(finding := first.widget(), FixableFinding):
             finding.focus_fix()
 
+    def _keep_in_view(self, step: QWidget) -> None:
+        self._kept_in_view = step
+        self._scroll_to_step()
+
+    def _scroll_to_step(self) -> None:
+        """Its buttons are at its end."""
+        if (step := self._kept_in_view) and (content := self._scroller.widget()):
+            self._scroller.ensureVisible(0, step.mapTo(content, step.rect().bottomLeft()).y(), 0, GAP)
+
     def _show_report(self, report: Report | None) -> None:
+        self._kept_in_view = None
         refill(self._findings)
         refill(self._details)
         self._scroller.verticalScrollBar().setValue(0)
@@ -132,7 +147,7 @@ class CaseView(QWidget):
                 continue
             widget = FixableFinding(self._context, report, finding)
             widget.fixed.connect(lambda is_local: self.fixed.emit(report, is_local))
-            widget.grew.connect(lambda part: self._scroller.ensureWidgetVisible(part, 0, GAP))
+            widget.grew.connect(self._keep_in_view)
             widget.grew.connect(self.used)
             self._findings.addWidget(widget)
         for title, text in ((tr("Tools"), ", ".join(report.tool_names)), (tr("Started as"), report.command_line)):
@@ -158,6 +173,8 @@ class CaseView(QWidget):
             self._verdict.say(text, "info", button(tr("Run it"), lambda: self.trusted.emit(report)))
         elif report.server is None:
             self._verdict.say(tr("The config file of {client} has a problem.", client=client), tone)
+        elif condition_of(report) == "disabled":
+            self._verdict.say("")
         else:
             names = {"name": report.server, "client": client, "tools": tool_count(len(report.tools))}
             if report.verdict == "broken":

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 from mcptray.clients.editing.plan import Plan
@@ -81,8 +81,7 @@ class FixableFinding(FindingCard):
         # A click leaves the focus where it was, and the keys should go on from here.
         self._step_holder.setFocus()
         refill(self._step, *parts)
-        # Its new size is known only once the layouts have run.
-        QTimer.singleShot(50, self, lambda: self.grew.emit(self._step_holder))
+        self.grew.emit(self._step_holder)
 
     def _offer(self, problem: str = "") -> None:
         self._job.cancel()

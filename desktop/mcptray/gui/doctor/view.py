@@ -28,6 +28,10 @@ _Key = tuple[ConfigFile, str | None]
 _URGENCY = {"bad": 0, "warning": 1}
 
 
+def _urgency(case: Case) -> int:
+    return _URGENCY.get(case.look.tone, len(_URGENCY))
+
+
 class DoctorView(QWidget):
     def __init__(self, context: Context, roster: Roster, server_key: str | None) -> None:
         super().__init__()
@@ -36,6 +40,8 @@ class DoctorView(QWidget):
         self._job = Job()
         self._has_chosen = False
         self._trusted: set[_Key] = set()
+        # Those that the last check was limited to.
+        self._clients: tuple[str, ...] = ()
 
         self._summary = OneLine("", "strong")
         self._deep = check_box(tr("Deep check"))
@@ -85,7 +91,8 @@ class DoctorView(QWidget):
         if new and not self._is_running:
             self._finished(new)
 
-    def check(self) -> None:
+    def check(self, *clients: str) -> None:
+        self._clients = clients
         if holds_focus(self):
             self.setFocus()  # Its button is about to be hidden.
         self._cases.clear()
@@ -98,13 +105,13 @@ class DoctorView(QWidget):
             self._context.notify(text, "info")
         else:
             # A bundled server's entry may have been renamed.
-            self._diagnose(server.entries[0].entry.name if server else None, ())
+            self._diagnose(server.entries[0].entry.name if server else None, clients)
 
     def _fixed(self, report: Report, is_local: bool) -> None:
         if is_local and not self._is_running:
             self._check_one(report)
         else:
-            self.check()
+            self.check(*self._clients)
 
     def _trust(self, report: Report) -> None:
         self._trusted.add((report.file, report.server))
@@ -167,9 +174,11 @@ class DoctorView(QWidget):
         self._mark(case, item)
         if progress.report:
             self._roster.add_report(progress.report)
-        if self._list.currentItem() is None:
+        shown = self._current()
+        # The first fault can be read and fixed while the rest are checked.
+        if shown is None or (not self._has_chosen and _urgency(case) < _urgency(shown)):
             self._list.setCurrentItem(item)
-        elif self._list.currentItem() is item:
+        elif shown is case:
             self._case_view.show_case(case)
 
     def _mark(self, case: Case, item: QListWidgetItem) -> None:
@@ -198,23 +207,29 @@ class DoctorView(QWidget):
             self._case_view.focus_first_fix()
 
     def _list_worst_first(self) -> None:
-        ordered = sorted(self._cases.values(), key=lambda pair: (_URGENCY.get(pair[0].look.tone, 2), pair[1].text()))
+        ordered = sorted(self._cases.values(), key=lambda pair: (_urgency(pair[0]), pair[1].text()))
         with QSignalBlocker(self._list):
             for _, item in ordered:
                 self._list.addItem(self._list.takeItem(self._list.row(item)))
             self._list.setCurrentRow(0)
+        self._list.scrollToTop()
 
     def _say_if_outdated(self) -> None:
-        reports = (report for report in self._reports() if report.installed)
-        is_outdated = not self._is_running and not all(map(self._roster.files.still_holds, reports))
+        files = self._roster.files
+        # The doctor reads entries out of a broken file, and the listing does not.
+        reports = (report for report in self._reports() if report.installed and report.file not in files.broken)
+        is_outdated = not self._is_running and not all(map(files.still_holds, reports))
         self._outdated.say(tr("An entry has changed since this check. Check again.") if is_outdated else "", "warning")
 
     def _chosen(self) -> None:
         self._has_chosen = True
 
-    def _show_current(self) -> None:
+    def _current(self) -> Case | None:
         current = self._list.currentItem()
-        self._case_view.show_case(next((case for case, item in self._cases.values() if item is current), None))
+        return next((case for case, item in self._cases.values() if item is current), None)
+
+    def _show_current(self) -> None:
+        self._case_view.show_case(self._current())
 
     def _show_state(self) -> None:
         self._stack.setCurrentIndex(1 if self._cases or self._is_running else 2)
@@ -265,5 +280,7 @@ class DoctorPage(Page):
 
     def open(self, place: Place) -> None:
         self._view.take_known()
-        if place.act or (self._view.is_empty and not self.roster.checking):
+        if place.act and place.file:
+            self._view.check(place.file.client)
+        elif place.act or (self._view.is_empty and not self.roster.checking):
             self._view.check()

@@ -2,14 +2,14 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPoint, QRectF, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter
+from PySide6.QtGui import QDesktopServices, QKeyEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from mcptray.clients.layers import no_file_note
-from mcptray.clients.table import CLIENTS, client_by_id
+from mcptray.clients.table import client_by_id
 from mcptray.common.i18n import tr
 from mcptray.gui.everywhere import add_item, add_switches
 from mcptray.gui.icons import ICON_SIZE, paint_icon
@@ -24,7 +24,7 @@ from mcptray.gui.widgets.layout import STRETCH, add, column, panel, refill, row,
 from mcptray.gui.widgets.table import ROOT, Index, Role, style_table
 from mcptray.gui.widgets.text import OneLine, badge, label, tooltip
 from mcptray.service.configs import ClientInfo
-from mcptray.service.servers import Server
+from mcptray.service.servers import Presence, Server
 
 if TYPE_CHECKING:
     from mcptray.gui.adding.dialog import AddServerDialog
@@ -154,6 +154,22 @@ class _Cells(QStyledItemDelegate):
 
 
 class _Table(QTableView):
+    def fit_columns(self) -> None:
+        """Each client has what its heading or a status needs, and all share what is left."""
+        grid, header, measure = cast(_Grid, self.model()), self.horizontalHeader(), self.fontMetrics().horizontalAdvance
+        name = max((measure(server.name) for server in grid.servers), default=0) + 3 * GAP
+        status = max(measure(look_of(it).word) for it in get_args(Presence)) + ICON_SIZE + 2 * GAP
+        widths = [max(status, header.sectionSizeHint(it)) for it in range(1, grid.columnCount())]
+        room = self.viewport().width() - sum(widths)
+        widths.insert(0, min(name, max(room, self.width() // 4)))
+        spare = max(0, room - widths[0]) // len(widths)
+        for section, width in enumerate(widths):
+            self.setColumnWidth(section, width + spare)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit_columns()
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
             self.clicked.emit(self.currentIndex())
@@ -172,12 +188,8 @@ class ClientGrid(QWidget):
         self._table.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self._table.setItemDelegate(_Cells(self._grid))
         self._table.setMouseTracking(True)
-        widest = max(self.fontMetrics().horizontalAdvance(client.title) for client in CLIENTS)
-        self._table.horizontalHeader().setMinimumSectionSize(widest + 44)
-        # Otherwise the last column never shrinks below a width that it once had.
         self._table.horizontalHeader().setStretchLastSection(False)
-        self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self._table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
+        self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self._table.clicked.connect(self._clicked)
         self._table.horizontalHeader().sectionClicked.connect(self._offer_for_client)
         self._table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -193,8 +205,7 @@ class ClientGrid(QWidget):
 
     def _fill(self) -> None:
         self._grid.fill(self._all_clients.isChecked())
-        widths = (self.fontMetrics().horizontalAdvance(server.name) for server in self._grid.servers)
-        self._table.setColumnWidth(0, min(max(widths, default=0) + 3 * GAP, self.window().width() // 3))
+        self._table.fit_columns()
         self._all_clients.setVisible(bool(self._shared.roster.files.found_clients))
         self._same.setVisible(any(it.missing_from(self._grid.found) or it.differs for it in self._in_use()))
 

@@ -30,7 +30,7 @@ class HomePage(Page):
         self._search.textChanged.connect(lambda text: self._board and self._board.search(text))
         self._check = button(tr("Check all"), self._check_all, icon="pulse")
         self._check.setToolTip(tooltip(tr("Starts each server as its client would, and changes nothing.")))
-        self._manage = button(tr("Manage all…"), shared.manager.manage_all)
+        self._manage = button(tr("Manage all…"), self._manage_all)
         self._manage.setToolTip(tooltip(benefits()))
         self._add = button(tr("Add server"), shared.add_server, "primary", "plus")
         title = label(tr("Servers"), "title")
@@ -75,6 +75,18 @@ class HomePage(Page):
         else:
             self.roster.check_servers(None)
 
+    def _manage_all(self) -> None:
+        manager = self.shared.manager
+        (manager.cancel if manager.progress() else manager.manage_all)()
+
+    def _show_managing(self) -> None:
+        manager, text = self.shared.manager, tr("Manage all…")
+        if progress := manager.progress():
+            text = tr("Cancel ({done} of {count})", done=progress[0], count=progress[1])
+        self._manage.setText(text)
+        self._manage.setAccessibleName(text)
+        self._manage.setVisible(self.roster.is_loaded and bool(progress or manager.unmanaged()))
+
     def _show_checking(self) -> None:
         left = len(self.roster.checking)
         self._check.setAccessibleName(text := tr("Stop ({count} left)", count=left) if left else tr("Check all"))
@@ -85,7 +97,7 @@ class HomePage(Page):
         # A broken file may well be full of servers.
         is_new = is_loaded and not (has_own_servers(servers) or self.roster.files.broken)
         self._check.setVisible(any(server.entries for server in servers))
-        self._manage.setVisible(is_loaded and bool(self.shared.manager.unmanaged()))
+        self._show_managing()
         if is_new:
             from mcptray.gui.dashboard.welcome import welcome
 

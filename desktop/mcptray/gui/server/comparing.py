@@ -11,7 +11,7 @@ from mcptray.gui.looks import file_title, look_of
 from mcptray.gui.page import Shared
 from mcptray.gui.theme import GAP, WIDE
 from mcptray.gui.widgets.buttons import button
-from mcptray.gui.widgets.layout import Part, column, panel, refill
+from mcptray.gui.widgets.layout import STRETCH, Part, column, panel, refill, row
 from mcptray.gui.widgets.notices import Banner
 from mcptray.gui.widgets.text import OneLine, label
 from mcptray.model import Installed
@@ -73,7 +73,8 @@ class Comparison(QWidget):
                 grid.addWidget(label(text, wrap=True) if name in differs else OneLine(text, "quiet"), line, place)
             use = button(tr("Use this one everywhere"), partial(self._use, server, group[0]))
             use.setAccessibleName(tr("Use the one in {client} everywhere", client=title))
-            grid.addWidget(use, len(fields) + 2, place)
+            # In a row, so that its fixed width does not limit the column's.
+            grid.addLayout(row(use, STRETCH), len(fields) + 2, place)
             grid.setColumnStretch(place, 1)
         return grid
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcptray.common.i18n import tr
 from mcptray.gui import icons
 from mcptray.gui.context import Place
+from mcptray.gui.dashboard.actions import fill_menu
 from mcptray.gui.looks import command_text, file_title, look_of, server_look, tool_count
 from mcptray.gui.manager import benefits, managed_entries
 from mcptray.gui.marks import mark_icon
@@ -60,7 +61,11 @@ class Header(QWidget):
         self._manage.setToolTip(tooltip(benefits()))
         self._manage.clicked.connect(self._switch_managing)
         back = icon_button("left", tr("Back to the servers"), partial(self._context.navigated.emit, Place("home")))
-        top = row(back, (self._name, 1), self._manage, self._start, self._restart, self._stop, self._diagnose)
+        self._more = icon_button("more", tr("More actions"))
+        self._more.setMenu(menu := QMenu(self._more))
+        menu.aboutToShow.connect(partial(self._fill_more, shared, menu))
+        controls = (self._manage, self._start, self._restart, self._stop, self._diagnose, self._more)
+        top = row(back, (self._name, 1), *controls)
         self._reason, self._command = label(wrap=True), OneLine("", "quiet")
         self._next = button("", self._take_step, "primary")
         # The tabs must not move when the button goes.
@@ -101,6 +106,12 @@ class Header(QWidget):
         self._restart.setEnabled(bool(server.bundled or (server.status and server.status.sessions)))
         self._stop.setVisible(server.is_controlled and server.is_up)
         self._diagnose.setVisible(not server.needs_set_up)
+        self._more.setVisible(bool(server.entries))
+
+    def _fill_more(self, shared: Shared, menu: QMenu) -> None:
+        menu.clear()
+        # Diagnose and the switch stand for Check and Manage.
+        fill_menu(menu, shared, self.window(), [self._server], skip=2)
 
     def _take_step(self) -> None:
         if self._step:

@@ -97,8 +97,7 @@ class Overview(QWidget):
         self._stderr.verticalScrollBar().setValue(self._stderr.verticalScrollBar().maximum())
         logs = partial(button, tr("Open the log"), partial(open_tab, "logs"))
         if server.needs_set_up:
-            set_up = button(tr("Set up"), partial(open_tab, "settings"), "primary")
-            self._banner.say(tr("This server needs its settings before it can start."), "info", set_up)
+            self._banner.say(tr("This server needs its settings before it can start."))
         elif status.is_down:
             self._banner.say(status.reason or status.state_title, look_of(status).tone, logs())
         elif incident and not status.health_problem:

@@ -34,7 +34,7 @@ class SessionTable(QWidget):
 
 
 def _row(session: SessionStatus) -> list[str]:
-    process = tr("{pid} (shared)", pid=session.pid or _NONE) if session.is_shared else str(session.pid or _NONE)
+    process = tr("{pid} (shared)", pid=session.pid or "").strip() if session.is_shared else str(session.pid or _NONE)
     return [
         session_title(session),
         state_title(session.state),

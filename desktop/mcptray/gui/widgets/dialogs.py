@@ -73,6 +73,9 @@ def present(dialog: QDialog, harmless: QWidget) -> None:
     dialog.open()
     # A diff finds its height only now, and a dialog that is resized as it opens can lose its place.
     dialog.adjustSize()
+    if dialog.hasHeightForWidth():
+        # That height is for the text's own width, and the dialog may be wider.
+        dialog.resize(dialog.width(), min(dialog.height(), dialog.heightForWidth(dialog.width())))
     if window := dialog.parentWidget():
         dialog.move(window.geometry().center() - dialog.rect().center())
     harmless.setFocus()

@@ -169,7 +169,8 @@ def test_made_up_keys_and_passwords_never_show():
 
 
 @pytest.mark.parametrize(
-    "piece", ["a", "a=", "-a=", "a:", "a@", "a://", "/a", "a ", "'", '"', "\\", "${", "?key=", ";pw=", "a.", "A1-", "["]
+    "piece",
+    ["a", "a=", "-a=", "a:", "a@", "a://", "/a", "a ", "'", '"', "\\", "\\ ", "${", "?key=", ";pw=", "a.", "A1-", "["],
 )
 def test_a_repetitive_value_is_no_trap(piece):
     """A pattern that backtracked would take hours over this, and the test would time out."""

@@ -26,7 +26,7 @@ _LITERAL = regex(r"true|false|null|[-+]?\d[\d._]*")
 _ESCAPE = regex(r"\\u[0-9A-Fa-f]{4}|\\[\"\\/nrt]|(?s:.)")
 _ESCAPED = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 # On a line whose quotes cannot be trusted: what stands between any two quotes, less the punctuation around it.
-_LOOSE_STRING = regex(rf"[^{_QUOTES}\s,，:：={{}}\[\]](?:[^{_QUOTES}\n]*[^{_QUOTES}\s,，\[\]\\])?")
+_LOOSE_STRING = regex(rf"(?<!\\)\\*+[^{_QUOTES}\s,，:：={{}}\[\]](?:[^{_QUOTES}\n]*[^{_QUOTES}\s,，\[\]\\])?")
 _GAP = rf"(?:\\?[{_QUOTES}]|\\(?=:)|\s)*+"
 # And a name (not that of a variable such as {env:A}), with all that follows it up to what looks like the next member.
 _LOOSE_NAME = regex(rf"(?<![\w-])(?<!\$\{{)(?!(?<=\{{)(?:env|file):)([\w-]++)({_GAP}(?:[:=：,，]{_GAP})?)")

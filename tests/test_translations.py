@@ -1,6 +1,7 @@
 """Every string that the user can see has a Chinese translation, and no translation is left over."""
 
 import ast
+import functools
 import json
 import string
 from pathlib import Path
@@ -25,15 +26,16 @@ TRANSLATED = {text for catalog in CATALOGS.values() for text in catalog}
 
 def marked_in(folder):
     """(file, text) for each text given to `tr` or `tr_noop`."""
-    for file in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("tr", "tr_noop"):
-                text = node.args[0]
-                assert not isinstance(text, ast.JoinedStr | ast.BinOp | ast.IfExp), (
-                    f"{file}:{node.lineno}: not a literal"
-                )
-                if isinstance(text, ast.Constant):
-                    yield file.name, text.value
+    return [(file.name, text) for file in folder.rglob("*.py") for text in marked_texts(file)]
+
+
+@functools.cache
+def marked_texts(file):
+    calls = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Call))
+    texts = [call.args[0] for call in calls if getattr(call.func, "id", "") in ("tr", "tr_noop")]
+    for text in texts:
+        assert not isinstance(text, ast.JoinedStr | ast.BinOp | ast.IfExp), f"{file}:{text.lineno}: not a literal"
+    return [text.value for text in texts if isinstance(text, ast.Constant)]
 
 
 def described():

@@ -33,7 +33,7 @@ def test_help_and_usage_errors_follow_the_language(sandbox):
     sandbox.run("preferences", "language=zh_CN")
     assert "列出所有客户端中的所有服务器。\n" in sandbox.run("--help").stdout
     assert not re.search(r"Usage|Options|Show this|Print", sandbox.run("list", "--help").stdout)
-    assert "错误：缺少选项 '--client'" in sandbox.run("enable", "x", expect=2).stderr
+    assert "错误：缺少选项 '--client'" in sandbox.run("install", "x", expect=2).stderr
 
 
 def test_help_does_not_need_the_preferences(sandbox):

@@ -131,9 +131,8 @@ def test_claude_desktop_picks_the_oldest_node(clinic, error):
     clinic.os = "macos"
     node(clinic, 16), node(clinic, 99)
     npx = failing_unless("os.environ['NODE'] == '99'", error)
-    clinic.add(
-        clinic.program(".nvm/versions/node/v99.1.0/bin/npx", npx, first_line="#!/usr/bin/env node\n"), client=DESKTOP
-    )
+    program = clinic.program(".nvm/versions/node/v99.1.0/bin/npx", npx, first_line="#!/usr/bin/env node\n")
+    clinic.add(program, "-y", "notes", client=DESKTOP)
     clinic.finds("old-node", "Claude Desktop runs the server on Node 16, which is too old", error)
     assert clinic.heals() == SEARCH
 

@@ -166,4 +166,5 @@ def test_an_editors_punctuation_in_an_argument_is_taken_back(practice, typed, me
 def test_an_entry_with_nothing_to_start_says_so(practice):
     practice.write("cursor", notes('"args": ["x"]'))
     finding = practice.cause("cursor")
-    assert (finding.id, finding.title, finding.fixes) == ("wrong-key", "notes has neither a command nor a URL", ())
+    assert (finding.id, finding.title) == ("wrong-key", "notes has neither a command nor a URL")
+    assert [(fix.summary, fix.automatic) for fix in finding.fixes] == [("Remove notes", False)]

@@ -99,10 +99,15 @@ def test_the_entry_is_corrected_to_what_answers(practice, sdk, client, fields, f
 
 
 def test_a_transport_that_depends_on_the_clients_version_is_a_warning(practice, web):
-    configure(practice, "gemini", url=f"{web.url}/sound")
-    report = practice.diagnose("gemini")["notes"]
+    configure(practice, "qoder", type="sse", url=f"{web.url}/sound")
+    report = practice.diagnose("qoder")["notes"]
     assert (report.verdict, report.findings[0].id, len(report.tools)) == ("warning", "sse-vs-streamable", 1)
-    assert practice.cured("gemini") == {"notes"}
+    assert practice.cured("qoder") == {"notes"}
+
+
+def test_gemini_finds_the_transport_of_a_bare_url_itself(practice, web):
+    configure(practice, "gemini", url=f"{web.url}/sound")
+    assert practice.diagnose("gemini")["notes"].verdict == "healthy"
 
 
 def test_a_redirect_that_a_client_cannot_follow_is_written_into_the_entry(practice, web):

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import shutil
 import subprocess
 
@@ -189,7 +190,8 @@ def test_no_pattern_wedges_the_server(files, folder, find, put):
         assert "nested repeats" in files.refusal("search_text", directory=str(folder), pattern=bomb)
     slow = files.send("tools/call", name="search_text", arguments={"directory": str(folder), "pattern": "(a|aa)+$"})
     assert files.data("list_directory", path=str(folder))["total"] == 2
-    assert "too long" in files.reply_to(slow)["result"]["content"][0]["text"]
+    # The match is limited in CPU time, so on a busy computer the call's own limit comes first.
+    assert re.search("too long to match|time limit", files.reply_to(slow)["result"]["content"][0]["text"])
 
 
 def test_a_search_that_runs_out_of_time_says_so(folder, put, monkeypatch):

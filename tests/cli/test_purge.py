@@ -12,8 +12,8 @@ from mcptray.common.errors import McptrayError
 from mcptray.service.removal import OWN_NAMES
 from mcptray.system import shortcuts
 from mcptray.system.installation import Installation
-from tests.support.leaving import KEY, OWN_ENTRY, in_use
-from tests.support.managing import connect, wait_for_report
+from tests.support.leaving import KEY, OWN_ENTRY, in_use, purge
+from tests.support.managing import connect, set_options, wait_for_report
 from tests.support.supervising import App, wait_until_gone
 
 
@@ -27,19 +27,20 @@ def file(sandbox, service):
 
 
 def test_it_says_what_will_go_asks_and_then_leaves_only_the_users_own(sandbox, host, file):
+    set_options(sandbox, hidden={"delete": {"*": True}})
     before = everything(sandbox.home)
-    said = sandbox.run("purge", "--dry-run").stdout
+    said = purge(sandbox, "--dry-run").stdout
     for words in ("system (Cursor)", "sign-ins that mcptray keeps (1)", sandbox.data_dir, shortcuts.login_item(host)):
         assert str(words) in said
-    assert KEY not in said
-    assert "--yes" in sandbox.run("purge", expect=2).stderr
+    assert KEY not in said and "Cursor is offered the hidden tools of notes again" in said
+    assert "--yes" in purge(sandbox, expect=2).stderr
     assert everything(sandbox.home) == before
 
-    assert "Restart these if they are open: Cursor" in sandbox.run("purge", "--yes").stdout
+    assert "Restart these if they are open: Cursor" in purge(sandbox, "--yes").stdout
     assert json.loads(file.read_bytes()) == {"mcpServers": {"notes": OWN_ENTRY}}
     # An installer's uninstaller runs the first.
     sandbox.run("detach", "--yes")
-    sandbox.run("purge", "--yes")
+    purge(sandbox, "--yes")
     assert set(everything(sandbox.home)) == {file, sandbox.home / "mcptray-disabled-servers" / "cursor.json"}
     assert not sandbox.data_dir.exists()
 
@@ -54,7 +55,7 @@ def test_nothing_is_deleted_if_it_cannot_get_out_of_every_client(sandbox, host, 
     with App(sandbox) as app:
         if fault == "running":
             app.open()
-        assert "nothing was deleted" in sandbox.run("purge", "--yes", expect=1).stderr
+        assert "nothing was deleted" in purge(sandbox, "--yes", expect=1).stderr
     assert file.read_bytes() == before
     assert shortcuts.login_item(host).exists() and (sandbox.data_dir / "history.json").exists()
 
@@ -63,7 +64,7 @@ def test_an_open_session_is_ended_so_that_it_writes_nothing_again(sandbox):
     session = connect(sandbox, env={"TOOLS": "a"})
     server = session.data("a")["pid"]
     wait_for_report(sandbox, pid=server)
-    assert "ended in Cursor" in sandbox.run("purge", "--yes").stdout
+    assert "ended in Cursor" in purge(sandbox, "--yes").stdout
     session.process.wait()
     wait_until_gone(server)
     assert not sandbox.data_dir.exists()
@@ -78,7 +79,7 @@ def test_an_entry_that_appears_after_the_question_stops_it(sandbox, service, fil
 
 def test_a_chosen_folder_that_holds_the_users_files_stays_whole(sandbox, file):
     theirs = [sandbox.write(sandbox.data_dir / name, "mine") for name in ("thesis.txt", "logs/diary.txt")]
-    done = sandbox.run("purge", "--yes", expect=1)
+    done = purge(sandbox, "--yes", expect=1)
     assert "thesis.txt in it is not mcptray's" in done.stdout
     assert all(path.exists() for path in theirs) and not (sandbox.data_dir / "secrets.json").exists()
 
@@ -88,7 +89,7 @@ def test_links_lead_it_to_nothing_of_the_users(sandbox, file):
     theirs = sandbox.write("project/notes.txt", "mine")
     (sandbox.data_dir / "bundles").symlink_to(theirs.parent)
     sandbox.data_dir.symlink_to(moved := sandbox.data_dir.rename(sandbox.home / "other disk"))
-    sandbox.run("purge", "--yes")
+    purge(sandbox, "--yes")
     assert theirs.exists() and not moved.exists() and not sandbox.data_dir.is_symlink()
 
 

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 from mcptray.clients.wrapping.relay import bundled_entry
 from mcptray.model import Entry
+from mcptray.system.installation import Installation
 from tests.support.leaving import OWN_ENTRY, in_use, move_to_installer
 from tests.support.widgets import click, see, until, visible_text
 from tests.support.window import dialog_of
@@ -24,7 +25,7 @@ def test_the_window_says_what_will_stop_and_saves_what_is_disabled(open_app, ser
 
 def test_removing_waits_for_every_client_and_then_leaves_nothing(open_app, sandbox, service, host):
     file, desktop = in_use(sandbox, service), open_app(supervise=True)
-    window = desktop.window
+    service.removal.installation, window = Installation("clone", sandbox.home / "clone"), desktop.window
     click(window, "Preferences")
     click(window, "Remove mcptray…")
     see(dialog_of(window), "system (Cursor): It is part of mcptray")

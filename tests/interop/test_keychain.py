@@ -9,6 +9,7 @@ import pytest
 
 from mcptray.system.programs import own_program
 from tests.support.database import ADMIN_PASSWORD, database_server
+from tests.support.leaving import purge
 from tests.support.managing import STATEFUL
 from tests.support.rpc import LEGACY, MODERN, Session
 from tests.support.sandbox import Sandbox
@@ -109,5 +110,5 @@ def test_purge_empties_the_keychain_and_says_so_if_it_cannot(desktop):
     for env, status in (({"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}, 1), ({}, 0)):
         subprocess.run([*store, desktop.data_dir], env=desktop.env, check=True)
         service = json.loads((desktop.data_dir / "secrets.json").read_bytes())["service"]
-        said = desktop.run("purge", "--yes", env=env, expect=status).stderr
+        said = purge(desktop, "--yes", env=env, expect=status).stderr
         assert in_keychain(service) == (service in said) == bool(status)

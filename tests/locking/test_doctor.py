@@ -9,6 +9,7 @@ def test_a_server_that_is_already_broken_is_locked_as_on_its_release_day(user, s
     sandbox.run("doctor", "notes", "--apply", "dependency-drift")
     answer = user.about()
     assert answer["helper"] == "1.0.0" and user.is_locked(answer)
+    assert "notes (Cursor): It is locked with older dependencies" in sandbox.run("detach", "--dry-run").stderr
 
 
 def another_node(sandbox, path):

@@ -1,6 +1,7 @@
 """A home in which mcptray is in use, and a second copy of mcptray to move to."""
 
 import shutil
+import subprocess
 import sys
 
 from mcptray.clients.wrapping.relay import bundled_entry
@@ -20,6 +21,15 @@ def in_use(sandbox, service):
     service.desktop.set_start_at_login(True)
     service.desktop.set_menu_entry(True)
     return path
+
+
+def purge(sandbox, *options, expect=0, env=None):
+    """`mcptray purge`, as a copy that takes the home for its folder, so that it can never remove the one under test."""
+    code = "import os, sys; from mcptray.cli.main import main; sys.prefix = os.getcwd(); main()"
+    command, env = (sys.executable, "-c", code, "purge", *options), sandbox.env | (env or {})
+    done = subprocess.run(command, env=env, cwd=sandbox.home, input="", capture_output=True, encoding="utf-8")
+    assert done.returncode == expect and "Traceback" not in done.stderr, done.stderr
+    return done
 
 
 def move_to_installer(sandbox, monkeypatch):

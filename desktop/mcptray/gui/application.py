@@ -134,7 +134,8 @@ class Desktop(QObject):
         removal = self._service.removal
         farewell = removal.delete(applied)
         self._farewell = inform(None, "\n".join([farewell.title, *farewell.left, *farewell.advice]))
-        self._farewell.finished.connect(lambda: (self.quit(), removal.hand_over()))
+        self._farewell.finished.connect(self.quit)
+        self._farewell.finished.connect(lambda: removal.hand_over())
 
     def _new_window(self, geometry: str) -> Window:
         window = Window(self.context, self.roster, geometry)

@@ -45,6 +45,7 @@ class LockedVersion:
     is_pinned: bool
     is_whole: bool
     clients: tuple[str, ...]
+    is_held_back: bool = False
 
     @classmethod
     def of(cls, lock: Lock, sites: Iterable[Site]) -> "LockedVersion":
@@ -60,6 +61,7 @@ class LockedVersion:
             about.is_pinned,
             now.is_whole(),
             tuple(dict.fromkeys(site.installed.file.client for site in sites)),
+            now.is_held_back,
         )
 
     @property

@@ -81,6 +81,7 @@ class Workshop:
         try:
             self._tell(tr("Installing {package}…", package=f"{package} {release.version}" if release else package))
             copy = await self.installer.install(folder, release.version if release else "", before, like)
+            copy.is_held_back = bool(before or (like and like.is_held_back))
             await asyncio.to_thread(copies.seal, copy)
             runs = await self.prove(copy)
             if release is None:

@@ -20,6 +20,8 @@ from mcptray.clients.wrapping.relay import relay_invocation, without_relay
 from mcptray.common.atomic import make_private_folder, write_atomically
 from mcptray.common.errors import McptrayError
 from mcptray.common.i18n import tr
+from mcptray.common.managed.options import Options
+from mcptray.locking.store import LockStore
 from mcptray.model import Entry, Installed
 from mcptray.service.configs import ConfigService
 from mcptray.service.managing import ManagingService
@@ -117,11 +119,16 @@ class DetachService:
             unwrapped: Plan | None = self._managing.plan_unmanage(installed, keep_relay=False)
         else:
             unwrapped = self._recording.plan_record(installed, on=False) if relay else None
+        if unwrapped and relay and relay.is_managed and Options.read(relay.data_dir, relay.name).hidden_in(client.id):
+            shown = tr("{client} is offered the hidden tools of {name} again.", client=client.title, name=entry.name)
+            unwrapped = unwrapped.with_warnings([shown])
         if self._needs_data_folder(plain):
             folder = self._host.data_dir
             return unwrapped, tr("It uses files in {folder}, and stops when you delete that folder.", folder=folder)
         if _runs_mcptray(plain):
             return unwrapped, tr("Its command is mcptray's own, and goes when you uninstall mcptray.")
+        if any(version.is_held_back for version in LockStore(self._host).versions(entry.name, [installed])):
+            return unwrapped, tr("It is locked with older dependencies, since the newest broke it. That lock ends.")
         if relay and relay.mends:
             return unwrapped, tr("The relay mends its answers. Without that, the client may lose its tools.")
         return unwrapped, ""

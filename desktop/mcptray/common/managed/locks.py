@@ -43,6 +43,8 @@ class Copy(files.Record):
     # 0 if the registry does not say.
     released_at: float = 0.0
     installed_at: float = 0.0
+    # Its dependencies are those of its release day, since newer ones broke it.
+    is_held_back: bool = False
     size: int = 0
     program: list[str] = []  # noqa: RUF012 - copied for each instance
     # What goes before and after PATH.

@@ -77,8 +77,12 @@ def _set_on_path(folder: Path, is_wanted: bool) -> None:
 
 def _end_tray_app(home: Path) -> None:
     """Only it runs without a console. Relays are left to serve the clients that are open."""
-    programs = ((process, Path(process.info["exe"] or "")) for process in psutil.process_iter(["exe"]))
-    apps = [process for process, exe in programs if exe.name.lower() == "pythonw.exe" and home in exe.parents]
+    apps = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError, IndexError):
+            program = Path(process.cmdline()[0])
+            if program.name.lower() == "pythonw.exe" and home in program.parents:
+                apps.append(process)
     for app in psutil.wait_procs(apps, _EXIT_SECONDS)[1]:
         with contextlib.suppress(psutil.Error):
             app.kill()

@@ -63,7 +63,7 @@ def test_nothing_is_deleted_if_it_cannot_get_out_of_every_client(sandbox, host, 
 def test_an_open_session_is_ended_so_that_it_writes_nothing_again(sandbox):
     session = connect(sandbox, env={"TOOLS": "a"})
     server = session.data("a")["pid"]
-    wait_for_report(sandbox, pid=server)
+    wait_for_report(sandbox, state="running")
     assert "ended in Cursor" in purge(sandbox, "--yes").stdout
     session.process.wait()
     wait_until_gone(server)

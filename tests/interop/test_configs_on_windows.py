@@ -14,6 +14,7 @@ PATHS = (
     "clients/test_undo.py",
     "clients/test_changes.py::test_eight_installs_at_once_all_land",
     "cli/test_windows.py",
+    "cli/test_purge.py::test_an_open_session_is_ended_so_that_it_writes_nothing_again",
     "cli/test_configs.py::test_a_reader_that_leaves_early_gets_no_complaint",
     "catalog/test_bundled.py::test_a_name_in_another_case_does_not_reach_an_instances_file",
 )

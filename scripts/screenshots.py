@@ -90,7 +90,8 @@ class Tour:
         issues_too = issues | {"args": [*issues["args"], "close_issue"]}
         verbs, things = ("open", "close", "list", "click", "read", "save"), ("page", "tab", "frame", "form")
         browser = {"command": "python3", "args": [str(script), *(f"{a}_{b}" for a in verbs for b in things)]}
-        tickets = {"command": "python3", "args": [str(sandbox.write("servers/tickets.py", SCRIPT.read_bytes()))]}
+        crashing = SCRIPT.read_text(encoding="utf-8").replace(" ({facts['key']})", "")
+        tickets = {"command": "python3", "args": [str(sandbox.write("servers/tickets.py", crashing))]}
         cursor = {"issues": issues_too, "weather": weather, "browser": browser, "tickets": tickets}
         sandbox.write(".cursor/mcp.json", {"mcpServers": cursor | {"calendar": weather}})
         sandbox.write(".codex/config.toml", f'[mcp_servers.issues]\ncommand = "python3"\nargs = {issues["args"]}\n')

@@ -50,7 +50,7 @@ class Window(TakesDrops, QWidget):
         self._adding: AddServerDialog | None = None
         self.place = Place("home")
         self.setWindowTitle("mcptray")
-        size_for_screen(self, QSize(1120, 720), least=SMALLEST)
+        size_for_screen(self, QSize(1200, 720), least=SMALLEST)
         self.restoreGeometry(QByteArray.fromBase64(geometry.encode()))
         self.setAcceptDrops(True)
 

@@ -8,6 +8,7 @@ from mcptray.common.i18n import tr
 from mcptray.gui.dashboard import cells
 from mcptray.gui.dashboard.model import FIGURES, Column, Row, ServerModel
 from mcptray.gui.icons import paint_icon
+from mcptray.gui.looks import look_of
 from mcptray.gui.theme import GAP, TIGHT, WIDE, colour
 from mcptray.gui.widgets.table import style_table
 
@@ -233,7 +234,8 @@ class ServerTable(QTableView):
             self._wanted[column] = max([heading, *(cells.width_of(row, column, plain, bold) for row in rows)])
         self._empty = {it for it in _FIRST_TO_GO[:3] if not any(row.text(it) for row in rows)}
         # The columns should not shift while a check runs.
-        self._wanted[Column.STATE] = max(self._wanted[Column.STATE], cells.STATE_INDENT + plain.averageCharWidth() * 16)
+        passing = max(plain.horizontalAdvance(look_of(it).word) for it in ("unchecked", "checking", "warning"))
+        self._wanted[Column.STATE] = max(self._wanted[Column.STATE], cells.STATE_INDENT + passing + GAP)
         self._fit_columns()
         self.viewport().update()
 

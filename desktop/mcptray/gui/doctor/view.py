@@ -43,7 +43,7 @@ class DoctorView(QWidget):
         # Those that the last check was limited to.
         self._clients: tuple[str, ...] = ()
 
-        self._summary = OneLine("", "strong")
+        self._summary = OneLine("", "strong", cut_end=True)
         self._deep = check_box(tr("Deep check"))
         self._deep.setToolTip(tooltip(tr("Also waits for tools that appear late, and for servers that do not quit.")))
         self._again = button(tr("Check again"), self.check, icon="restart")

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from mcptray.gui.adding.dialog import AddServerDialog
 
 
+_LEAST_NAME = 150
+
+
 class ClientsPage(Page):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
@@ -161,7 +164,7 @@ class _Table(QTableView):
         status = max(measure(look_of(it).word) for it in get_args(Presence)) + ICON_SIZE + 2 * GAP
         widths = [max(status, header.sectionSizeHint(it)) for it in range(1, grid.columnCount())]
         room = self.viewport().width() - sum(widths)
-        widths.insert(0, min(name, max(room, self.width() // 4)))
+        widths.insert(0, min(name, max(room, _LEAST_NAME)))
         spare = max(0, room - widths[0]) // len(widths)
         for section, width in enumerate(widths):
             self.setColumnWidth(section, width + spare)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcptray.common.i18n import tr
@@ -30,6 +31,7 @@ from mcptray.supervisor.status import memory_text
 # Offered on the page itself when no client at all was found.
 _BEST_KNOWN = 3
 _LONGEST_REASON = 240
+_ROOMY = 720
 
 
 def uptime_text(seconds: float) -> str:
@@ -108,6 +110,13 @@ class Header(QWidget):
         self._diagnose.setVisible(not server.needs_set_up)
         self._more.setVisible(bool(server.entries))
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a narrow window these keep only their icons, which leaves the name its room."""
+        is_narrow = self.width() < _ROOMY
+        for control in (self._restart, self._stop, self._diagnose):
+            control.setText("" if is_narrow else f" {control.accessibleName()}")
+            control.setToolTip(tooltip(control.accessibleName()) if is_narrow else "")
+
     def _fill_more(self, shared: Shared, menu: QMenu) -> None:
         menu.clear()
         # Diagnose and the switch stand for Check and Manage.
@@ -160,7 +169,7 @@ class ClientChips(QWidget):
         self._shown = shown
         self.setVisible(not server.needs_set_up)
         clear(self._flow)
-        self._flow.addWidget(label(tr("Installed in") if server.entries else tr("Install in"), "quiet"))
+        self._flow.addWidget(label(tr("Clients") if server.entries else tr("Install in"), "quiet"))
         for installed in server.entries:
             if installed.file.project:
                 open_settings = partial(

@@ -211,7 +211,8 @@ def module_of(args: Sequence[str]) -> str:
 def shebang_words(head: bytes) -> list[str]:
     """The interpreter that a script's first line names, without `env`, and its options."""
     line = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0]
-    words = os.fsdecode(line[2:]).split() if line.startswith(b"#!") and b"\0" not in line else []
+    # Not `os.fsdecode`, which on Windows refuses bytes that are not UTF-8.
+    words = line[2:].decode(errors="surrogateescape").split() if line.startswith(b"#!") and b"\0" not in line else []
     return [word for word in words[1:] if word != "-S"] if words and program_name(words[0]) == "env" else words
 
 

@@ -168,7 +168,7 @@ def _respelt(argument: str) -> str:
 
     text = argument.strip()
     readings = [text, re.sub(r"\\([ ()&'])", r"\1", text), text.replace("\\", "/")]
-    readings.append(unquote(re.sub(r"^file://(?:/(?=[A-Za-z]:))?", "", text)))
+    readings.append(unquote(re.sub(r"^file://(?:/(?=[A-Za-z]:))?", "", text)).replace("/", os.sep))
     found = next((path for path in readings if os.path.isabs(path) and os.path.exists(path)), "")
     return "" if found == argument else found
 
@@ -192,7 +192,8 @@ def _relative_paths(evidence: Evidence) -> Iterator[str]:
 
 def _has(folder: Path, path: str) -> bool:
     module = folder / path.replace(".", "/")
-    return any(os.path.exists(place) for place in (f"{folder / path}", f"{module}.py", f"{module}/__main__.py"))
+    programs = (f"{folder / path}{extension}" for extension in ("", ".exe", ".cmd"))
+    return any(os.path.exists(place) for place in (*programs, f"{module}.py", f"{module}/__main__.py"))
 
 
 def _looks_like_a_path(evidence: Evidence, path: str) -> bool:

@@ -75,7 +75,9 @@ def _by_option(text: str) -> tuple[str, ...]:
 def split_path(evidence: Evidence) -> Iterator[Finding]:
     args = evidence.entry.args
     for index, (start, rest) in enumerate(itertools.pairwise(args)):
-        if os.path.isabs(start) and start in evidence.complaints and not re.match(r"[-/~.]|[A-Za-z]:", rest):
+        # Python doubles a path's backslashes, and escapes the letters that its code page lacks.
+        is_named = any(it in evidence.complaints for it in (start, repr(start)[1:-1], ascii(start)[1:-1]))
+        if os.path.isabs(start) and is_named and not re.match(r"[-/~.]|[A-Za-z]:", rest):
             whole = replace(evidence.entry, args=(*args[:index], f"{start} {rest}", *args[index + 2 :]))
             yield _guess(
                 tr("A path is split over two arguments"),

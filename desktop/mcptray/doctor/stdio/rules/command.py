@@ -19,7 +19,7 @@ from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_command_line, with_env
 from mcptray.model import Entry
-from mcptray.system.commands import program_name
+from mcptray.system.commands import program_name, wrap_in_cmd
 from mcptray.system.launchers import is_shell, shebang_words
 
 _INTERCHANGEABLE = ("node", "npx", "uv", "uvx")
@@ -49,12 +49,12 @@ def whole_line_as_command(evidence: Evidence) -> Iterator[Finding]:
     if evidence.launch.program or not words or evidence.command.is_one_file:
         return
     if any(map(_SHELL_OPERATORS.search, words)):
-        shell = ("cmd", "/c") if evidence.host.is_windows else ("/bin/sh", "-c")
-        line = entry.command if evidence.host.is_windows or not entry.args else f'{entry.command} "$@"'
-        tail = entry.args if evidence.host.is_windows or not entry.args else ("sh", *entry.args)
-        fix = evidence.edit(
-            tr("Run it through a shell"), with_command_line(entry, *shell, line, *tail), automatic=False
-        )
+        if evidence.host.is_windows:
+            # Word by word: clients escape the quotes inside an argument in a way that cmd does not know.
+            line = wrap_in_cmd([*words, *entry.args])
+        else:
+            line = ("/bin/sh", "-c", *((f'{entry.command} "$@"', "sh", *entry.args) if entry.args else [entry.command]))
+        fix = evidence.edit(tr("Run it through a shell"), with_command_line(entry, *line), automatic=False)
     else:
         while re.match(r"[A-Za-z_]\w*=", words[0]):
             name, _, value = words.pop(0).partition("=")
@@ -236,7 +236,7 @@ def bad_executable(evidence: Evidence) -> Iterator[Finding]:
         "\n".join(
             [
                 f"{program}: {reason or evidence.key_line}",
-                ascii(os.fsdecode(first_line[:80])) * is_script,
+                ascii(first_line[:80].decode(errors="surrogateescape")) * is_script,
             ]
         ),
         tr("Name its interpreter as the command, or repair the file: a #! line, Unix line breaks and chmod +x.")

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from mcptray.probe import stdio
@@ -8,8 +6,6 @@ from tests.support.doctoring import Clinic
 
 @pytest.fixture
 def clinic(sandbox, monkeypatch):
-    if sys.platform == "win32":
-        pytest.skip("the broken set-ups use #! lines and sh")
     # Idleness is measured in processor time, so a busy machine does not make a server seem quiet.
     monkeypatch.setattr(stdio, "QUIET_SECONDS", 0.3)
     monkeypatch.chdir(sandbox.write("elsewhere/empty", "").parent)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.broken_servers import PYTHON, failing_unless
+from tests.support.doctoring import except_on_windows
 
 SEARCH = ["search"]
 
@@ -10,9 +11,9 @@ SEARCH = ["search"]
 @pytest.mark.parametrize(
     "written",
     [
-        lambda path: f"{path} ",
+        except_on_windows(lambda path: f"{path} "),
         lambda path: str(path).replace(" ", "\\ "),
-        lambda path: str(path).replace("/", "\\"),
+        except_on_windows(lambda path: str(path).replace("/", "\\")),
         lambda path: path.as_uri(),
     ],
     ids=["space-after", "escaped", "backslashes", "url"],

@@ -19,7 +19,7 @@ DESKTOP = "claude-desktop"
 def write_log(clinic, *texts):
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(time.time() + 5))
     lines = "".join(f"{stamp} [notes] [info] {text}\n" for text in texts)
-    clinic.sandbox.write(".config/Claude/logs/mcp-server-notes.log", lines)
+    clinic.write_desktop_log(lines)
 
 
 def start_client(clinic, name, then="", **env):
@@ -37,7 +37,7 @@ def test_path_comes_from_the_clients_log(clinic):
 
 
 def test_path_comes_from_the_running_client(clinic):
-    clinic.env["PATH"] = f"{clinic.program('private/notes-mcp').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(clinic.program("private/notes-mcp"))
     clinic.add("notes-mcp", client="codex")
     start_client(clinic, "codex", PATH="/usr/bin")
     clinic.finds("gui-path", "not on Codex's PATH", "The PATH of the running Codex: /usr/bin")

@@ -1,24 +1,32 @@
 """The entry's program, script or folder is not where the client looks."""
 
+import os
+import sys
+from pathlib import Path
+
 import pytest
 
 from mcptray.system.programs import own_program
 from tests.support.broken_servers import PYTHON, failing_unless, source
+from tests.support.doctoring import except_on_windows, not_on_windows
 
 SEARCH = ["search"]
 DESKTOP = "claude-desktop"
 
 
-@pytest.mark.parametrize("folder", [".local/bin", ".nvm/versions/node/v22.1.0/bin"])
+@pytest.mark.parametrize("folder", [".local/bin", except_on_windows(".nvm/versions/node/v22.1.0/bin")])
 def test_launcher_in_a_usual_folder(clinic, folder):
+    if "nvm" in folder:
+        clinic.os = "linux"  # On macOS, Claude Desktop looks there by itself.
     program = clinic.program(f"{folder}/notes-mcp")
     clinic.add("notes-mcp", client=DESKTOP)
-    clinic.finds("gui-path", "notes-mcp is installed, but not on Claude Desktop's PATH", str(program))
+    clinic.finds("gui-path", f"{program.name} is installed, but not on Claude Desktop's PATH", str(program))
     assert clinic.heals() == SEARCH
     assert clinic.entry.command == str(program)
-    assert clinic.entry.env["PATH"].startswith(f"{program.parent}:")
+    assert clinic.entry.env["PATH"].startswith(f"{program.parent}{os.pathsep}")
 
 
+@not_on_windows
 def test_launcher_that_only_the_login_shell_knows(clinic):
     clinic.program("private/notes-mcp")
     clinic.sandbox.write(".profile", 'export PATH="$HOME/private:$PATH"\n')
@@ -28,8 +36,9 @@ def test_launcher_that_only_the_login_shell_knows(clinic):
     assert clinic.heals() == SEARCH
 
 
+@not_on_windows
 def test_one_entry_is_healthy_in_codex_and_broken_in_claude_desktop(clinic):
-    clinic.env["PATH"] = f"{clinic.program('private/notes-mcp').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(clinic.program("private/notes-mcp"))
     clinic.add("notes-mcp", client="codex")
     clinic.add("notes-mcp", client=DESKTOP)
     assert {report.client: report.verdict for report in clinic.reports()} == {"codex": "healthy", DESKTOP: "broken"}
@@ -57,7 +66,7 @@ def test_server_cannot_find_a_program_that_it_runs(clinic):
 
 
 def test_entrys_own_path_hides_the_launcher(clinic):
-    clinic.env["PATH"] = f"{clinic.program('private/notes-mcp').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(clinic.program("private/notes-mcp"))
     clinic.add("notes-mcp", client="codex", env={"PATH": "/opt/tools"})
     clinic.finds("gui-path", "not on Codex's PATH", "env.PATH → /opt/tools")
     assert clinic.heals() == SEARCH
@@ -79,7 +88,7 @@ def test_windows_layout_of_a_virtual_environment(clinic):
 
 def test_script_that_was_never_built(clinic):
     clinic.add(PYTHON, clinic.home / "notes/build/main.py")
-    clinic.finds("command-missing", "The server's script does not exist", "build/main.py")
+    clinic.finds("command-missing", "The server's script does not exist", str(Path("build/main.py")))
     assert clinic.cures("Choose the script", {"script": str(clinic.script())}) == SEARCH
 
 
@@ -104,7 +113,7 @@ def test_whole_command_line_in_command(clinic, line):
 
 
 def test_command_line_with_shell_operators_is_only_offered_a_shell(clinic):
-    clinic.add(f"cd '{clinic.script().parent}' && {PYTHON} server.py", client=DESKTOP)
+    clinic.add(f'cd "{clinic.script().parent}" && {PYTHON} server.py', client=DESKTOP)
     clinic.finds("command-with-args", "more than the program's name")
     clinic.is_left_alone()
     assert clinic.cures("through a shell") == SEARCH
@@ -175,7 +184,7 @@ def test_path_with_a_space_is_fine_except_alone_in_cursor(clinic):
 )
 def test_script_that_cannot_be_executed(clinic, first_line, mode, title):
     python = clinic.shell_script("bin/python3", f'exec {PYTHON} "$@"')
-    clinic.env["PATH"] = f"{python.parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(python)
     program = clinic.program("notes/serve", first_line=first_line)
     program.chmod(mode)
     before = program.read_bytes(), program.stat().st_mode
@@ -185,10 +194,11 @@ def test_script_that_cannot_be_executed(clinic, first_line, mode, title):
     assert (program.read_bytes(), program.stat().st_mode) == before
 
 
+@not_on_windows
 def test_program_on_path_without_its_execute_bit(clinic):
     program = clinic.program("bin/notes-mcp")
     program.chmod(0o644)
-    clinic.env["PATH"] = f"{program.parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(program)
     clinic.add("notes-mcp", client="codex")
     clinic.finds("bad-executable", "lacks the permission", str(program))
     assert clinic.heals() == SEARCH
@@ -239,7 +249,8 @@ def test_relative_script_with_an_ignored_cwd(clinic, client, args):
 def test_relative_script_with_no_hint_asks_for_the_folder(clinic):
     folder = clinic.script().parent
     clinic.add(PYTHON, "server.py", client=DESKTOP)
-    assert not clinic.finds("working-directory", "The relative path server.py", "starts it in /.").fixable
+    root = Path(clinic.sandbox.env["SYSTEMROOT"], "System32") if sys.platform == "win32" else "/"
+    assert not clinic.finds("working-directory", "The relative path server.py", f"starts it in {root}.").fixable
     assert clinic.cures("Choose the folder", {"folder": str(folder)}) == SEARCH
 
 
@@ -333,6 +344,7 @@ def test_docker_with_the_right_flags(clinic):
     clinic.finds_nothing()
 
 
+@not_on_windows
 def test_script_that_compares_its_path_behind_a_link(clinic):
     real = clinic.program("lib/notes/index", "if os.path.realpath(sys.argv[0]) != sys.argv[0]: sys.exit()")
     (link := clinic.home / "notes-mcp").symlink_to(real)

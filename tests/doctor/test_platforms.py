@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.broken_servers import PYTHON, failing_unless
+from tests.support.doctoring import not_on_windows
 
 SEARCH = ["search"]
 DESKTOP = "claude-desktop"
@@ -27,9 +28,10 @@ def windows(clinic):
     return clinic
 
 
+@not_on_windows
 @pytest.mark.parametrize("front", [["cmd", "/c", "notes-mcp"], ["cmd.exe", "/d", "/C", "notes-mcp"], ["notes-mcp.cmd"]])
 def test_windows_entry_pasted_elsewhere(clinic, front):
-    clinic.env["PATH"] = f"{clinic.program('bin/notes-mcp').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(clinic.program("bin/notes-mcp"))
     clinic.add(*front, "--stdio")
     clinic.finds("windows-cmd-shim", "This entry was written for Windows", front[0])
     assert clinic.heals() == SEARCH
@@ -81,6 +83,7 @@ def test_claude_desktop_withholds_program_data(windows):
     assert windows.heals() == SEARCH
 
 
+@not_on_windows
 @pytest.mark.parametrize(
     "said",
     ["Error: EPERM: operation not permitted, open '{}'", "can't open file '{}': [Errno 1] Operation not permitted"],

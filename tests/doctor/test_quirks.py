@@ -43,7 +43,7 @@ def add_remote(clinic, client, **fields):
 
 
 def with_cline(clinic, *, extension):
-    clinic.env["PATH"] = f"{clinic.shell_script('bin/cline', '').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(clinic.shell_script("bin/cline", ""))
     if extension:
         clinic.sandbox.write(".vscode/extensions/saoudrizwan.claude-dev-4.0.0/package.json", {})
 
@@ -105,7 +105,7 @@ def test_codex_forwards_named_tables_from_its_env_file_and_a_fix_keeps_them(clin
 
 @pytest.mark.skipif(sys.platform != "linux", reason="copies a program")
 def test_the_bare_path_of_codexs_app_is_not_the_one_that_servers_get(clinic):
-    clinic.env["PATH"] = f"{clinic.program('tools/notes-server').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(clinic.program("tools/notes-server"))
     clinic.add("notes-server", client="codex")
     app = clinic.shell_script("ChatGPT.app/Contents/MacOS/ChatGPT", "touch started; read line")
     clinic.sandbox.start(app, env={"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}, stdin=-1)

@@ -27,7 +27,7 @@ def test_report(clinic, web, name):
     case = CASES[name]
 
     def placed(value):
-        return json.loads(json.dumps(value).replace("~", str(clinic.home)).replace("WEB", web.url))
+        return json.loads(json.dumps(value).replace("~", json.dumps(str(clinic.home))[1:-1]).replace("WEB", web.url))
 
     for path, text in case.files.items():
         clinic.sandbox.write(path, text)

@@ -1,10 +1,13 @@
 """The wrong Python, the wrong Node, and packages that a launcher cannot get or run."""
 
+import sys
 import venv
+from pathlib import Path
 
 import pytest
 
 from tests.support.broken_servers import PYTHON, failing_unless
+from tests.support.doctoring import not_on_windows
 
 SEARCH = ["search"]
 DESKTOP = "claude-desktop"
@@ -12,9 +15,14 @@ DESKTOP = "claude-desktop"
 
 def environment_with(clinic, at, module):
     """A real virtual environment. Returns its interpreter."""
-    venv.create(clinic.home / at, symlinks=True)
-    (next((clinic.home / at).glob("lib/*/site-packages")) / f"{module}.py").touch()
-    return clinic.home / at / "bin/python"
+    venv.create(clinic.home / at, symlinks=sys.platform != "win32")
+    python = clinic.home / at / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    (packages_of(python) / f"{module}.py").touch()
+    return python
+
+
+def packages_of(python):
+    return next(python.parents[1].rglob("site-packages"))
 
 
 @pytest.mark.parametrize(
@@ -33,8 +41,9 @@ def test_package_is_only_in_the_projects_environment(clinic, environment, script
     assert clinic.entry.command == str(python)
 
 
+@not_on_windows
 def test_clients_path_gives_another_python_than_the_shells(clinic):
-    clinic.env["PATH"] = f"{environment_with(clinic, 'conda', 'notes_index').parent}:/usr/bin:/bin"
+    clinic.env["PATH"] = clinic.path_with(environment_with(clinic, "conda", "notes_index"))
     clinic.add("python3", clinic.script("import notes_index"), client=DESKTOP)
     clinic.finds("wrong-python", "does not have the module notes_index")
     assert clinic.heals() == SEARCH
@@ -58,7 +67,7 @@ def test_projects_environment_is_tried_whatever_the_failure(clinic):
 def test_script_imports_its_own_package(clinic):
     clinic.sandbox.write("notes/src/notes_index/store.py", "")
     clinic.add(PYTHON, clinic.script("import notes_index.store", at="notes/src/notes_index/server.py"))
-    clinic.finds("working-directory", "does not find the server's own package notes_index", "notes/src")
+    clinic.finds("working-directory", "does not find the server's own package notes_index", str(Path("notes/src")))
     assert clinic.heals() == SEARCH
 
 
@@ -110,7 +119,7 @@ def test_pin_becomes_the_fault_once_the_server_is_ported(clinic):
 def test_file_called_mcp_is_not_taken_for_the_new_sdk(clinic):
     clinic.sandbox.write("notes/mcp.py", "")
     clinic.add_server("from mcp.server.fastmcp import FastMCP")
-    clinic.finds("crash", "imported in place of the mcp package", "notes/mcp.py")
+    clinic.finds("crash", "imported in place of the mcp package", str(Path("notes/mcp.py")))
 
 
 def node(clinic, version):
@@ -215,7 +224,7 @@ def test_release_that_fails_with_an_empty_cache_too(clinic):
 def test_release_goes_back_to_the_version_in_the_clients_log(clinic):
     replies = ['{"serverInfo":{"name":"notes","version":"1.4.0"}}', '{"tools":[{"name":"search"}]}']
     lines = [f'2025-01-01T09:00:00.000Z [notes] [info] Message from server: {{"result":{r}}}\n' for r in replies]
-    clinic.sandbox.write(".config/Claude/logs/mcp-server-notes.log", "".join(lines))
+    clinic.write_desktop_log("".join(lines))
     clinic.add(clinic.program("bin/npx", "BROKEN_RELEASE = True", NPX), "-y", "notes", client=DESKTOP)
     clinic.finds("dependency-drift", "is broken")
     assert clinic.heals() == SEARCH
@@ -241,7 +250,7 @@ def test_python_that_fails_later_is_a_step_forward(clinic):
 
 def test_script_for_mcp_1_catches_its_import_error(clinic):
     python = environment_with(clinic, "notes/.venv", "mcp")
-    (next(python.parents[1].glob("lib/*/site-packages")) / "mcp-2.4.1.dist-info").mkdir()
+    (packages_of(python) / "mcp-2.4.1.dist-info").mkdir()
     guarded = "try: from mcp.server.fastmcp import FastMCP\nexcept ImportError: sys.exit('请先安装 mcp')"
     clinic.add(python, clinic.script(guarded))
     clinic.finds("python-sdk-2", "written for mcp 1", "请先安装 mcp")

@@ -80,7 +80,7 @@ def log_calls(clinic, *errors, age=0, after=()):
         lines += [f"Message from client: {json.dumps(call)} {{ metadata: undefined }}", f"Message from server: {reply}"]
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(time.time() - age))
     text = "".join(f"{stamp} [notes] [info] {line}\n" for line in [*lines, *after])
-    clinic.sandbox.write(".config/Claude/logs/mcp-server-notes.log", text)
+    clinic.write_desktop_log(text)
 
 
 def test_calls_that_write_below_the_start_folder(clinic):
@@ -120,7 +120,8 @@ def test_a_log_that_tells_of_calls_in_words(clinic):
     clinic.add_server(client="claude-code")
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
     line = json.dumps({"debug": "Tool 'search' failed after 0s: NOTES_KEY is not set", "timestamp": stamp})
-    clinic.sandbox.write(".cache/claude-cli-nodejs/-work/mcp-logs-notes/1.jsonl", f"{line}\n")
+    cache = {"linux": ".cache", "macos": "Library/Caches", "windows": "AppData/Local"}[clinic.os]
+    clinic.sandbox.write(f"{cache}/claude-cli-nodejs/-work/mcp-logs-notes/1.jsonl", f"{line}\n")
     found = clinic.finds("failing-calls", "A variable that it needs", verdict="warning")
     assert [question.key for question in found.fixes[0].questions] == ["NOTES_KEY"]
 

@@ -8,6 +8,10 @@ PYTHON = sys.executable
 _PARTS = """\
 import os, sys, time
 
+# As Node and Go write. Python on Windows would use a code page that lacks the letters of the home's name.
+if sys.stderr.encoding == "cp1252":
+    sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+
 # Importing json is a third of the cost of a server that only exits.
 json = type("Lazy", (), {"__getattr__": lambda _, name: getattr(__import__("json"), name)})()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 from textwrap import dedent
@@ -12,6 +13,14 @@ from mcptray.clients.launch.launch import launch_for
 from mcptray.clients.table import client_by_id
 from mcptray.service.facade import Service
 from tests.support.broken_servers import PYTHON, source
+from tests.support.launchers import launcher
+
+not_on_windows = pytest.mark.skipif(sys.platform == "win32", reason="this fault does not arise on Windows")
+
+
+def except_on_windows(*values):
+    """One case of a parametrized test."""
+    return pytest.param(*values, marks=not_on_windows)
 
 
 class Clinic:
@@ -32,8 +41,25 @@ class Clinic:
         return self.sandbox.write(at, source(*changes))
 
     def program(self, at, *changes, first_line=f"#!{PYTHON}\n"):
-        """A server that is a command by itself."""
-        return self.executable(at, first_line + source(*changes))
+        """A server that is a command by itself. On Windows its name gets `.exe`."""
+        if sys.platform != "win32" or first_line != f"#!{PYTHON}\n":
+            return self.executable(at, first_line + source(*changes))
+        script = self.script(*changes, at=f"{at}-script.py")
+        start = f"__file__ = {str(script)!r}\nexec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
+        return self.sandbox.write(at.removesuffix(".exe") + ".exe", launcher(sys.base_prefix, PYTHON, start))
+
+    def path_with(self, program):
+        """A PATH that has this program, and the system's own."""
+        return f"{program.parent}{os.pathsep}{self.sandbox.env['PATH']}"
+
+    def write_desktop_log(self, text):
+        """Claude Desktop's log of the server."""
+        folder = {
+            "linux": ".config/Claude/logs",
+            "macos": "Library/Logs/Claude",
+            "windows": "AppData/Roaming/Claude/logs",
+        }
+        return self.sandbox.write(f"{folder[self.os]}/mcp-server-notes.log", text)
 
     def shell_script(self, at, text):
         return self.executable(at, f"#!/bin/sh\n{dedent(text)}\n")
@@ -52,6 +78,8 @@ class Clinic:
 
     def add(self, command, *args, client="cursor", name="notes", project=None, **fields):
         """Writes the client's file as a user would, not through our own editor."""
+        if sys.platform == "win32" and command in ("sh", "bash"):
+            pytest.skip("needs a POSIX shell")
         if project:
             project.mkdir(exist_ok=True)
         file, row = self.service.configs.file(client, project), client_by_id(client)

@@ -2,17 +2,16 @@
 
 import contextlib
 import functools
-import io
 import os
 import shutil
 import subprocess
 import tomllib
-import zipfile
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
+from tests.support.launchers import launcher
 from tests.support.tools import TOOLS, loopback_only, tool
 
 ROOT = Path(__file__).parents[2]
@@ -131,17 +130,10 @@ def _install_ourselves():
     files = {root / "Lib" / "site-packages" / "mcptray.pth": (sources + _WITHOUT_WMI).encode()}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     for table, stub, python in (("scripts", "t64.exe", "python.exe"), ("gui-scripts", "w64.exe", "pythonw.exe")):
-        start = next(root.glob(f"[Ll]ib/**/pip/_vendor/distlib/{stub}")).read_bytes()
-        start += f'#!"{windows_path(root / python)}"\n'.encode()
         for name, target in project[table].items():
-            files[root / "Scripts" / f"{name}.exe"] = start + _zipped_call(*target.split(":"))
+            module, function = target.split(":")
+            source = f"import sys\nfrom {module} import {function}\nsys.exit({function}())"
+            files[root / "Scripts" / f"{name}.exe"] = launcher(root, windows_path(root / python), source, stub)
     for path, content in files.items():
         if not path.exists() or path.read_bytes() != content:
             path.write_bytes(content)
-
-
-def _zipped_call(module, function):
-    source = f"import sys\nfrom {module} import {function}\nsys.exit({function}())"
-    with zipfile.ZipFile(script := io.BytesIO(), "w") as archive:
-        archive.writestr(zipfile.ZipInfo("__main__.py"), source)
-    return script.getvalue()

@@ -8,8 +8,8 @@ import time
 import psutil
 import pytest
 
-from tests.support.broken_servers import PYTHON
-from tests.support.supervising import App, is_alive, set_up, use_servers
+from tests.support.broken_servers import LOCKS, PYTHON
+from tests.support.supervising import App, is_alive, not_under_wine, posix_only, set_up, use_servers
 from tests.support.waiting import wait_until
 
 SEARCH = ["search"]
@@ -36,6 +36,7 @@ def test_path_comes_from_the_clients_log(clinic):
     clinic.finds_nothing()
 
 
+@not_under_wine
 def test_path_comes_from_the_running_client(clinic):
     clinic.env["PATH"] = clinic.path_with(clinic.program("private/notes-mcp"))
     clinic.add("notes-mcp", client="codex")
@@ -57,6 +58,7 @@ def test_log_tells_of_a_failure_that_the_doctor_does_not_see(clinic):
     clinic.finds("client-log", "log says that its last start failed", "closed unexpectedly", verdict="warning")
 
 
+@not_under_wine
 @pytest.mark.parametrize("is_edited_later", [True, False])
 def test_client_that_was_not_restarted(clinic, is_edited_later):
     path = clinic.add_server(client=DESKTOP)
@@ -75,9 +77,9 @@ def test_tools_have_changed_since_the_client_asked(clinic):
     clinic.finds("stale-tools", "have changed since Claude Desktop last asked", "+search -find", verdict="warning")
 
 
+@not_under_wine
 def test_copy_that_the_client_runs_is_not_called_broken(clinic):
-    lock = "import fcntl; lock = open(__file__); fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB); first_run()"
-    clinic.add_server(lock, client="codex")
+    clinic.add_server(LOCKS, "first_run()", client="codex")
     script = clinic.entry.args[0]
     start_client(clinic, "codex", f"server = subprocess.Popen([sys.executable, {script!r}], stdin=subprocess.PIPE)")
     wait_until(lambda: os.path.exists(script + ".ran"))
@@ -94,6 +96,7 @@ def test_server_that_outlives_its_input(clinic, no_late_tools):
     assert clinic.heals() == SEARCH
 
 
+@posix_only
 def test_leftover_copy_is_ended_only_if_the_user_says_so(clinic, no_late_tools):
     clinic.add_server(STAYS)
     detach = ["sh", "-c", '"$@" >/dev/null 2>&1 & echo $!', "sh", PYTHON, *clinic.entry.args]

@@ -6,13 +6,14 @@ import contextlib
 import psutil
 import pytest
 
+from mcptray.system.programs import own_program
 from tests.support.broken_servers import PYTHON
 from tests.support.waiting import wait_until
 
 SECRET = "s3cr3t-0123456789"
 SPAWNS = """
 import subprocess
-subprocess.Popen(["sh", "-c", "sleep 600; true", __file__], start_new_session=True)
+subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"], start_new_session=True)
 """
 
 
@@ -34,7 +35,7 @@ def test_nothing_but_the_verdicts_is_written_and_no_tool_is_called(clinic, no_la
     clinic.add_server(spy, "out('Loading')", name="noisy")
     clinic.add_server(spy, "1 / 0", name="crashes")
     relay = ["--data", clinic.sandbox.data_dir, "--client", "cursor", "--name", "recorded", "--"]
-    clinic.add(PYTHON.rpartition("/")[0] + "/mcptray-relay", *relay, PYTHON, clinic.script(spy), name="recorded")
+    clinic.add(own_program("mcptray-relay"), *relay, PYTHON, clinic.script(spy), name="recorded")
     before = files_under(clinic.home)
     reports = clinic.reports(deep=True)
     planned = asyncio.run(clinic.service.doctor.plan_fix(reports[1], reports[1].findings[0]))

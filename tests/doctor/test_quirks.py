@@ -19,6 +19,7 @@ from tests.support.remote_servers import KEY, RemoteServers
 from tests.support.waiting import wait_until
 
 CLAUDE, GEMINI = ".claude/settings.json", ".gemini/settings.json"
+QUOTE = "" if sys.platform == "win32" else "'"
 
 
 @pytest.fixture
@@ -183,7 +184,11 @@ def test_zed_does_not_split_a_command_and_windsurf_has_a_switch(clinic):
     [
         ("gemini", "mcp", {}),
         ("vscode", "mcp", {"type": "sse"}),
-        ("claude-code", "keyed/mcp", {"type": "http", "headersHelper": f"""echo '{{"X-Api-Key": "{KEY}"}}'"""}),
+        (
+            "claude-code",
+            "keyed/mcp",
+            {"type": "http", "headersHelper": f"echo {QUOTE}{json.dumps({'X-Api-Key': KEY})}{QUOTE}"},
+        ),
     ],
 )
 def test_remote_entries_that_work(clinic, web, client, path, fields):
@@ -229,7 +234,9 @@ def test_claude_code_starts_a_projects_server_only_once_approved(clinic):
 def test_qwens_approval_holds_only_for_the_entry_as_it_was(clinic):
     project = clinic.home / "project"
     clinic.add(program := clinic.program("srv"), client="qwen", project=project)
-    digest = hashlib.sha256(f'{{"args":[],"command":"{program}"}}'.encode()).hexdigest()
+    digest = hashlib.sha256(
+        f'{{"args":[],"command":{json.dumps(str(program), ensure_ascii=False)}}}'.encode()
+    ).hexdigest()
     clinic.sandbox.write(".qwen/mcpApprovals.json", {str(project): {"notes": {"hash": digest, "status": "approved"}}})
     clinic.finds_nothing(consent=True)
     clinic.add(program, "--more", client="qwen", project=project)

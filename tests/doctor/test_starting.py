@@ -1,10 +1,13 @@
 """Servers that start slowly, never answer, crash, or collide with another copy."""
 
 import socket
+import sys
 
 import pytest
 
-from tests.support.broken_servers import PYTHON, failing_unless
+from tests.support.broken_servers import LOCKS, PYTHON, failing_unless
+from tests.support.doctoring import not_on_windows
+from tests.support.supervising import not_under_wine
 
 SEARCH = ["search"]
 
@@ -56,7 +59,7 @@ def test_download_that_is_cut_short_says_so(clinic):
     ("code", "seen"),
     [
         ("print('Connecting to the index', file=sys.stderr); time.sleep(600)", "Connecting to the index"),
-        ("import subprocess; subprocess.run(['sleep', '600'])", "It has started: sleep 600"),
+        ("import subprocess; subprocess.run([sys.executable, '-c', 'import time; time.sleep(600)'])", "-c import time"),
         ("tools_list = lambda params: None", "No answer to tools/list"),
     ],
 )
@@ -79,6 +82,7 @@ def test_crash(clinic, code, seen):
     assert not clinic.finds("crash", "The server fails as it starts", seen).fixable
 
 
+@not_on_windows
 def test_server_that_is_killed(clinic):
     clinic.add_server("os.kill(os.getpid(), 9)")
     clinic.finds("crash", "is killed as it starts", "SIGKILL")
@@ -91,7 +95,7 @@ def test_crash_whose_exit_code_a_pipe_hides(clinic):
 
 def test_crash_names_the_servers_own_line(clinic):
     script = clinic.sandbox.write("notes/server.py", "import json\n\njson.loads('{')\n")
-    clinic.add(PYTHON, script)
+    clinic.add(PYTHON, script, env={"PYTHONUTF8": "1"})
     clinic.finds("crash", "fails", f"{script}:3")
 
 
@@ -110,9 +114,9 @@ def test_server_that_fails_only_once(clinic):
 
 
 BINDS = "import socket; listener = socket.create_server(('127.0.0.1', int(sys.argv[1])))"
-LOCKS = "import fcntl; lock = open(__file__); fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)"
 
 
+@not_under_wine
 def test_port_that_another_process_holds(clinic):
     with socket.create_server(("127.0.0.1", 0)) as holder:
         clinic.add_server(BINDS, args=[str(holder.getsockname()[1])])
@@ -128,7 +132,8 @@ def test_port_that_is_taken_on_a_chinese_windows(clinic):
 def test_second_copy_is_tried_in_a_deep_look(clinic, no_late_tools):
     clinic.add_server(LOCKS)
     clinic.finds_nothing()
-    clinic.finds("single-instance", "its port, lock or name", "BlockingIOError", verdict="warning", deep=True)
+    refusal = "PermissionError" if sys.platform == "win32" else "BlockingIOError"
+    clinic.finds("single-instance", "its port, lock or name", refusal, verdict="warning", deep=True)
 
 
 def test_doctors_own_probes_do_not_make_a_server_broken(clinic):

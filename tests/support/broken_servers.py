@@ -58,6 +58,9 @@ def serve():
                 send({"jsonrpc": "2.0", "id": message["id"], **reply})
 """
 
+LOCKS = "import fcntl; lock = open(__file__); fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)"
+if sys.platform == "win32":
+    LOCKS = "import msvcrt; lock = open(__file__ + '.lock', 'a'); msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)"
 HEADERS_IN = """
 def receive():
     length = 0

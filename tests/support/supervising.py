@@ -25,7 +25,7 @@ STAND_IN = Path(__file__).with_name("stand_in")
 # Deadlines stay long, so that a loaded machine causes no restart.
 BRISK = Policy(check_interval=0.1, check_deadline=60, first_backoff=0.01)
 
-needs_process_names = pytest.mark.skipif("WINEUSERNAME" in os.environ, reason="Wine tells psutil no program's name")
+not_under_wine = pytest.mark.skipif("WINEUSERNAME" in os.environ, reason="Wine shows no process's program or sockets")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
 

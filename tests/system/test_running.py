@@ -13,7 +13,7 @@ from mcptray.locking.copies import sweep
 from mcptray.model import ConfigFile, Entry, Installed
 from mcptray.probe.activity import activity_of
 from mcptray.supervisor.copies import find_copies
-from tests.support.supervising import needs_process_names
+from tests.support.supervising import not_under_wine
 
 
 def refusing(error):
@@ -23,7 +23,7 @@ def refusing(error):
     return refuse
 
 
-@needs_process_names
+@not_under_wine
 @pytest.mark.parametrize("fact", ["cmdline", "environ"])
 def test_a_process_that_psutil_stumbles_over_holds_up_nothing(sandbox, host, monkeypatch, fact):
     script = sandbox.write("bin/claude-desktop", "import time; time.sleep(300)")
@@ -39,7 +39,7 @@ def test_a_process_that_psutil_stumbles_over_holds_up_nothing(sandbox, host, mon
     assert not unused.exists()
 
 
-@needs_process_names
+@not_under_wine
 @pytest.mark.parametrize("needs_root", [False, True])
 def test_a_ports_holder_is_named(monkeypatch, needs_root):
     if needs_root:

@@ -58,6 +58,6 @@ int main(int argc, char **argv) {
         arguments[count++] = script;
     }
     for (int index = 1; index < argc; index++) arguments[count++] = argv[index];
-    set_home(decode(home, NULL));
+    set_home(decode(home, NULL));  // As UTF-8 on macOS, whatever the locale.
     return python_main(count, arguments);
 }

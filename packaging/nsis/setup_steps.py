@@ -5,6 +5,7 @@ import ntpath
 import shutil
 import subprocess
 import sys
+import textwrap
 import uuid
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import psutil
 
 # Preferences starts the uninstaller just before the app exits.
 _EXIT_SECONDS = 3
+_COLUMNS = 64
 
 
 def install(runtime: Path, home: Path) -> int:
@@ -25,8 +27,9 @@ def uninstall(runtime: Path, home: Path) -> int:
     """Changes nothing of the installation unless every client is rid of it."""
     detach = [str(runtime / "python.exe"), "-I", "-m", "mcptray", "detach", "--yes"]
     done = subprocess.run(detach, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    # The uninstaller reads the legacy code page.
-    sys.stdout.buffer.write(done.stdout.decode(errors="replace").encode(sys.stdout.encoding, "replace"))
+    # The uninstaller reads the legacy code page, and cuts long lines short.
+    for line in done.stdout.decode(errors="replace").splitlines():
+        print(textwrap.fill(line, _COLUMNS).encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     if done.returncode == 0:
         _end_tray_app(home)
         _set_on_path(home / "bin", False)

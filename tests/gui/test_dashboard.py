@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
@@ -10,6 +11,8 @@ from PySide6.QtWidgets import QApplication
 from mcptray.clients.table import CLIENTS
 from mcptray.gui.dashboard.model import Column
 from mcptray.gui.window import SMALLEST
+from tests.support.managed_entry import add_entry
+from tests.support.managing import connect
 from tests.support.plain import plain_entry
 from tests.support.widgets import click, named, see, until, visible_text
 from tests.support.window import choose, click_server, listed, see_listed, server_table, texts_in
@@ -121,6 +124,18 @@ def test_a_narrow_window_keeps_state_and_cost_and_the_search_finds_its_row(open_
     named(window, "server-55 in Cursor: Installed")
     click(window, "Back to the servers")
     until(lambda: table.viewport().rect().contains(table.visualRect(table.model().index(55, 0))))
+
+
+def test_the_last_use_outlives_its_session(open_app, sandbox):
+    add_entry(sandbox)
+    before, session = time.time(), connect(sandbox)
+    session.data("who")
+    after = time.time()
+    session.process.stdin.close()
+    session.process.wait()
+    table = server_table(open_app().window)
+    row = until(lambda: next((it for it in table.servers.rows if it.last_use), None), "a last use")
+    assert row.name == "notes" and before <= row.last_use <= after and row.text(Column.LAST_USE)
 
 
 def test_no_two_clients_have_the_same_mark():

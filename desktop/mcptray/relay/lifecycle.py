@@ -7,7 +7,7 @@ import os
 import time
 
 from mcptray.common.managed import files
-from mcptray.common.managed.reports import Incident, SessionReport
+from mcptray.common.managed.reports import Incident, LastCall, SessionReport
 from mcptray.protocol.invocation import Invocation
 from mcptray.protocol.messages import Message, part
 from mcptray.relay.backend import Backend
@@ -38,6 +38,7 @@ class Lifecycle:
             obeyed=source.order.given_at,
         )
         self._published: dict[str, object] = {}
+        self._published_minute = 0.0
         self._incidents: list[Incident] = []
         self.checks_health = not invocation.is_trial
         # By the monotonic clock: the earliest next start, and the latest start, call or result.
@@ -187,6 +188,9 @@ class Lifecycle:
             if fields != self._published or not os.path.exists(self._report.path(data_dir)):
                 self._published = fields
                 files.write(self._report.path(data_dir), fields)
+            if (minute := fields["last_call_at"] // 60) != self._published_minute:
+                self._published_minute = minute
+                LastCall(name=fields["name"], time=fields["last_call_at"]).write(data_dir)
 
     def close(self) -> None:
         self.publish()

@@ -158,6 +158,14 @@ class SupervisionService:
         installed = [server for listing in self._configs.listings() for server in listing.servers]
         return find_copies(self._host, installed)
 
+    def last_calls(self) -> dict[str, float]:
+        """When each managed or bundled server was last called, to the minute, also in sessions that have ended."""
+        from mcptray.common.managed import files
+        from mcptray.common.managed.reports import LastCall
+
+        calls = (LastCall(**files.read(path)) for path in files.newest_first(LastCall.folder(self._host.data_dir)))
+        return {it.name: it.time for it in calls}
+
     def end_leftover(self, copy: Copy) -> None:
         """Ends a leftover and its children, after checking that it still is one. One that has gone is no error."""
         from mcptray.supervisor.copies import end_tree

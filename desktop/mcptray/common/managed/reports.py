@@ -46,6 +46,21 @@ class SessionReport(files.Record):
         return os.path.join(self.folder(data_dir), f"{self.relay_pid}.json")
 
 
+class LastCall(files.Record):
+    """When a server was last called, to the minute. It outlives the sessions' reports."""
+
+    name: str = ""
+    time: float = 0.0
+
+    @staticmethod
+    def folder(data_dir: StrPath) -> str:
+        return os.path.join(data_dir, "cache", "last-calls")
+
+    def write(self, data_dir: StrPath) -> None:
+        """Raises OSError."""
+        files.write(os.path.join(self.folder(data_dir), f"{files.stem_for(self.name)}.json"), vars(self))
+
+
 class Incident(files.Record):
     name: str = ""
     client: str = ""

@@ -45,6 +45,7 @@ class Board(QWidget):
         self._wanted = ""
         self._concern: Concern | None = None
         self._copies: dict[str, list[Copy]] = {}
+        self._last_calls: dict[str, float] = {}
         self._looked_at = -float(_COPIES_SECONDS)
         # By key, for as long as the files stay as they are.
         self._manageable: dict[str, Managed] = {}
@@ -83,7 +84,7 @@ class Board(QWidget):
         self.setLayout(column(self._bar, (self._body, 1), spacing=GAP + TIGHT))
         self._roster.files_changed.connect(self._follow_files)
         self._roster.changed.connect(self._fill)
-        self._roster.glanced.connect(self._look_for_copies)
+        self._roster.glanced.connect(self._look_for_usage)
         shared.manager.busy_changed.connect(self._fill)
         self._fill()
 
@@ -100,18 +101,20 @@ class Board(QWidget):
         return ranked[0].key if ranked else ""
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._look_for_copies()
+        self._look_for_usage()
 
-    def _look_for_copies(self) -> None:
-        def take(copies: list[Copy]) -> None:
-            self._copies = {}
+    def _look_for_usage(self) -> None:
+        supervision = self._context.service.supervision
+
+        def take(found: tuple[list[Copy], dict[str, float]]) -> None:
+            self._copies, (copies, self._last_calls) = {}, found
             for copy in copies:
                 self._copies.setdefault(copy.server, []).append(copy)
             self._fill()
 
         if self.isVisible() and time.monotonic() - self._looked_at >= _COPIES_SECONDS:
             self._looked_at = time.monotonic()
-            self._context.run(self, self._context.service.supervision.copies, take)
+            self._context.run(self, lambda: (supervision.copies(), supervision.last_calls()), take)
 
     def _follow_files(self) -> None:
         self._manageable.clear()
@@ -129,7 +132,10 @@ class Board(QWidget):
 
     def _row(self, server: Server) -> Row:
         load = load_of(server, self._copies.get(server.name, ()))
-        made = Row.of(server, self._roster.triaged[server.key], self._managed(server), load)
+        # Kept, since a status forgets it when its session ends.
+        live = (server.status and server.status.last_call_at) or 0
+        self._last_calls[server.key] = last_use = max(live, self._last_calls.get(server.key, 0))
+        made = Row.of(server, self._roster.triaged[server.key], self._managed(server), load, last_use)
         return made._replace(look=look_of("checking")) if server.key in self._roster.checking else made
 
     def _fill(self) -> None:

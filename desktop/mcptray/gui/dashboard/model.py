@@ -62,7 +62,7 @@ class Row(NamedTuple):
     last_use: float
 
     @classmethod
-    def of(cls, server: Server, triage: Triage, managed: Managed, load: Load) -> "Row":
+    def of(cls, server: Server, triage: Triage, managed: Managed, load: Load, last_use: float) -> "Row":
         clients: dict[str, Presence] = {it.file.client: "off" for it in server.entries}
         for client in (it.file.client for it in server.entries if it.entry.enabled):
             clients[client] = "broken" if server.is_broken_in(client) else "on"
@@ -78,7 +78,7 @@ class Row(NamedTuple):
             server.tools or (Listed(live, 0, 0) if (live := server.status.tools if server.status else 0) else None),
             load,
             server.version or "",
-            (server.status and server.status.last_call_at) or 0,
+            last_use,
         )
 
     def text(self, column: int) -> str:

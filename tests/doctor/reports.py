@@ -51,7 +51,7 @@ CASES = {
     "off the path": Case("gui-path", "not on Claude Desktop's PATH", {"command": "notes-mcp"}, client="claude-desktop"),
     "project lacks program": Case("launcher-error", "uv finds no such program", "uv run notes", says("error: Failed to spawn: `notes`\n  Caused by: program not found", 2)),
     "wrapper's banner": Case("stdout-noise", "stdout", "npx runner", "out('Reusing the running process\\n')", verdict="warning"),
-    "segfault on a new Python": Case("wrong-python", "native code", "uvx --python 3.14 notes", "if '3.14' in sys.argv: os.kill(os.getpid(), 11)"),
+    "segfault on a new Python": Case("wrong-python", "native code", "uvx --python 3.14 notes", "if '3.14' in sys.argv: os._exit(0xC0000005 - 2**32) if os.name == 'nt' else os.kill(os.getpid(), 11)"),
     "sdk 2": Case("python-sdk-2", "written for mcp 1", "uvx notes", says(traceback("ModuleNotFoundError: No module named 'mcp.server.fastmcp'"), unless="'mcp<2' in sys.argv")),
     "proxy lacks its program": Case("command-missing", "uvx9 does not exist", "mcp-proxy uvx9 notes", "import subprocess; subprocess.run(sys.argv[1:])"),
     "docker is off": Case("launcher-error", "Docker is not running", "docker run -i notes", says("docker: Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?.\nSee 'docker run --help'.", 125)),

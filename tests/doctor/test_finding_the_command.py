@@ -20,7 +20,7 @@ def test_launcher_in_a_usual_folder(clinic, folder):
         clinic.os = "linux"  # On macOS, Claude Desktop looks there by itself.
     program = clinic.program(f"{folder}/notes-mcp")
     clinic.add("notes-mcp", client=DESKTOP)
-    clinic.finds("gui-path", f"{program.name} is installed, but not on Claude Desktop's PATH", str(program))
+    clinic.finds("gui-path", "notes-mcp is installed, but not on Claude Desktop's PATH", str(program))
     assert clinic.heals() == SEARCH
     assert clinic.entry.command == str(program)
     assert clinic.entry.env["PATH"].startswith(f"{program.parent}{os.pathsep}")

@@ -1,6 +1,7 @@
 """`--fix`: through one fault to the next, and never beyond what it may do."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -47,7 +48,8 @@ def test_fault_behind_the_relay_is_fixed_behind_it(clinic):
     clinic.add_server("out('Loading')", client="codex")
     assert fixed_ids(clinic) == ["stdout-noise"]
     path = clinic.file.path
-    path.write_text(path.read_text().replace(f"{clinic.home}/notes", "~/notes"))
+    folder = re.escape(str(clinic.home / "notes")).replace("\\\\", "\\\\+")
+    path.write_text(re.sub(folder, "~/notes", path.read_text("utf-8")), "utf-8")
     assert fixed_ids(clinic) == ["tilde"]
     assert relay_invocation(clinic.entry).mends == ("noise",)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.broken_servers import HTTP
+from tests.support.supervising import not_under_wine
 
 SEARCH = ["search"]
 
@@ -32,6 +33,7 @@ def test_server_reads_to_the_end_first(clinic, read):
     assert not clinic.finds("reads-to-eof", "reads all of its input before it answers").fixable
 
 
+@not_under_wine
 @pytest.mark.parametrize(
     ("args", "env", "choice"),
     [
@@ -46,6 +48,7 @@ def test_http_server_that_also_has_stdio(clinic, args, env, choice):
     assert clinic.heals() == SEARCH
 
 
+@not_under_wine
 def test_http_server_that_has_nothing_else(clinic):
     clinic.add_server("STDIO = False", HTTP, client="codex")
     finding = clinic.finds("transport-mismatch", "speaks HTTP", "http://127.0.0.1:")

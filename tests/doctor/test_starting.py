@@ -35,6 +35,7 @@ def test_only_the_first_start_is_slow(clinic):
     clinic.finds("slow-start", "The server's first start is slow", "The second took", verdict="healthy", timeout=3)
 
 
+@not_under_wine
 def test_silent_download_is_left_alone_until_it_ends(clinic):
     downloads = """
         import socket

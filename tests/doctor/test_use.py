@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -86,7 +87,8 @@ def log_calls(clinic, *errors, age=0, after=()):
 def test_calls_that_write_below_the_start_folder(clinic):
     clinic.add_server(client=DESKTOP)
     log_calls(clinic, *["EROFS: read-only file system, open 'cache.db'"] * 2)
-    found = clinic.finds("failing-calls", "writes below /", "cache.db", verdict="warning")
+    root = Path(clinic.sandbox.env["SYSTEMROOT"], "System32") if clinic.os == "windows" else "/"
+    found = clinic.finds("failing-calls", f"writes below {root},", "cache.db", verdict="warning")
     assert str(clinic.home / "notes") in found.fixes[0].summary
     assert clinic.heals() == ["search"]
     clinic.finds_nothing()

@@ -23,3 +23,8 @@ PATHS = (
 @pytest.mark.parametrize("path", PATHS)
 def test_it_passes_on_windows_python(tmp_path, path):
     run_tests(tmp_path, path, needs_sdk=True)
+
+
+def test_the_keychain_and_the_folders_on_windows_python(tmp_path):
+    paths = ("common/test_keychain.py", "common/test_atomic.py", "locking/test_folders.py")
+    run_tests(tmp_path, *paths, "servers/files/test_other_disks.py", needs_sdk=True)

@@ -53,13 +53,13 @@ def run_python(home, *args, env=None, stdin=b"", timeout=170):
     return done
 
 
-def run_tests(home, path, *, needs_sdk=False):
-    """Runs some of our own tests there. `path` is relative to `tests`."""
+def run_tests(home, *paths, needs_sdk=False, timeout=880):
+    """Runs some of our own tests there. `paths` are relative to `tests`."""
     if needs_sdk and "DLL load failed" in run_python(home, "-c", "import pydantic_core").stderr:
         pytest.skip(f"the SDK needs bcryptprimitives.dll, which this Wine lacks and {_LINKER} would make")
     options = ("-q", "-p", "no:cacheprovider", "--tb=short")
-    places = ("--basetemp", windows_path(home / "temp"), windows_path(ROOT / "tests" / path))
-    done = run_python(home, "-m", "pytest", *options, "--durations=3", *places, timeout=880)
+    places = ("--basetemp", windows_path(home / "temp"), *(windows_path(ROOT / "tests" / path) for path in paths))
+    done = run_python(home, "-m", "pytest", *options, "--durations=3", *places, timeout=timeout)
     print(done.stdout[-1000:])
     assert done.returncode == 0 and " passed" in done.stdout, done.stdout + done.stderr
 

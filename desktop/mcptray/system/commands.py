@@ -80,6 +80,13 @@ def wrap_in_cmd(argv: Sequence[str]) -> tuple[str, ...]:
     return ("cmd", "/c", "call", *plain) if " " in plain[0] else ("cmd", "/c", *plain)
 
 
+def shell_line_for_cmd(words: Sequence[str]) -> tuple[str, ...]:
+    """Word by word, since clients escape the quotes inside an argument in a way that cmd does not know."""
+    if words[0].lower() == "cd" and words[1:] and words[1].lower() != "/d":
+        words = [words[0], "/d", *words[1:]]  # Otherwise it stays on the drive where the client started it.
+    return wrap_in_cmd(words)
+
+
 def unwrap_cmd(argv: Sequence[str]) -> tuple[str, ...]:
     """The command line without `cmd /c`. One that needs cmd itself, for `&&` or `%NAME%` say, is left as it is."""
     if not is_cmd(argv):

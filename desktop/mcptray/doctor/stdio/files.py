@@ -100,10 +100,15 @@ def _rejoined(host: Host, words: list[str]) -> list[str]:
     joined = []
     while words:
         runs = range(min(len(words), 8), 1, -1)
-        count = next((n for n in runs if os.path.exists(expand_tilde(host, " ".join(words[:n])))), 1)
+        count = next((n for n in runs if _is_there(host, expand_tilde(host, " ".join(words[:n])))), 1)
         joined.append(" ".join(words[:count]))
         words = words[count:]
     return joined
+
+
+def _is_there(host: Host, path: str) -> bool:
+    """On Windows a program's path needs no extension."""
+    return os.path.exists(path) or bool(os.path.isabs(path) and find_command(host, path))
 
 
 def _other_layout(host: Host, command: str) -> Path | None:

@@ -14,7 +14,7 @@ from mcptray.doctor.findings import Finding
 from mcptray.doctor.fixes import Fix
 from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.values import values_of, with_command_line, with_values
-from mcptray.system.commands import program_name
+from mcptray.system.commands import program_name, shell_line_for_cmd
 from mcptray.system.launchers import is_shell
 
 # An option, a verb, a package or a script, and then more.
@@ -141,7 +141,7 @@ def shell_syntax(evidence: Evidence) -> Iterator[Finding]:
     operator = next(filter(_OPERATOR.fullmatch, words), "")
     is_to_blame = words[0] in _SHELL_COMMANDS or operator in evidence.key_line
     if operator and is_to_blame and not any(map(is_shell, words)):
-        line = ("cmd", "/c", *words) if evidence.host.is_windows else ("bash", "-c", _shell_line(words))
+        line = shell_line_for_cmd(words) if evidence.host.is_windows else ("bash", "-c", _shell_line(words))
         yield Finding(
             FindingId.COMMAND_WITH_ARGS,
             tr("The entry has {operator}, which only a shell understands", operator=operator),

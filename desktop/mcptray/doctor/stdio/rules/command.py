@@ -19,7 +19,7 @@ from mcptray.doctor.ids import FindingId, Stage
 from mcptray.doctor.signatures import Signature
 from mcptray.doctor.values import with_command_line, with_env
 from mcptray.model import Entry
-from mcptray.system.commands import program_name, wrap_in_cmd
+from mcptray.system.commands import program_name, shell_line_for_cmd
 from mcptray.system.launchers import is_shell, shebang_words
 
 _INTERCHANGEABLE = ("node", "npx", "uv", "uvx")
@@ -50,8 +50,7 @@ def whole_line_as_command(evidence: Evidence) -> Iterator[Finding]:
         return
     if any(map(_SHELL_OPERATORS.search, words)):
         if evidence.host.is_windows:
-            # Word by word: clients escape the quotes inside an argument in a way that cmd does not know.
-            line = wrap_in_cmd([*words, *entry.args])
+            line = shell_line_for_cmd([*words, *entry.args])
         else:
             line = ("/bin/sh", "-c", *((f'{entry.command} "$@"', "sh", *entry.args) if entry.args else [entry.command]))
         fix = evidence.edit(tr("Run it through a shell"), with_command_line(entry, *line), automatic=False)
@@ -137,9 +136,10 @@ def gui_path(evidence: Evidence, found: Path, fix: Fix, line: str = "") -> Findi
         "assumed": tr("The PATH that {client} is expected to have: {path}", client=client, path=path),
     }
     searched = f"env.PATH → {path}" if "PATH" in evidence.entry.env else sources[evidence.view.path_source]
+    name = found.stem if evidence.host.is_windows else found.name
     return Finding(
         FindingId.GUI_PATH,
-        tr("{name} is installed, but not on {client}'s PATH", name=found.name, client=client),
+        tr("{name} is installed, but not on {client}'s PATH", name=name, client=client),
         "\n".join(filter(None, [line, tr("It is at {path}.", path=found), searched])),
         tr("A client does not see what your shell adds to PATH. Use the full path, and put its folder in env.PATH."),
         (fix,),

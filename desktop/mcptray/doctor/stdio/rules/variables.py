@@ -134,11 +134,18 @@ def is_secret(name: str, value: str) -> bool:
 def sample_values(evidence: Evidence) -> Iterator[Finding]:
     said = "\n".join(lines_of(evidence.complaints))
     for value in (value for value in values_of(evidence.entry) if value.text in evidence.samples):
-        is_named = evidence.samples[value.text] in said or (value.part == "env" and str(value.key) in said)
+        # Windows turns a path's slashes round, and Python then doubles them.
+        is_named = _with_slashes(evidence.samples[value.text]) in _with_slashes(said) or (
+            value.part == "env" and str(value.key) in said
+        )
         stops_launch = evidence.run.spawn_error and value.part in ("command", "cwd")
         if is_named or stops_launch or _is_rejection(evidence.complaints):
             yield replace(_placeholder(evidence, "error"), proof="none")
             return
+
+
+def _with_slashes(text: str) -> str:
+    return re.sub(r"\\+", "/", text)
 
 
 def doubtful_values(evidence: Evidence) -> Iterator[Finding]:
@@ -176,7 +183,7 @@ def _placeholder(evidence: Evidence, severity: Severity) -> Finding:
                 "secret" if is_secret_name(str(value.key)) or Signature.REJECTED_CREDENTIALS.search(sample) else "text",
                 tr("In place of {sample}", sample=sample),
                 required=True,
-                default=f"{evidence.host.home}{in_home[1]}" if in_home else None,
+                default=str(evidence.host.home / in_home[1].lstrip("/\\")) if in_home else None,
             )
         )
         entry = _substituted(entry, value, sample, answer(value.place))

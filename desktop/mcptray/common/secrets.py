@@ -125,7 +125,7 @@ class SecretStore:
 
 def _items_of(index: dict[str, Any], name: str) -> list[str]:
     """The names under which the keychain has a secret: its own, or one for each part of a long one."""
-    return index["parts"].get(name, [name]) if name in index["keychain"] else []  # type: ignore[no-any-return]
+    return index["parts"].get(name, [name]) if name in index["keychain"] else []
 
 
 def _forget(index: dict[str, Any], name: str) -> None:

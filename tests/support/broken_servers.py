@@ -60,7 +60,8 @@ def serve():
 
 LOCKS = "import fcntl; lock = open(__file__); fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)"
 if sys.platform == "win32":
-    LOCKS = "import msvcrt; lock = open(__file__ + '.lock', 'a'); msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)"
+    # Shared with nobody, and created if need be.
+    LOCKS = "import _winapi as w; lock = w.CreateFile(__file__ + '.lock', w.GENERIC_WRITE, 0, 0, 4, 0, 0)"
 HEADERS_IN = """
 def receive():
     length = 0

@@ -54,6 +54,7 @@ class Signature(Enum):
         r"|(?:could ?not|couldn't|cannot|can't|failed to|unable to) (?:acquire|obtain|get|set|take) .{0,40}lock"
         r"|lock ?file.{0,200}exists|lock.{0,200} (?:is held|held by|could not be acquired)|Errno (?:11|35)\] Resource"
         r"|(?:FileExistsError|EEXIST).{0,300}\.(?:lock|pid)|is locked by|端口.{0,12}占用|地址已在使用|已在运行"
+        r"|WinError 3[23]\]"
         r"|实例.{0,4}运行|conflicts with an existing registration|现有注册冲突|每个套接字地址",
         "Error: listen EADDRINUSE: address already in use :::3000",
     )

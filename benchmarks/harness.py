@@ -202,12 +202,13 @@ class Home:
         return (RELAY, "--data", self.data_dir, "--client", client, "--server", name)
 
     def supervise(self) -> subprocess.Popen[bytes]:
-        """Starts the headless supervisor, and waits until all its servers run."""
+        """Starts the headless supervisor, and waits until all its bundled servers run."""
 
         def all_run() -> bool:
-            states = {server["state"] for server in json.loads(self.run(MCPTRAY, "status", "--json"))["servers"]}
+            status = json.loads(self.run(MCPTRAY, "status", "--json"))
+            states = {server["state"] for server in status["servers"] if not server["is_managed"]}
             require("failed" not in states and supervisor.poll() is None, "the supervisor or a server of its failed")
-            return states == {"running"}
+            return status["supervisor"] and states <= {"running"}
 
         supervisor = self.start(MCPTRAY, "supervise")
         wait_until(all_run, "the supervised servers")

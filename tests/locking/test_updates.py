@@ -151,7 +151,8 @@ def test_npm_gets_the_entrys_token_and_tag_runs_scripts_and_notes_follow_from_np
     assert sandbox.json("update", "--check")["servers"][0]["latest"] == "2.0.0-beta.10"
     user.connect().data("about", note=", and since")
     sandbox.run("manage", "notes", "--no-lock")
-    assert any(path.read_text() == "from before, and since" for path in sandbox.home.glob(".npm/_npx/*/*/*/notes.txt"))
+    for found in (sandbox.home.glob(".npm/_npx/*/*/*/notes.txt"), sandbox.data_dir.glob("locks/*/saved/**/notes.txt")):
+        assert [path.read_text() for path in found] == ["from before, and since"]
 
 
 def test_a_setting_that_is_added_to_the_entry_ends_its_lock_and_an_inherited_one_does_not(user, sandbox):

@@ -53,7 +53,8 @@ def hand_over(source: str | Path, target: str | Path, *, only_newer: bool = Fals
         with old.open("rb") as reading, replacing(new) as writing:
             shutil.copyfileobj(reading, writing)
         shutil.copymode(old, new)
-    if is_all and os.path.exists(os.path.join(source, MANIFEST)):
+    # npx empties its own install at each new release, so files that went only there are still to be saved.
+    if is_all and shipped and os.path.exists(os.path.join(source, MANIFEST)):
         Path(source, _HANDED_OVER).touch()
 
 

@@ -223,9 +223,10 @@ class ManagingService:
                 raise CheckFailedError(report)
         if options:
             await asyncio.to_thread(self.set_options, installed.entry.name, **options)
-        if options.get("lock") is False:
-            await self._locking().release(installed.entry.name)
         outcomes = await self.remember(plan, installed.entry.name, on_progress)
+        if options.get("lock") is False:
+            # After that run, in which npx may have replaced the install that the server's files go back to.
+            await self._locking().release(installed.entry.name)
         # A warning may be one that managing cures, so only the next diagnosis can judge that.
         if report and report.verdict == "healthy":
             for managed in _managed_in(plan, installed.entry.name):

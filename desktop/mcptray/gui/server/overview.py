@@ -1,5 +1,6 @@
 """How a server is doing: its process, who uses it, and its calls."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -47,20 +48,31 @@ class Overview(QWidget):
         self._calls = TextTable(tr("Calls"), [tr("Tool"), tr("Calls"), tr("Errors"), tr("Average time")])
         self._calls.hide()
         if server.bundled:
-            about: QWidget = label(tr(kinds()[server.bundled.kind].summary), "quiet", wrap=True)
+            self._sections = column(label(tr(kinds()[server.bundled.kind].summary), "quiet", wrap=True), spacing=WIDE)
             self._no_calls.setText(tr("None yet. They are counted here once a client uses one of its tools."))
         else:
-            about = Copies(shared, server)
+            self._sections = column(spacing=WIDE)
+            makers = partial(VersionSection, shared, server.key), partial(ManagedOptions, shared, server.key)
+            self._add_soon(*makers, lambda: Copies(shared, shared.roster.servers[server.key]))
             self._no_calls.setText(tr("None recorded. They are counted while it is managed."))
         calls = column(label(tr("Calls"), "heading"), self._no_calls, self._calls)
-        middle = [about, self._process]
-        if not server.bundled:
-            middle = [self._process, VersionSection(shared, server.key), ManagedOptions(shared, server.key), about]
+        middle = (self._sections, self._process) if server.bundled else (self._process, self._sections)
         body = column(self._banner, self._stderr, *middle, calls, STRETCH, spacing=WIDE)
         self.setLayout(column(scrolling(body)))
         self._timer = QTimer(self, interval=_COUNT_MILLISECONDS)
         self._timer.timeout.connect(self._count_calls)
         self._roster.changed.connect(self._follow)
+
+    def _add_soon(self, make: Callable[[], QWidget], *rest: Callable[[], QWidget]) -> None:
+        """One section at each turn of the event loop, since all at once would stall the window."""
+
+        def add_one() -> None:
+            if self._key in self._roster.servers:
+                self._sections.addWidget(make())
+                if rest:
+                    self._add_soon(*rest)
+
+        QTimer.singleShot(0, self, add_one)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow()

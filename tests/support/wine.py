@@ -21,6 +21,8 @@ PREFIX = TOOLS / "wine" / os.environ.get("PYTEST_XDIST_WORKER", "gw0")
 _LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe"
 # Python's `platform` module asks WMI from a thread, which under Wine can abort, or deadlock with the loading of Qt.
 _WITHOUT_WMI = "import sys; sys.modules['_wmi'] = None\n"
+# Wine 8 loses about one in 10,000 of the wake-ups that threads send to an event loop, so there no loop sleeps long.
+_SHORT_SLEEPS = (b"GetQueuedCompletionStatus(self._iocp, ms)", b"GetQueuedCompletionStatus(self._iocp, min(ms, 500))")
 _LINKER = "x86_64-w64-mingw32-ld"
 
 
@@ -57,7 +59,7 @@ def run_tests(home, *paths, needs_sdk=False, timeout=880):
     """Runs some of our own tests there. `paths` are relative to `tests`."""
     if needs_sdk and "DLL load failed" in run_python(home, "-c", "import pydantic_core").stderr:
         pytest.skip(f"the SDK needs bcryptprimitives.dll, which this Wine lacks and {_LINKER} would make")
-    options = ("-q", "-p", "no:cacheprovider", "--tb=short")
+    options = ("-q", "-p", "no:cacheprovider", "--tb=short", "-o", "faulthandler_timeout=140")
     places = ("--basetemp", windows_path(home / "temp"), *(windows_path(ROOT / "tests" / path) for path in paths))
     done = run_python(home, "-m", "pytest", *options, "--durations=3", *places, timeout=timeout)
     print(done.stdout[-1000:])
@@ -128,6 +130,8 @@ def _install_ourselves():
     root = tool("windows", "Windows Python")
     sources = "".join(f"{windows_path(ROOT / folder)}\n" for folder in ("desktop", "servers", "resources"))
     files = {root / "Lib" / "site-packages" / "mcptray.pth": (sources + _WITHOUT_WMI).encode()}
+    loop = root / "Lib" / "asyncio" / "windows_events.py"
+    files[loop] = loop.read_bytes().replace(*_SHORT_SLEEPS)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     for table, stub, python in (("scripts", "t64.exe", "python.exe"), ("gui-scripts", "w64.exe", "pythonw.exe")):
         for name, target in project[table].items():

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
+from functools import cache
 
 import psutil
 
@@ -15,7 +16,7 @@ from mcptray.common.i18n import tr
 from mcptray.common.running import UNREADABLE, all_processes, is_alive
 from mcptray.model import Installed
 from mcptray.supervisor.leftovers import is_leftover_of
-from mcptray.supervisor.metrics import resident_bytes
+from mcptray.supervisor.metrics import ProcessTable, resident_bytes
 from mcptray.supervisor.process_matching import is_process_of
 from mcptray.supervisor.status import Copy
 from mcptray.system.host import Host
@@ -30,18 +31,22 @@ _END_SECONDS = 2.0
 def find_copies(host: Host, installed: Sequence[Installed]) -> list[Copy]:
     """One for each tree of this user's processes that matches an entry. What mcptray itself runs is left out."""
     launches = [(server, launch_for(host, server)) for server in installed if not server.entry.is_remote]
+    # Sessions repeat command lines, and share their clients.
+    matcher, clients = cache(is_process_of), cache(_client_of)
     matches: dict[psutil.Process, list[tuple[Installed, Launch]]] = {}
     for process in all_processes() if launches else ():
         with contextlib.suppress(*UNREADABLE):
-            cmdline = process.cmdline()
-            entries = [pair for pair in launches if is_process_of((pair[1].command, *pair[1].args), cmdline)]
+            cmdline = tuple(process.cmdline())
+            entries = [pair for pair in launches if matcher((pair[1].command, *pair[1].args), cmdline)]
             if entries and _may_be_a_copy(process):
                 matches[process] = entries
-    copies = []
+    copies, table = [], ProcessTable()
+    table.refresh()
     for process, entries in matches.items():
         with contextlib.suppress(*UNREADABLE):
-            if not any(ancestor in matches for ancestor in process.parents()[:_GENERATIONS_TO_CLIENT]):
-                copies += _described(host, process, entries)
+            ancestors, members = process.parents()[:_GENERATIONS_TO_CLIENT], table.tree(process.pid)
+            if matches.keys().isdisjoint(ancestors) and process in members:
+                copies += _described(host, members, {it: clients(it) for it in ancestors}, entries)
     return sorted(copies, key=lambda copy: (copy.server, copy.started_at))
 
 
@@ -75,12 +80,16 @@ def _may_be_a_copy(process: psutil.Process) -> bool:
     return True
 
 
-def _described(host: Host, process: psutil.Process, entries: list[tuple[Installed, Launch]]) -> list[Copy]:
+def _described(
+    host: Host,
+    members: list[psutil.Process],
+    ancestors: dict[psutil.Process, Client | None],
+    entries: list[tuple[Installed, Launch]],
+) -> list[Copy]:
     """Empty for a process with no owner that is not shown to be a leftover: it is somebody's own."""
-    ancestors = process.parents()[:_GENERATIONS_TO_CLIENT]
-    client = next(filter(None, map(_client_of, ancestors)), None)
-    parent = ancestors[0] if ancestors else None
-    if parent is None or ((parent.pid == 1 or parent.name() in _REAPERS) and not _client_of(parent)):
+    process, parent = members[0], next(iter(ancestors), None)
+    client = next(filter(None, ancestors.values()), None)
+    if parent is None or ((parent.pid == 1 or parent.name() in _REAPERS) and not ancestors[parent]):
         client, owner = None, ""
         entries = [pair for pair in entries if is_leftover_of(host, process, *pair)]
         if not entries:
@@ -88,7 +97,6 @@ def _described(host: Host, process: psutil.Process, entries: list[tuple[Installe
     else:
         owner = client.title if client else parent.name()
     server, launch = next((pair for pair in entries if client and pair[0].file.client == client.id), entries[0])
-    members = [process, *process.children(recursive=True)]
     copy = Copy(
         server.entry.name,
         process.pid,

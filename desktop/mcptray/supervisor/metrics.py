@@ -39,13 +39,13 @@ class ProcessTable:
     def has(self, pid: int) -> bool:
         return pid in self._pids
 
-    def tree_memory(self, root: int) -> int:
-        """Resident bytes of that process and its descendants."""
+    def tree(self, root: int) -> list[psutil.Process]:
+        """That process and its descendants. Empty if it has ended."""
         children = self._children = self._read_children() if self._children is None else self._children
         members = [self._known[root][0]] if root in self._known else []
         for member in members:
             members += [child for child in children.get(member.pid, ()) if child.pid != root]
-        return resident_bytes(members)
+        return members
 
     def _read_children(self) -> dict[int, list[psutil.Process]]:
         self._known = {pid: known for pid, known in self._known.items() if pid in self._pids}

@@ -73,7 +73,7 @@ def _is_package(runner_args: list[str], actual: list[str]) -> bool:
     is_installed_program = re.search(r"/(\.?bin|Scripts)/[^/]+$", last) is not None and launcher_name(last) in programs
     if front[1:] == ["tool", "uvx", *runner_args[: position + 1]]:
         return True
-    return _runs_last_word(front) and (f"/node_modules/{package}/" in last or is_installed_program)
+    return (f"/node_modules/{package}/" in last or is_installed_program) and _runs_last_word(front)
 
 
 def _commands_in(script: str) -> list[list[str]]:

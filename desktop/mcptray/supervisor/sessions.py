@@ -16,7 +16,7 @@ from mcptray.common.managed.options import Order
 from mcptray.common.managed.reports import SessionReport
 from mcptray.common.running import UNREADABLE
 from mcptray.supervisor.incidents import Incidents
-from mcptray.supervisor.metrics import ProcessTable
+from mcptray.supervisor.metrics import ProcessTable, resident_bytes
 from mcptray.supervisor.state import State
 from mcptray.supervisor.status import Fault, ServerStatus, SessionStatus, relays_reason
 
@@ -168,7 +168,8 @@ class SessionBoard:
         since = measured[1] if measured and measured[0] == occasion else now
         if measured and measured[0] == occasion and now < measured[2]:
             return measured
-        return occasion, since, now + min(now - since, _SLOWEST_MEASURING_SECONDS), self._table.tree_memory(root)
+        due = now + min(now - since, _SLOWEST_MEASURING_SECONDS)
+        return occasion, since, due, resident_bytes(self._table.tree(root))
 
     def _stopped(self) -> frozenset[str]:
         with self._lock:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from mcptray.system.host import Host
@@ -56,6 +57,7 @@ def user_path(host: Host) -> str:
     return host.path_separator.join(dict.fromkeys(folders))
 
 
+@lru_cache(maxsize=1024)  # It is asked of every entry and every process, for each pair of them.
 def program_name(command: str) -> str:
     """`npx` for `C:\\nodejs\\NPX.cmd`."""
     path = PureWindowsPath(command.lower())

@@ -21,6 +21,9 @@ _POLL_SECONDS = 5.0
 _POLL_SECONDS_WITHOUT_EVENTS = 1.5
 _LARGEST_COMPARED = 64 * 1024 * 1024
 
+# Its size comes first.
+_Stat = tuple[int, ...]
+
 
 class FileWatcher(FileSystemEventHandler):
     """Watches the files' folders, since editors save by replacing the file. `paths` is asked again after each event."""
@@ -35,7 +38,7 @@ class FileWatcher(FileSystemEventHandler):
         # A folder that is deleted and made again needs a new watch. Its inode does not tell, as it is often reused.
         self._folder_went = threading.Event()
         self._relevant: set[Path] = set()
-        self._stats: dict[Path, tuple[int, ...]] = {}
+        self._stats: dict[Path, _Stat | None] = {}
         self._contents: dict[Path, object] = {}
         self._stirred = threading.Event()
         self._stopped = threading.Event()
@@ -70,21 +73,32 @@ class FileWatcher(FileSystemEventHandler):
             self._stirred.wait(_POLL_SECONDS if self._uses_events else _POLL_SECONDS_WITHOUT_EVENTS)
             if self._stopped.wait(_SETTLE_SECONDS):
                 return
-            self._stirred.clear()
-            if self._look():
-                self._on_change()
+            if self._stirred.is_set() or self._differs():
+                self._stirred.clear()
+                if self._look():
+                    self._on_change()
+
+    def _wanted(self) -> set[Path]:
+        try:
+            return set(self._paths())
+        except StoredFileError:
+            return set(self._contents)
+
+    def _differs(self) -> bool:
+        """Cheaper than `_look`, which also follows links and places the watches."""
+        return {path: _stat(path) for path in self._wanted()} != self._stats
 
     def _look(self) -> bool:
-        try:
-            paths = set(self._paths())
-        except StoredFileError:
-            paths = set(self._contents)
+        paths = self._wanted()
         # A linked file is edited where the link leads.
         places = {place for path in paths for place in (path, Path(os.path.realpath(path)))}
         self._relevant = {relevant for place in places for relevant in (place, *place.parents)}
         if self._uses_events:
             self._watch_folders(places)
-        before, self._contents = self._contents, {path: self._fingerprint(path) for path in paths}
+        stats = {path: _stat(path) for path in paths}
+        before, self._contents = self._contents, {path: self._fingerprint(path, stats[path]) for path in paths}
+        # A file that could not be read is tried again.
+        self._stats = {path: stat for path, stat in stats.items() if not stat or self._contents[path] is not None}
         return self._contents != before
 
     def _watch_folders(self, places: set[Path]) -> None:
@@ -100,17 +114,23 @@ class FileWatcher(FileSystemEventHandler):
         if _nearest_folders(places) != wanted:
             self._stirred.set()  # A folder came or went before its parent was watched.
 
-    def _fingerprint(self, path: Path) -> object:
-        try:
-            found = path.stat()
-            stat = (found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino)
-            if self._stats.get(path) == stat and path in self._contents:
-                return self._contents[path]
-            self._stats[path] = stat
-            return zlib.crc32(path.read_bytes()) if path.is_file() and found.st_size <= _LARGEST_COMPARED else stat
-        except OSError:
-            self._stats.pop(path, None)
+    def _fingerprint(self, path: Path, stat: _Stat | None) -> object:
+        if stat is None:
             return None
+        if self._stats.get(path) == stat:
+            return self._contents[path]
+        try:
+            return zlib.crc32(path.read_bytes()) if path.is_file() and stat[0] <= _LARGEST_COMPARED else stat
+        except OSError:
+            return None
+
+
+def _stat(path: Path) -> _Stat | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
 
 
 def _nearest_folders(places: set[Path]) -> set[Path]:

@@ -81,6 +81,10 @@ class Row(NamedTuple):
             last_use,
         )
 
+    def looks_like(self, other: "Row") -> bool:
+        """Memory changes all the time, mostly by less than is shown."""
+        return self._replace(load=other.load) == other and self.text(Column.MEMORY) == other.text(Column.MEMORY)
+
     def text(self, column: int) -> str:
         match column:
             case Column.NAME:
@@ -148,8 +152,9 @@ class ServerModel(QAbstractTableModel):
             self.beginResetModel()
             self.rows = ordered
             self.endResetModel()
-        elif changed := [number for number, row in enumerate(ordered) if row != self.rows[number]]:
-            self.rows = ordered
+            return
+        before, self.rows = self.rows, ordered
+        if changed := [number for number, row in enumerate(ordered) if not row.looks_like(before[number])]:
             self.dataChanged.emit(self.index(changed[0], 0), self.index(changed[-1], len(Column) - 1))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:

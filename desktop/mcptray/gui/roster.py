@@ -14,7 +14,7 @@ from mcptray.model import ConfigFile
 from mcptray.service.glancing import Glance
 from mcptray.service.servers import Inventory, Server
 from mcptray.service.triage import Triage, triage
-from mcptray.supervisor.status import ServerStatus
+from mcptray.supervisor.status import Copy, ServerStatus
 
 if TYPE_CHECKING:
     from mcptray.doctor.findings import Progress, Report
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _SETTLE_MILLISECONDS = 30
 # With no change in the files, the logs and programs are looked at again at most this often.
 _GLANCE_SECONDS = 20
+# Finding the copies that clients run reads every process.
+_USAGE_SECONDS = 5
 
 
 class Roster(QObject):
@@ -31,6 +33,7 @@ class Roster(QObject):
     # That, or any server's state.
     changed = Signal()
     glanced = Signal()
+    usage_found = Signal()
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -41,6 +44,10 @@ class Roster(QObject):
         self.triaged: dict[str, Triage] = {}
         # The keys of the servers that `check_servers` has not finished with.
         self.checking: set[str] = set()
+        # As of the last `look_for_usage`. None before the first.
+        self.copies: list[Copy] | None = None
+        self.last_calls: dict[str, float] = {}
+        self._finding, self._usage_due = Job(), 0.0
         self._checks: list[Job] = []
         self._glance, self._glancing, self._glanced_at = Glance(), Job(), 0.0
         # The files, with what the glance found.
@@ -75,6 +82,19 @@ class Roster(QObject):
     def reload(self) -> None:
         self._reload_soon()
         self._poll_soon()
+
+    def look_for_usage(self, *, afresh: bool = False) -> None:
+        """Pages that open one after another share one look."""
+        supervision = self._context.service.supervision
+
+        def take(found: tuple[list[Copy], dict[str, float]]) -> None:
+            self.copies, self.last_calls = found
+            self.usage_found.emit()
+
+        if afresh or (time.monotonic() >= self._usage_due and not self._finding.is_active):
+            self._finding.cancel()
+            self._usage_due = time.monotonic() + _USAGE_SECONDS
+            self._finding = self._context.run(self, lambda: (supervision.copies(), supervision.last_calls()), take)
 
     def add_report(self, report: Report) -> None:
         self._reports[report.file, report.server] = report

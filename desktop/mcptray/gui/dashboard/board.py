@@ -1,6 +1,5 @@
 """The table with what stands above it: what needs attention, the totals, and the actions on a selection."""
 
-import time
 from collections import Counter
 from functools import partial
 
@@ -25,7 +24,7 @@ from mcptray.gui.widgets.notices import EmptyState
 from mcptray.gui.widgets.text import OneLine
 from mcptray.service.servers import Server
 from mcptray.service.triage import Concern, costliest_client, load_of
-from mcptray.supervisor.status import Copy, memory_text
+from mcptray.supervisor.status import memory_text
 
 _FILTERS: dict[Concern, tuple[str, Tone, str]] = {
     "broken": ("bad", "bad", tr_noop("{count} broken")),
@@ -34,8 +33,6 @@ _FILTERS: dict[Concern, tuple[str, Tone, str]] = {
     "update": ("up", "info", tr_noop("{count} to update")),
 }
 _BUTTONS = 4
-# Finding the copies that clients run reads every process.
-_COPIES_SECONDS = 5
 
 
 class Board(QWidget):
@@ -44,9 +41,7 @@ class Board(QWidget):
         self._shared, self._context, self._roster = shared, shared.context, shared.roster
         self._wanted = ""
         self._concern: Concern | None = None
-        self._copies: dict[str, list[Copy]] = {}
         self._last_calls: dict[str, float] = {}
-        self._looked_at = -float(_COPIES_SECONDS)
         # By key, for as long as the files stay as they are.
         self._manageable: dict[str, Managed] = {}
         self.table = ServerTable()
@@ -84,6 +79,7 @@ class Board(QWidget):
         self.setLayout(column(self._bar, (self._body, 1), spacing=GAP + TIGHT))
         self._roster.files_changed.connect(self._follow_files)
         self._roster.changed.connect(self._fill)
+        self._roster.usage_found.connect(self._fill)
         self._roster.glanced.connect(self._look_for_usage)
         shared.manager.busy_changed.connect(self._fill)
         self._fill()
@@ -104,17 +100,8 @@ class Board(QWidget):
         self._look_for_usage()
 
     def _look_for_usage(self) -> None:
-        supervision = self._context.service.supervision
-
-        def take(found: tuple[list[Copy], dict[str, float]]) -> None:
-            self._copies, (copies, self._last_calls) = {}, found
-            for copy in copies:
-                self._copies.setdefault(copy.server, []).append(copy)
-            self._fill()
-
-        if self.isVisible() and time.monotonic() - self._looked_at >= _COPIES_SECONDS:
-            self._looked_at = time.monotonic()
-            self._context.run(self, lambda: (supervision.copies(), supervision.last_calls()), take)
+        if self.isVisible():
+            self._roster.look_for_usage()
 
     def _follow_files(self) -> None:
         self._manageable.clear()
@@ -131,10 +118,11 @@ class Board(QWidget):
         return self._manageable[server.key]
 
     def _row(self, server: Server) -> Row:
-        load = load_of(server, self._copies.get(server.name, ()))
+        load = load_of(server, self._roster.copies or ())
         # Kept, since a status forgets it when its session ends.
         live = (server.status and server.status.last_call_at) or 0
-        self._last_calls[server.key] = last_use = max(live, self._last_calls.get(server.key, 0))
+        earlier = (calls.get(server.key, 0) for calls in (self._last_calls, self._roster.last_calls))
+        self._last_calls[server.key] = last_use = max(live, *earlier)
         made = Row.of(server, self._roster.triaged[server.key], self._managed(server), load, last_use)
         return made._replace(look=look_of("checking")) if server.key in self._roster.checking else made
 

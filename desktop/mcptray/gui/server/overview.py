@@ -198,10 +198,12 @@ class Copies(QWidget):
         self.setLayout(column(self._offer, self._entries, self._local, spacing=WIDE))
         self._roster.changed.connect(self._follow)
         self._manager.busy_changed.connect(self._show_offer)
+        self._roster.usage_found.connect(self._show_copies)
         self._show(server)
+        self._show_copies()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._look()
+        self._roster.look_for_usage()
 
     def _follow(self) -> None:
         server = self._roster.servers.get(self._server.key)
@@ -236,9 +238,11 @@ class Copies(QWidget):
         return panel("card", column(heading, *notes, spacing=TIGHT, margin=GAP + TIGHT))
 
     def _look(self, _: object = None) -> None:
-        self._context.run(self, self._supervision.copies, self._show_copies)
+        self._roster.look_for_usage(afresh=True)
 
-    def _show_copies(self, copies: list[Copy]) -> None:
+    def _show_copies(self) -> None:
+        if (copies := self._roster.copies) is None:
+            return
         status = self._roster.servers.get(self._server.key, self._server).status
         relays = {session.relay_pid for session in status.sessions} if status else set()
         rows = [self._copy_row(it) for it in copies if it.server == self._server.name and it.pid not in relays]

@@ -7,7 +7,6 @@ import atexit
 import contextlib
 import datetime
 import functools
-import getpass
 import os
 import re
 import shutil
@@ -73,7 +72,7 @@ class DatabaseServer:
             "--innodb-flush-log-at-trx-commit=0",
             "--innodb-doublewrite=0",
             "--innodb-log-file-size=16M" if self.is_mariadb else "--skip-log-bin",
-            *([f"--user={getpass.getuser()}"] if os.geteuid() == 0 else []),
+            *(["--user=root"] if os.geteuid() == 0 else []),
         ]
 
     def create(self):

@@ -38,7 +38,9 @@ _COMMANDS = {
     "secrets": ("secrets",),
     "profiles": ("profile",),
     "history": ("history", "undo", "restore"),
-    "install": ("install", "import", "search"),
+    "install": ("install",),
+    "importing": ("import",),
+    "search": ("search",),
     "bundled": ("setup", "example", "serve"),
     "doctor": ("doctor", "mute"),
     "logs": ("logs",),
@@ -47,7 +49,7 @@ _COMMANDS = {
 }
 _MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
 # Their commands end soon, and a search for cycles in a large config's data would take a quarter of their time.
-_BRIEF_MODULES = ("configs", "history", "install")
+_BRIEF_MODULES = ("configs", "history", "install", "importing", "search")
 # Listed so that the test of translations knows of them.
 _CLICK_TEXTS = (
     tr_noop("Usage:"),

@@ -44,8 +44,8 @@ class Roster(QObject):
         self.triaged: dict[str, Triage] = {}
         # The keys of the servers that `check_servers` has not finished with.
         self.checking: set[str] = set()
-        # As of the last `look_for_usage`. None before the first.
-        self.copies: list[Copy] | None = None
+        # By server name, as of the last `look_for_usage`. None before the first.
+        self.copies: dict[str, list[Copy]] | None = None
         self.last_calls: dict[str, float] = {}
         self._finding, self._usage_due = Job(), 0.0
         self._checks: list[Job] = []
@@ -88,7 +88,10 @@ class Roster(QObject):
         supervision = self._context.service.supervision
 
         def take(found: tuple[list[Copy], dict[str, float]]) -> None:
-            self.copies, self.last_calls = found
+            copies, self.last_calls = found
+            self.copies = {}
+            for copy in copies:
+                self.copies.setdefault(copy.server, []).append(copy)
             self.usage_found.emit()
 
         if afresh or (time.monotonic() >= self._usage_due and not self._finding.is_active):

@@ -118,7 +118,7 @@ class Board(QWidget):
         return self._manageable[server.key]
 
     def _row(self, server: Server) -> Row:
-        load = load_of(server, self._roster.copies or ())
+        load = load_of(server, (self._roster.copies or {}).get(server.name, ()))
         # Kept, since a status forgets it when its session ends.
         live = (server.status and server.status.last_call_at) or 0
         earlier = (calls.get(server.key, 0) for calls in (self._last_calls, self._roster.last_calls))

@@ -245,7 +245,7 @@ class Copies(QWidget):
             return
         status = self._roster.servers.get(self._server.key, self._server).status
         relays = {session.relay_pid for session in status.sessions} if status else set()
-        rows = [self._copy_row(it) for it in copies if it.server == self._server.name and it.pid not in relays]
+        rows = [self._copy_row(it) for it in copies.get(self._server.name, ()) if it.pid not in relays]
         if self._has_direct_copies != bool(rows):
             self._has_direct_copies = bool(rows)
             self._show_offer()
